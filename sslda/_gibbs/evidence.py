@@ -1,0 +1,119 @@
+"""The joint likelihood of a chain's state, and the symmetric priors that maximise it.
+
+A document's Dirichlet spans the topics open to it, as in Labeled LDA, so a document that is held
+to one topic says nothing about alpha.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from sslda._gibbs.chain import Chain
+
+_LEARNED_RANGE = (1e-4, 1e3)
+_FIXED_POINT_STEPS = 20
+_CELLS_PER_BATCH = 2**22
+
+
+class _Tally(NamedTuple):
+    """Distinct values and how often each occurs, which is all that the sums below need."""
+
+    values: np.ndarray
+    times: np.ndarray
+
+    def rise(self, function: np.ufunc, prior: np.ndarray | float) -> np.ndarray:
+        return self.times * (function(prior + self.values) - function(prior))
+
+
+class Evidence:
+    """A summary of a chain's current counts."""
+
+    def __init__(self, chain: Chain) -> None:
+        self._n_words = len(chain.word_topic)
+        self._word_cells = _tally_cells(chain.word_topic)
+        self._topic_sizes = _tally([chain.totals])
+        self._pseudo_cells = _tally([chain.pseudo_counts.data])
+        self._pseudo_sizes = _tally([chain.pseudo_counts.sum(axis=0)])
+
+        n_open = _open_topics(chain)
+        lengths = chain.schedule.doc_lengths
+        has_choice = (n_open > 1) & (lengths > 1)
+        self._tokens_per_open_topic = lengths[has_choice].sum() / max(1, n_open[has_choice].sum())
+        self._doc_cells = _tally_cells(chain.doc_topic)
+        pairs = _tally([n_open << 32 | lengths])
+        self._n_open = pairs.values >> 32
+        self._doc_lengths = _Tally(pairs.values & (2**32 - 1), pairs.times)
+
+    def log_likelihood(self, alpha: float, beta: float) -> float:
+        """Return log p(words, topics | alpha, beta)."""
+        doc_cells = self._doc_cells.rise(gammaln, alpha).sum()
+        docs = self._doc_lengths.rise(gammaln, self._n_open * alpha).sum()
+        word_cells, topics = self._word_terms(gammaln, beta)
+        return float(doc_cells - docs + word_cells - topics)
+
+    def better_alpha(self, alpha: float, max_share: float | None = None) -> float:
+        """Return an alpha of higher likelihood, at most `max_share` of a document's weight."""
+
+        def ratio(alpha: float) -> float:
+            docs = self._n_open * self._doc_lengths.rise(digamma, self._n_open * alpha)
+            return self._doc_cells.rise(digamma, alpha).sum() / docs.sum()
+
+        if self._tokens_per_open_topic == 0:
+            return alpha
+        highest = np.inf if max_share is None else max_share * self._tokens_per_open_topic
+        return float(min(_fixed_point(ratio, alpha), highest))
+
+    def better_beta(self, beta: float) -> float:
+        """Return a beta of higher likelihood."""
+
+        def ratio(beta: float) -> float:
+            word_cells, topics = self._word_terms(digamma, beta)
+            return word_cells / (self._n_words * topics)
+
+        return _fixed_point(ratio, beta)
+
+    def _word_terms(self, function: np.ufunc, beta: float) -> tuple[float, float]:
+        """Return the sums over cells and over topics, less what is prior in them."""
+        smoothing = self._n_words * beta
+        cells = self._word_cells.rise(function, beta).sum()
+        cells -= self._pseudo_cells.rise(function, beta).sum()
+        topics = self._topic_sizes.rise(function, smoothing).sum()
+        topics -= self._pseudo_sizes.rise(function, smoothing).sum()
+        return cells, topics
+
+
+def _fixed_point(ratio: Callable[[float], float], prior: float) -> float:
+    """Run Minka's iteration for the parameter of a Dirichlet-multinomial."""
+    for _ in range(_FIXED_POINT_STEPS):
+        prior = float(np.clip(prior, *_LEARNED_RANGE))
+        prior *= ratio(prior)
+    return float(np.clip(prior, *_LEARNED_RANGE))
+
+
+def _row_batches(table: np.ndarray) -> list[slice]:
+    step = max(1, _CELLS_PER_BATCH // table.shape[1])
+    return [slice(start, start + step) for start in range(0, len(table), step)]
+
+
+def _tally(batches: Iterable[np.ndarray]) -> _Tally:
+    values, times = zip(*(np.unique(batch, return_counts=True) for batch in batches), strict=True)
+    merged, inverse = np.unique(np.concatenate(values), return_inverse=True)
+    return _Tally(merged, np.bincount(inverse, np.concatenate(times)))
+
+
+def _tally_cells(table: np.ndarray) -> _Tally:
+    return _tally(table[rows][table[rows] != 0] for rows in _row_batches(table))
+
+
+def _open_topics(chain: Chain) -> np.ndarray:
+    """Count each document's allowed topics, and those that its seed words have brought in."""
+    allowed, doc_rules = chain.restrictions.allowed, chain.restrictions.doc_rules
+    table = chain.doc_topic
+    return np.concatenate(
+        [
+            (allowed[doc_rules[rows]] | (table[rows] != 0)).sum(axis=1)
+            for rows in _row_batches(table)
+        ]
+    )

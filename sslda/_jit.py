@@ -1,0 +1,50 @@
+"""Compile kernels with Numba, on a disk cache that can never stop a program."""
+
+import functools
+import hashlib
+import pickle
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+# No kernel raises these, so they can only come from reading or writing the cache.
+_CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError)
+
+#: Decorates a helper that only kernels call.
+inlined: Callable[[Callable[..., Any]], Any] = numba.njit(forceinline=True, **_OPTIONS)
+
+
+class Kernel:
+    """A function that is compiled on its first call and runs without the GIL."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        # Numba names cache files after the function and watches only the function's own file.
+        # A digest in the name makes an edit to a helper beside it count too.
+        function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+        try:
+            self._compiled: Any = numba.njit(function, cache=True, **_OPTIONS)
+        except RuntimeError:  # no folder is writable
+            self._compiled = numba.njit(function, **_OPTIONS)
+
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return self._compiled(*arguments)
+        except _CACHE_FAULTS:
+            pass
+        try:
+            self._compiled.recompile()  # also empties the damaged cache
+            return self._compiled(*arguments)
+        except _CACHE_FAULTS:
+            self._compiled = numba.njit(self._function, **_OPTIONS)
+        return self._compiled(*arguments)
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+    contents = b"".join(path.read_bytes() for path in sources if path.is_file())
+    return hashlib.sha256(contents).hexdigest()[:12]

@@ -1,0 +1,208 @@
+"""Labels: paths, the marks of unlabelled rows, and the tree that paths form."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import column_or_1d
+
+MAX_LAYERS = 100
+#: The code of an unlabelled row, and the parent of a node in layer 1.
+NONE = -1
+
+Label = str | int
+Path = tuple[str, ...]
+
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_JOIN_HINT = (
+    'y must hold one path a row, such as "Games/Chess". '
+    "If each column is a layer, join them with sslda.join_levels(y)."
+)
+
+
+class Labels(NamedTuple):
+    """The sorted distinct labels, and each row's index into them or `NONE`."""
+
+    classes: np.ndarray
+    codes: np.ndarray
+
+
+def is_missing(value: Any) -> bool:
+    """Tell whether a value is "", None, NaN or pandas' NA."""
+    if isinstance(value, str):
+        return not value
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or ("pandas" in sys.modules and value is sys.modules["pandas"].NA)
+
+
+def read_labels(y: Any) -> Labels:
+    """Read one label a row."""
+    values = _as_rows(y)
+    if any(isinstance(value, _COLLECTIONS) for value in values):
+        if any(np.ndim(value) != 1 or len(value) != 1 for value in values):
+            raise ValueError(f"y has several values in a row. {_JOIN_HINT}")
+        values = _as_rows(np.array(values, dtype=object))
+    return _encode(values, range(len(values)))
+
+
+def read_label_sets(y: Any) -> tuple[list[Label], list[frozenset[int]]]:
+    """Read any number of labels a row, as classes and indices into them. -1 is no label."""
+    by_row = [value if isinstance(value, _COLLECTIONS) else [value] for value in _as_rows(y)]
+    rows = [row for row, values in enumerate(by_row) for _ in values]
+    values = [None if isinstance(v, Real) and v == -1 else v for values in by_row for v in values]
+    classes, codes = _encode(values, rows)
+    sets: list[frozenset[int]] = [frozenset()] * len(by_row)
+    for row, code in zip(rows, codes.tolist(), strict=True):
+        if code != NONE:
+            sets[row] |= {code}
+    return classes.tolist(), sets
+
+
+def check_one_label_a_row(n_rows: int, n_labels: int) -> None:
+    if n_rows != n_labels:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} and {n_labels}. "
+            'Give every row a label, and "" to those that have none.'
+        )
+
+
+def _as_rows(y: Any) -> list[Any]:
+    if issparse(y):
+        raise ValueError(f"y is a sparse matrix. {_JOIN_HINT}")
+    if hasattr(y, "__array__"):
+        array = np.asarray(y)
+        if array.ndim == 2 and array.shape[1] == 1:
+            array = column_or_1d(array.astype(object), warn=True)
+        if array.ndim != 1:
+            raise ValueError(f"y has shape {array.shape}. {_JOIN_HINT}")
+        return array.tolist()
+    if isinstance(y, str | bytes | dict | set) or not isinstance(y, Iterable):
+        raise ValueError(f"y must be a list with one label a row, not a {type(y).__name__}.")
+    return list(y)
+
+
+def _encode(values: list[Any], rows: Sequence[int]) -> Labels:
+    labels = [_as_label(value, row) for value, row in zip(values, rows, strict=True)]
+    distinct = [label for label in dict.fromkeys(labels) if label is not None]
+    paths = [label for label in distinct if isinstance(label, str)]
+    if 0 < len(paths) < len(distinct):
+        number = next(label for label in distinct if not isinstance(label, str))
+        raise ValueError(
+            f"y mixes strings and numbers, such as {paths[0]!r} and {number!r}. "
+            'Use one kind, and "" for unlabelled rows.'
+        )
+    classes = sorted(distinct)
+    code_of: dict[Label | None, int] = {label: code for code, label in enumerate(classes)}
+    codes = np.array([code_of.get(label, NONE) for label in labels], dtype=np.intp)
+    return Labels(np.array(classes, dtype=object if paths or not classes else None), codes)
+
+
+def _as_label(value: Any, row: int) -> Label | None:
+    if is_missing(value):
+        return None
+    if isinstance(value, str):
+        return str.__str__(value)  # plain text, of NumPy's strings and string enums too
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer()):
+        return int(value)  # type: ignore[call-overload]
+    raise ValueError(
+        f"Unknown label type: {'continuous' if isinstance(value, Real) else type(value).__name__}. "
+        f'Row {row} of y is {value!r:.80}; a label is a path such as "Games/Chess", or an integer.'
+    )
+
+
+def check_separator(separator: Any) -> None:
+    if separator is not None and not (isinstance(separator, str) and separator):
+        raise ValueError(
+            f"separator must be a non-empty string, or None for flat labels, not {separator!r}."
+        )
+
+
+def split_path(label: Label, separator: str | None) -> Path:
+    """Return a label's levels. An integer has one."""
+    check_separator(separator)
+    if not isinstance(label, str):
+        return (str(label),)
+    levels = [label] if separator is None else label.split(separator, MAX_LAYERS)
+    if len(levels) > MAX_LAYERS:
+        raise ValueError(
+            f"The label {label[:60]!r}... has more than {MAX_LAYERS} layers, which is the limit. "
+            "Check the separator, or cut the paths shorter."
+        )
+    # Cleaning it here would make predictions differ from y, and every other scorer wrong.
+    if not all(level and level == level.strip() for level in levels):
+        raise ValueError(
+            f"The label {label!r} has an empty level or spaces around one. Remove stray spaces "
+            f"and separators, or pass the separator that it uses in place of {separator!r}."
+        )
+    return tuple(levels)
+
+
+class LabelTree:
+    """The nodes that some labels pass through, each after its parent."""
+
+    def __init__(self, classes: np.ndarray, separator: str | None) -> None:
+        paths = [split_path(label, separator) for label in classes.tolist()]
+        if classes.dtype == object and separator is not None:
+            prefixes = sorted({path[: end + 1] for path in paths for end in range(len(path))})
+            self.nodes = np.array([separator.join(path) for path in prefixes], dtype=object)
+        else:
+            prefixes, self.nodes = paths, classes
+        index = {path: node for node, path in enumerate(prefixes)}
+        self.layers = np.array([len(path) for path in prefixes])
+        self.parents = np.array([index.get(path[:-1], NONE) for path in prefixes])
+        self.class_nodes = np.array([index[path] for path in paths])
+        #: Classes x layers: the nodes on each class's path, then `NONE`.
+        self.class_paths = np.full((len(paths), self.layers.max()), NONE)
+        for row, path in zip(self.class_paths, paths, strict=True):
+            row[: len(path)] = [index[path[: end + 1]] for end in range(len(path))]
+
+
+def join_levels(levels: Any, *, separator: str = "/") -> np.ndarray:
+    """Join a table with one column a layer into one path a row.
+
+    Parameters
+    ----------
+    levels : DataFrame, 2-D array or list of lists
+        The top layer comes first. A path ends at its first empty cell ("", None or NaN), and
+        spaces around a cell are dropped.
+    separator : str, default="/"
+
+    Returns
+    -------
+    paths : ndarray of shape (n_samples,)
+        A row of empty cells becomes "", which marks it as unlabelled.
+
+    Examples
+    --------
+    >>> join_levels([["Games", "Chess"], ["News", None], [None, None]]).tolist()
+    ['Games/Chess', 'News', '']
+    """
+    if not (isinstance(separator, str) and separator):
+        raise ValueError(f"separator must be a non-empty string, not {separator!r}.")
+    rows = np.asarray(levels, dtype=object) if hasattr(levels, "__array__") else levels
+    paths = []
+    for row, cells in enumerate(rows):
+        if not isinstance(cells, list | tuple | np.ndarray):
+            raise ValueError(f"Row {row} is {cells!r:.80}. Pass a table with one column a layer.")
+        labels = [_as_label(cell, row) for cell in cells]
+        names = ["" if label is None else str(label).strip() for label in labels]
+        while names and not names[-1]:
+            names.pop()
+        if "" in names:
+            raise ValueError(
+                f"Row {row}, {names}, has an empty cell above a filled one. Fill in the parent; "
+                "merged spreadsheet cells need DataFrame.ffill."
+            )
+        if any(separator in name for name in names):
+            raise ValueError(
+                f"Row {row}, {names}, has {separator!r} inside a name. "
+                "Pass another separator, here and to the estimators."
+            )
+        paths.append(separator.join(names))
+    return np.array(paths, dtype=object)

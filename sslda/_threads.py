@@ -1,0 +1,33 @@
+"""Threads for work that releases the GIL."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Threads:
+    """A pool that lives for one `with` block, so a later fork inherits nothing of it.
+
+    Numba's own `prange` is avoided: it hangs under fork or aborts under threads, depending on
+    its back end. Keep each task short, because Ctrl-C waits for those that are running.
+    """
+
+    def __init__(self, n_threads: int = 1) -> None:
+        self._pool = ThreadPoolExecutor(n_threads) if n_threads > 1 else None
+
+    def map(self, task: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+        """Run the task on every item, and return the results in the items' order."""
+        items = list(items)
+        if self._pool is None or len(items) == 1:
+            return [task(item) for item in items]
+        return list(self._pool.map(task, items))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)

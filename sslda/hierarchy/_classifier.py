@@ -1,0 +1,327 @@
+"""The hierarchical classifier."""
+
+import warnings
+from collections.abc import Iterator
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.utils import Tags, check_random_state, get_tags, indexable
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+
+from sslda._labels import NONE, LabelTree, check_one_label_a_row, read_labels
+from sslda._params import EstimatorWithParts, check_choice, check_integer, check_real, count_threads
+from sslda._progress import with_progress
+from sslda._rows import count_rows, read_weights, take_rows
+from sslda._threads import Threads
+from sslda.hierarchy._compact_forest import CompactForest
+from sslda.hierarchy._decisions import Decision, Steps
+from sslda.metrics import path_accuracy_score
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DEFAULT_TREES = 100
+_CELLS_PER_BATCH = 2**22
+# Under this many rows a tree costs mostly Python, which threads cannot share.
+_ROWS_WORTH_THREADS = 200
+
+
+class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
+    """Sort rows into a tree of categories, with random forests at its forks.
+
+    Labels are paths such as ``"Games/Board/Chess"``. They may differ in depth, and one may be
+    the parent of another. Probabilities multiply down a path, and the best whole path wins.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The trees in each forest.
+    estimator : classifier, default=None
+        Any classifier with `predict_proba`, cloned in place of each forest. It gets `X` as it
+        is, and a seed from `random_state` where it has none. It wins over `n_estimators`.
+    strategy : {"per_parent", "per_layer"}, default="per_parent"
+        One classifier for each node that forks, trained on the rows below it; or one for each
+        layer, trained on all the rows that get there.
+    min_confidence : float, default=0.0
+        `predict` stops at the deepest node of the best path that has this probability, and in
+        layer 1 at the least. It can be changed after fitting.
+    separator : str or None, default="/"
+        What separates the levels of a label. None makes labels flat.
+    n_jobs : int, default=None
+        The number of threads, or -1 for all cores. It never changes a result.
+    random_state : int or RandomState, default=None
+        An integer makes the fit repeatable.
+    verbose : int, default=0
+        Above 0, show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The distinct labels, sorted.
+    nodes_ : ndarray of shape (n_nodes,)
+        The labels and their ancestors, each after its parent.
+    node_layers_ : ndarray of shape (n_nodes,)
+        Each node's layer, counted from 1.
+    estimators_ : dict
+        The fitted classifiers by parent ("" is the top), or by layer number. Their classes are
+        internal codes.
+    node_importances_ : DataFrame
+        Feature importances, with one row for each of `estimators_`.
+    feature_importances_ : ndarray of shape (n_features,)
+        The mean of those rows, weighted by the training rows that each classifier saw.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [1, 0], [1, 1]] * 5
+    >>> y = ["News", "Games/Chess", "Games/Poker"] * 5
+    >>> forest = HierarchicalForestClassifier(random_state=0).fit(X, y)
+    >>> forest.predict([[0, 0], [1, 1]]).tolist()
+    ['News', 'Games/Poker']
+    >>> forest.nodes_.tolist()
+    ['Games', 'Games/Chess', 'Games/Poker', 'News']
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = _DEFAULT_TREES,
+        *,
+        estimator: Any = None,
+        strategy: str = "per_parent",
+        min_confidence: float = 0.0,
+        separator: str | None = "/",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.estimator = estimator
+        self.strategy = strategy
+        self.min_confidence = min_confidence
+        self.separator = separator
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit a classifier wherever the tree of labels forks.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Numbers, such as topic proportions. A dense table may hold NaN.
+        y : array-like of shape (n_samples,)
+            Paths or integers. Rows marked "", None or NaN are unlabelled, and not trained on.
+        sample_weight : array-like of shape (n_samples,), default=None
+        """
+        self._forget_fit()
+        self._check_parameters(is_weighted=sample_weight is not None)
+        self._has_own_forests = self.estimator is None
+        X = self._read(X, reset=True)
+        classes, codes = _read_target(y, count_rows(X))
+        weights = read_weights(sample_weight, codes != NONE)
+        codes[weights == 0] = NONE
+
+        tree = LabelTree(classes, self.separator)
+        self._steps = Steps(tree, codes, weights)
+        self._separator = self.separator
+        decisions = self._steps.decisions(codes, per_layer=self.strategy == "per_layer")
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(decisions))
+        given_weights = None if sample_weight is None else weights
+        self.estimators_ = {
+            decision.name: self._fit_one(decision, X, given_weights, int(seed))
+            for decision, seed in zip(
+                with_progress(decisions, self.verbose, len(decisions), "forest"), seeds, strict=True
+            )
+        }
+        self._loads = np.array([weights[decision.rows].sum() for decision in decisions])
+        self.nodes_, self.node_layers_, self.classes_ = tree.nodes, tree.layers, classes
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the likeliest whole path, cut short where it falls under `min_confidence`."""
+        paths = self._predict_paths(X)
+        return self.nodes_[paths.max(axis=1)]
+
+    def predict_layers(self, X: Any) -> "pd.DataFrame":
+        """Return `predict`'s node in each layer: columns 1, 2, ..., with "" past a path's end."""
+        paths = self._predict_paths(X)
+        nodes = self.nodes_[paths]
+        if self.nodes_.dtype == object:
+            nodes[paths == NONE] = ""
+        return _frame(nodes, X, range(1, paths.shape[1] + 1))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probability of each of `classes_`; every row adds up to 1.
+
+        For a label that has others below it, this is the probability of ending there.
+        """
+        return np.concatenate([ends for _, ends in self._probabilities(X)])
+
+    def predict_node_proba(self, X: Any, layer: int | None = None) -> "pd.DataFrame":
+        """Return the probability of lying at or below each of `nodes_`, or those of one layer."""
+        check_is_fitted(self)
+        wanted = np.ones(len(self.nodes_), bool) if layer is None else self.node_layers_ == layer
+        if not wanted.any():
+            raise ValueError(f"layer must be from 1 to {self.node_layers_.max()}, not {layer!r}.")
+        proba = np.concatenate([reach[:, wanted] for reach, _ in self._probabilities(X)])
+        return _frame(proba, X, self.nodes_[wanted])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of labelled rows whose whole path is predicted."""
+        predicted = self.predict(X)
+        return path_accuracy_score(
+            y, predicted, sample_weight=sample_weight, separator=self._separator
+        )
+
+    @property
+    def node_importances_(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        check_is_fitted(self)
+        rows = [fitted.feature_importances_ for fitted in self.estimators_.values()]
+        columns = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        return pd.DataFrame(rows, index=list(self.estimators_), columns=columns, dtype=float)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        summed = (self.node_importances_.to_numpy() * self._loads[:, np.newaxis]).sum(axis=0)
+        return summed / (summed.sum() or 1)
+
+    def _check_parameters(self, is_weighted: bool) -> None:
+        check_integer("n_estimators", self.n_estimators, 1)
+        check_choice("strategy", self.strategy, ["per_parent", "per_layer"])
+        check_real("min_confidence", self.min_confidence, 0, 1)
+        count_threads(self.n_jobs)
+        if self.estimator is None:
+            return
+        if not hasattr(self.estimator, "predict_proba"):
+            raise ValueError(
+                f"estimator must have predict_proba, and {self.estimator!r} has not. "
+                "Wrap it in CalibratedClassifierCV, or choose another."
+            )
+        if is_weighted and not has_fit_parameter(self.estimator, "sample_weight"):
+            raise ValueError(
+                f"{self.estimator!r} takes no sample_weight. Drop it, or choose another estimator."
+            )
+        if self.n_estimators not in (_DEFAULT_TREES, getattr(self.estimator, "n_estimators", None)):
+            warnings.warn(
+                f"n_estimators={self.n_estimators} is ignored, because estimator is set. "
+                "Set the estimator's own parameters, as in estimator__n_estimators.",
+                UserWarning,
+                stacklevel=3,
+            )
+
+    def _read(self, X: Any, reset: bool) -> Any:
+        if not self._has_own_forests:
+            (X,) = indexable(X)
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        finite = True if issparse(X) else "allow-nan"
+        try:
+            return validate_data(
+                self,
+                X,
+                reset=reset,
+                accept_sparse="csr",
+                dtype=np.float32,
+                ensure_all_finite=finite,
+            )
+        except ValueError as error:
+            if "could not convert string" not in str(error):
+                raise
+            raise ValueError(
+                "X holds text, and a forest needs numbers. Put a SemiSupervisedLDA before it: "
+                "make_pipeline(SemiSupervisedLDA(), HierarchicalForestClassifier())."
+            ) from error
+
+    def _fit_one(self, decision: Decision, X: Any, weights: np.ndarray | None, seed: int) -> Any:
+        if self.estimator is None:
+            n_threads = (
+                count_threads(self.n_jobs) if len(decision.rows) >= _ROWS_WORTH_THREADS else 1
+            )
+            model = CompactForest(self.n_estimators, seed, n_threads)
+        else:
+            model = clone(self.estimator)
+            params = model.get_params().items()
+            unset = [key for key, value in params if key.endswith("random_state") and value is None]
+            model.set_params(**dict.fromkeys(unset, seed))
+        extra = {} if weights is None else {"sample_weight": weights[decision.rows]}
+        try:
+            return model.fit(take_rows(X, decision.rows), decision.steps, **extra)
+        except Exception as error:
+            error.add_note(
+                f"This was the classifier at {decision.name!r}, on {len(decision.rows)} rows."
+            )
+            raise
+
+    def _probabilities(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the nodes' and the classes' probabilities, a batch of rows at a time."""
+        check_is_fitted(self)
+        X = self._read(X, reset=False)
+        n_rows, step = count_rows(X), max(1, _CELLS_PER_BATCH // len(self.nodes_))
+        if n_rows == 0:
+            raise ValueError("X has 0 samples. Pass at least one row.")
+        for start in range(0, n_rows, step):
+            batch = take_rows(X, np.arange(start, min(start + step, n_rows)))
+            chances = self._steps.start(count_rows(batch))
+            models = self.estimators_.values()
+            with Threads(count_threads(self.n_jobs)) as threads:
+                outputs = threads.map(methodcaller("predict_proba", batch), models)
+            for model, proba in zip(models, outputs, strict=True):
+                self._steps.record(chances, model.classes_, proba)
+            yield self._steps.multiply_down(chances)
+
+    def _predict_paths(self, X: Any) -> np.ndarray:
+        """Return rows x layers: the nodes on each predicted path, then `NONE`."""
+        check_real("min_confidence", self.min_confidence, 0, 1)
+        batches = []
+        for reach, ends in self._probabilities(X):
+            paths = self._steps.tree.class_paths[ends.argmax(axis=1)]
+            # The margin keeps a node of 80 votes in 100 from rounding to under 0.8.
+            is_unsure = np.take_along_axis(reach, paths, axis=1) < self.min_confidence - 1e-12
+            is_unsure[:, 0] = False
+            batches.append(np.where(is_unsure, NONE, paths))
+        return np.concatenate(batches)
+
+    def _default_parts(self) -> dict[str, BaseEstimator]:
+        return {"estimator": RandomForestClassifier(self.n_estimators, n_jobs=self.n_jobs)}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self.estimator is None:
+            tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        elif hasattr(self.estimator, "__sklearn_tags__"):
+            tags.input_tags = get_tags(self.estimator).input_tags
+            tags.input_tags.pairwise = False
+        return tags
+
+
+def _read_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    if y is None:
+        raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    classes, codes = read_labels(y)
+    check_one_label_a_row(n_rows, len(codes))
+    if len(classes) == 0:
+        raise ValueError('No row of y has a label: all are "", None or NaN. Label some rows.')
+    if -1 in classes.tolist():
+        warnings.warn(
+            "y holds -1, which this classifier keeps as a class, while SemiSupervisedLDA reads it "
+            'as unlabelled. To mark unlabelled rows for both, use string labels and "".',
+            UserWarning,
+            stacklevel=3,
+        )
+    return classes, codes
+
+
+def _frame(values: np.ndarray, X: Any, columns: Any) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(values, index=X.index if hasattr(X, "iloc") else None, columns=columns)

@@ -1,0 +1,5 @@
+"""Topic models."""
+
+from sslda.topics._lda import SemiSupervisedLDA
+
+__all__ = ["SemiSupervisedLDA"]

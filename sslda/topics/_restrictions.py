@@ -1,0 +1,180 @@
+"""Name the topics, and turn seeds and labels into the sampler's restrictions."""
+
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.sparse import coo_array
+
+from sslda._gibbs.limits import MAX_TOKENS
+from sslda._gibbs.restrictions import Restrictions
+from sslda._labels import Label, Path, split_path
+from sslda.topics._seeds import SeedFate
+
+_DEFAULT_TOPICS = 10
+
+
+class TopicLayout:
+    """Which topics there are: the named ones in sorted order, then the free ones."""
+
+    def __init__(
+        self,
+        seed_keys: list[Label],
+        classes: list[Label],
+        separator: str | None,
+        n_components: int | None,
+        topics_per_label: int,
+    ) -> None:
+        # The key "3" means the integer label 3, and the key 3 the label "3".
+        class_of = {str(label): label for label in classes}
+        seed_keys = [class_of.get(str(key), key) for key in seed_keys]
+        self._paths = {str(label): split_path(label, separator) for label in seed_keys + classes}
+        _warn_of_unmatched_keys(seed_keys, classes, self._paths)
+
+        inner = {path[:end] for path in self._paths.values() for end in range(1, len(path))}
+        leaves = [label for label in classes if self._paths[str(label)] not in inner]
+        named = {str(label): label for label in seed_keys + leaves}.values()
+        self._named = sorted(named, key=lambda label: (isinstance(label, str), label))
+        self._per_label = topics_per_label
+        self._position = {str(label): position for position, label in enumerate(self._named)}
+        self._under: dict[Path, list[Label]] = defaultdict(list)
+        for label in self._named:
+            path = self._paths[str(label)]
+            for end in range(len(path)):
+                self._under[path[: end + 1]].append(label)
+
+        self.n_named = len(self._named) * topics_per_label
+        if n_components is not None and n_components < self.n_named:
+            warnings.warn(
+                f"n_components={n_components} is fewer than the {self.n_named} topics that seeds "
+                f"and labels name, so {self.n_named} are used.",
+                UserWarning,
+                stacklevel=2,
+            )
+        self.n_topics = max(self.n_named, n_components or 0) or _DEFAULT_TOPICS
+
+    def topics_of(self, label: Label) -> range:
+        """Return the topics that bear a label's name."""
+        first = self._position[str(label)] * self._per_label
+        return range(first, first + self._per_label)
+
+    def topics_under(self, label: Label) -> list[int]:
+        """Return a label's own topics and those of the labels below it."""
+        return [k for below in self._under[self._paths[str(label)]] for k in self.topics_of(below)]
+
+    def labels(self) -> np.ndarray:
+        """Return each topic's label, and "" for a free topic."""
+        named = [label for label in self._named for _ in range(self._per_label)]
+        return np.array(named + [""] * (self.n_topics - self.n_named), dtype=object)
+
+    def names(self) -> np.ndarray:
+        """Return a distinct name for each topic."""
+        suffixes = [f"#{n + 1}" for n in range(self._per_label)] if self._per_label > 1 else [""]
+        names = [f"{label}{suffix}" for label in self._named for suffix in suffixes]
+        taken = set(names)
+        for topic in range(self.n_named, self.n_topics):
+            name = f"topic{topic}"
+            while name in taken:
+                name += "_"
+            names.append(name)
+        return np.array(names, dtype=object)
+
+
+def _warn_of_unmatched_keys(
+    keys: list[Label], classes: list[Label], paths: dict[str, Path]
+) -> None:
+    """Warn of keys that were probably meant as labels. A category may well have seeds alone."""
+    class_paths = [paths[str(label)] for label in classes]
+    nodes = {path[: end + 1] for path in class_paths for end in range(len(path))}
+    unmatched = [key for key in keys if paths[str(key)] not in nodes]
+    if not classes or not unmatched:
+        return
+    other_kind = [key for key in unmatched if isinstance(key, str) != isinstance(classes[0], str)]
+    if other_kind:
+        warnings.warn(
+            f"The keys {other_kind} of seed_words cannot match the labels in y, such as "
+            f"{classes[0]!r}: one side is integers and the other names, so they get topics of "
+            "their own. Voting, Stacking, Bagging and scikit-learn's cross_val_predict recode y "
+            "to integers; use sslda.model_selection.cross_val_predict, or key seeds as y is.",
+            UserWarning,
+            stacklevel=2,
+        )
+        return
+    by_ending = {
+        _folded(path[start:]): label
+        for label, path in zip(classes, class_paths, strict=True)
+        for start in (0, -1)
+    }
+    guesses = {key: by_ending.get(_folded(paths[str(key)])) for key in unmatched}
+    near = [f"{key!r} (did you mean {label!r}?)" for key, label in guesses.items() if label]
+    if near:
+        warnings.warn(
+            f"Some keys of seed_words match no label in y, and get topics of their own: "
+            f"{', '.join(near)}.",
+            UserWarning,
+            stacklevel=2,
+        )
+
+
+def _folded(path: Path) -> Path:
+    return tuple(level.casefold() for level in path)
+
+
+def topics_by_column(layout: TopicLayout, fates: Iterable[SeedFate]) -> dict[int, frozenset[int]]:
+    """Return the topics that each seeded word is a seed of."""
+    topics: dict[int, frozenset[int]] = defaultdict(frozenset)
+    for fate in fates:
+        for column in fate.columns:
+            topics[column] |= frozenset(layout.topics_of(fate.label))
+    return topics
+
+
+def build_restrictions(
+    layout: TopicLayout,
+    hard_seeds: dict[int, frozenset[int]],
+    n_words: int,
+    classes: list[Label],
+    label_sets: list[frozenset[int]],
+    share_free_topics: bool,
+) -> Restrictions:
+    """Give one rule to each distinct set of seeded topics, then to each distinct set of labels."""
+    seed_rules = {topics: n + 1 for n, topics in enumerate(dict.fromkeys(hard_seeds.values()))}
+    distinct_sets = dict.fromkeys(codes for codes in label_sets if codes)
+    label_rules = {codes: n + 1 + len(seed_rules) for n, codes in enumerate(distinct_sets)}
+
+    allowed = np.zeros((1 + len(seed_rules) + len(label_rules), layout.n_topics), bool)
+    allowed[0] = True
+    for topics, rule in seed_rules.items():
+        allowed[rule, list(topics)] = True
+    for codes, rule in label_rules.items():
+        allowed[rule, layout.n_named :] = share_free_topics
+        for code in codes:
+            allowed[rule, layout.topics_under(classes[code])] = True
+
+    word_rules = np.zeros(n_words, np.uint32)
+    word_rules[list(hard_seeds)] = [seed_rules[topics] for topics in hard_seeds.values()]
+    doc_rules = np.array([label_rules.get(codes, 0) for codes in label_sets], np.uint32)
+    return Restrictions(allowed, doc_rules, word_rules, layout.n_named)
+
+
+def build_pseudo_counts(
+    layout: TopicLayout,
+    soft_seeds: dict[int, frozenset[int]],
+    word_totals: np.ndarray,
+    weight: float,
+) -> coo_array:
+    """Share out `weight` times each soft seed's own count among its topics, rounding up."""
+    cells = [
+        (column, topic, math.ceil(weight * max(1, word_totals[column]) / len(topics)))
+        for column, topics in soft_seeds.items()
+        for topic in topics
+    ]
+    columns, topics, amounts = np.array(cells, np.int64).reshape(-1, 3).T
+    if amounts.sum() + word_totals.sum() > MAX_TOKENS:
+        raise ValueError(
+            f"With seed_weight={weight:g}, tokens and seeds' priors add up to more than the limit "
+            f"of {MAX_TOKENS:,}. Lower seed_weight."
+        )
+    return coo_array((amounts, (columns, topics)), shape=(len(word_totals), layout.n_topics))

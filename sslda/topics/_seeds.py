@@ -1,0 +1,215 @@
+"""Match seed words to the columns of a count matrix."""
+
+import fnmatch
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from sslda._labels import Label
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Seed = str | int
+
+
+class SeedFate(NamedTuple):
+    """What became of one seed."""
+
+    label: Label
+    seed: Seed
+    columns: list[int]
+    n_tokens: int
+    #: Why the seed is lost, or why it matches other words than it says; else empty.
+    reason: str
+
+
+def read_seeds(seed_words: Any) -> dict[Label, list[Seed]]:
+    """Check the `seed_words` parameter, and return it in plain types."""
+    if seed_words is None:
+        return {}
+    if not isinstance(seed_words, Mapping):
+        raise ValueError(
+            'seed_words must map each label to its words, as in {"Games/Chess": ["pawn"]}, '
+            f"not be a {type(seed_words).__name__}."
+        )
+    seeds = {}
+    for label, words in seed_words.items():
+        if isinstance(words, str | bytes | Iterator | Mapping) or not isinstance(words, Iterable):
+            raise ValueError(
+                f"seed_words[{label!r}] must be a list of words, not {words!r:.80}. "
+                'Write even a single seed in brackets: ["pawn"].'
+            )
+        plain = [_plain(word, f"A seed of {label!r}") for word in words]
+        if any(isinstance(word, str) and "*" in word and not word.strip("* ") for word in plain):
+            raise ValueError(f'A seed of {label!r} matches every word. Give it letters: "gambit*".')
+        is_unordered = isinstance(words, set | frozenset)
+        seeds[_plain(label, "A key of seed_words")] = (
+            sorted(plain, key=str) if is_unordered else plain
+        )
+    return seeds
+
+
+def _plain(value: Any, what: str) -> str | int:
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, Integral):
+        return value if isinstance(value, bool) else int(value)
+    raise ValueError(f"{what} is {value!r:.80}. It must be a string or an integer.")
+
+
+def match_seeds(
+    seeds: dict[Label, list[Seed]],
+    word_totals: np.ndarray,
+    words: np.ndarray | None,
+    vectorizer: Any,
+) -> list[SeedFate]:
+    """Find every seed's columns, and warn once of all that are lost or changed."""
+    matcher = _Matcher(len(word_totals), words, vectorizer)
+    fates = []
+    for label, group in seeds.items():
+        for seed in group:
+            columns, reason = matcher.match(seed)
+            fates.append(SeedFate(label, seed, columns, int(word_totals[columns].sum()), reason))
+    lines = [f"  {fate.seed!r} ({fate.label}): {fate.reason}" for fate in fates if fate.reason]
+    if lines:
+        heading = "Some seed words are lost or changed; seed_report_ lists them all."
+        warnings.warn("\n".join([heading, *lines]), UserWarning, stacklevel=2)
+    return fates
+
+
+def report_seeds(fates: list[SeedFate], words: np.ndarray | None) -> "pd.DataFrame":
+    """Return a table with one row a seed."""
+    import pandas as pd
+
+    rows = [
+        (
+            fate.label,
+            fate.seed,
+            "lost" if not fate.columns else "changed" if fate.reason else "matched",
+            list(fate.columns) if words is None else words[fate.columns].tolist(),
+            fate.n_tokens,
+            fate.reason,
+        )
+        for fate in fates
+    ]
+    return pd.DataFrame(rows, columns=["label", "seed", "status", "words", "count", "reason"])
+
+
+class _Matcher:
+    def __init__(self, n_columns: int, words: np.ndarray | None, vectorizer: Any) -> None:
+        self._n_columns = n_columns
+        self._words = words
+        self._vectorizer = copy(vectorizer)
+        if hasattr(vectorizer, "input"):  # a seed is text even where documents are file names
+            self._vectorizer.input = "content"
+
+    def match(self, seed: Seed) -> tuple[list[int], str]:
+        if not isinstance(seed, str):
+            if self._vectorizer is not None:
+                raise ValueError(
+                    f"The seed {seed} is a column number, but X is text. "
+                    f"For the word, write {str(seed)!r}."
+                )
+            if not 0 <= seed < self._n_columns:
+                raise ValueError(
+                    f"The seed {seed} is no column of X. Use 0 to {self._n_columns - 1}."
+                )
+            return [seed], ""
+        if self._words is None:
+            raise ValueError(
+                f"The seed {seed!r} is a word, but X is a matrix whose words are unknown. Pass "
+                "vocabulary=vectorizer.get_feature_names_out(), or pass the raw text as X and "
+                "your vectorizer as SemiSupervisedLDA(vectorizer=...)."
+            )
+        if "*" in seed:
+            return self._match_wildcard(seed)
+        if self._vectorizer is None:
+            return self._look_up(" ".join(seed.split()))
+        return self._match_analyzed(seed)
+
+    @cached_property
+    def _column_of(self) -> dict[str, int]:
+        assert self._words is not None
+        return {word: column for column, word in enumerate(self._words)}
+
+    @cached_property
+    def _columns_in_any_case(self) -> dict[str, list[int]]:
+        columns = defaultdict(list)
+        for word, column in self._column_of.items():
+            columns[word.casefold()].append(column)
+        return columns
+
+    @cached_property
+    def _has_analyzer(self) -> bool:
+        return hasattr(self._vectorizer, "build_analyzer")
+
+    def _look_up(self, term: str) -> tuple[list[int], str]:
+        if term in self._column_of:
+            return [self._column_of[term]], ""
+        if self._vectorizer is not None:
+            return [], "not in the vocabulary: absent from the text, or cut by min_df or the like"
+        if term.casefold() in self._columns_in_any_case:
+            return self._columns_in_any_case[term.casefold()], ""
+        hint = "; a phrase needs a vectorizer with a wider ngram_range" if " " in term else ""
+        return [], f"not in the vocabulary{hint}"
+
+    def _match_analyzed(self, seed: str) -> tuple[list[int], str]:
+        terms = self._analyze(seed)
+        if not terms:
+            return [], self._why_no_term(seed)
+        whole = max(terms, key=len)
+        is_one_term = all(f" {term} " in f" {whole} " for term in terms)
+        if not is_one_term or (len(terms) > 1 and len(set(terms)) == 1):
+            if seed.strip() in self._column_of:  # a segmenter may cut a word that stands alone
+                return self._look_up(seed.strip())
+            return [], (
+                "a phrase, which the vectorizer does not keep whole; widen its ngram_range, "
+                f"as in vectorizer__ngram_range=(1, {max(2, len(seed.split()))})"
+            )
+        columns, reason = self._look_up(whole)
+        if columns and len(whole.split()) < len(seed.split()):
+            reason = f"shortened to {whole!r}, as the rest is stop words or too short"
+        return columns, reason
+
+    def _analyze(self, seed: str) -> list[str]:
+        if self._has_analyzer:
+            return list(self._vectorizer.build_analyzer()(seed))
+        assert self._words is not None
+        return self._words[self._vectorizer.transform([seed]).nonzero()[1]].tolist()
+
+    def _why_no_term(self, seed: str) -> str:
+        if not self._has_analyzer or self._vectorizer.analyzer != "word":
+            return "the vectorizer finds no known word in it"
+        tokens = self._vectorizer.build_tokenizer()(self._vectorizer.build_preprocessor()(seed))
+        if not tokens:
+            return "the vectorizer finds no word in it; change its token_pattern"
+        if set(tokens) <= set(self._vectorizer.get_stop_words() or ()):
+            return "a stop word; change the vectorizer's stop_words"
+        return "shorter than the vectorizer's ngram_range allows"
+
+    def _match_wildcard(self, seed: str) -> tuple[list[int], str]:
+        pattern = " ".join(seed.split())
+        flags = re.NOFLAG
+        if self._has_analyzer:
+            prepare = self._vectorizer.build_preprocessor()
+            pattern = "*".join(prepare(piece) for piece in pattern.split("*"))
+        else:
+            flags = re.IGNORECASE
+        only_stars = re.sub(r"([?\[])", r"[\1]", pattern)
+        matches = re.compile(fnmatch.translate(only_stars), flags).match
+        spaces = pattern.count(" ")  # a star stays within one word of an n-gram
+        columns = [
+            column
+            for word, column in self._column_of.items()
+            if matches(word) and word.count(" ") == spaces
+        ]
+        hint = "; a phrase needs a wide enough ngram_range" if spaces else ""
+        return columns, "" if columns else f"matches no word in the vocabulary{hint}"
