@@ -37,7 +37,7 @@ class Chain:
         self.schedule = Schedule(counts, restrictions, plan)
         self.n_tokens = int(self.schedule.doc_lengths.sum())
         self.n_sweeps = 0
-        self._seed = seed
+        self.seed = seed
         self._masks = as_masks(restrictions.allowed)
 
         width = padded(restrictions.n_topics)
@@ -99,7 +99,7 @@ class Chain:
         return totals - self._totals
 
     def _key(self) -> np.uint64:
-        return np.random.SeedSequence([self._seed, self.n_sweeps]).generate_state(1, np.uint64)[0]
+        return np.random.SeedSequence([self.seed, self.n_sweeps]).generate_state(1, np.uint64)[0]
 
     def _place_tokens(self) -> None:
         allowed = self.restrictions.allowed

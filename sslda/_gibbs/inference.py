@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from sslda._gibbs.restrictions import as_masks
 from sslda._gibbs.schedule import cut_rows
-from sslda._gibbs.vector import LANES, at_least_zero, load, splat, store, total
+from sslda._gibbs.vector import LANES, aligned_zeros, at_least_zero, load, splat, store, total
 from sslda._jit import Kernel, inlined
 from sslda._threads import Threads
 
@@ -34,24 +34,19 @@ class Topics(NamedTuple):
     word_rules: np.ndarray
 
 
-def infer(
-    topics: Topics, counts: csr_array, threads: Threads, assignments: np.ndarray | None = None
-) -> np.ndarray:
-    """Return the topic proportions of each row.
-
-    With the training rows' `assignments`, each row's own tokens are first taken out of the topics.
-    """
+def infer(topics: Topics, counts: csr_array, threads: Threads) -> np.ndarray:
+    """Return the topic proportions of each row."""
     masks = as_masks(topics.allowed)
     theta = np.empty((counts.shape[0], len(topics.totals)))
-    token_starts = np.concatenate([[0], np.cumsum(counts.sum(axis=1, dtype=np.int64))])
-    own = np.empty(0, np.uint16) if assignments is None else assignments
 
     def infer_batch(rows: slice) -> None:
         bounds = counts.indptr[rows.start : rows.stop + 1]
-        own_tokens = own[token_starts[rows.start] : token_starts[rows.stop]]
-        _infer_rows(topics, masks, bounds, counts.indices, counts.data, own_tokens, theta[rows])
+        longest = int(np.diff(bounds).max())
+        phi, shares = aligned_zeros((2, longest, masks.shape[1]), np.float32)
+        _infer_rows(topics, masks, bounds, counts.indices, counts.data, phi, shares, theta[rows])
 
     threads.map(infer_batch, row_batches(counts, len(topics.totals)))
+    theta /= theta.sum(axis=1, keepdims=True)
     return theta
 
 
@@ -67,50 +62,24 @@ def _infer_rows(
     bounds: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
-    own: np.ndarray,
+    phi: np.ndarray,
+    shares: np.ndarray,
     theta: np.ndarray,
 ) -> None:
-    n_words, n_topics = topics.word_topic.shape
-    width = masks.shape[1]
-    longest = 0
+    """Write each document's expected tokens per topic, plus alpha."""
+    n_topics = len(topics.totals)
+    weights = np.empty(len(phi), np.float32)
     for doc in range(len(theta)):
-        longest = max(longest, bounds[doc + 1] - bounds[doc])
-    phi = np.zeros((longest, width), np.float32)
-    shares = np.empty((longest, width), np.float32)
-    weights = np.empty(longest, np.float32)
-    own_counts = np.zeros(n_topics)
-    scales = np.empty(n_topics)
-
-    token = 0
-    for doc in range(len(theta)):
-        for k in range(n_topics):
-            scales[k] = topics.totals[k]
         n_used = 0
         for entry in range(bounds[doc], bounds[doc + 1]):
-            word, count = words[entry], counts[entry]
-            seen, rule = topics.word_totals[word], topics.word_rules[word]
-            if len(own):
-                for topic in own[token : token + count]:
-                    own_counts[topic] += 1
-                    scales[topic] -= 1
-                seen -= count
+            word = words[entry]
+            rule = topics.word_rules[word]
             # A word that the topics have never seen would only favour the smallest of them.
-            if count and (seen or rule):
+            if counts[entry] and (topics.word_totals[word] or rule):
                 for k in range(n_topics):
-                    rest = max(topics.word_topic[word, k] - own_counts[k], topics.beta)
-                    phi[n_used, k] = rest * masks[rule, k]
-                weights[n_used] = count
+                    phi[n_used, k] = topics.word_topic[word, k] / topics.totals[k] * masks[rule, k]
+                weights[n_used] = counts[entry]
                 n_used += 1
-            if len(own):
-                for topic in own[token : token + count]:
-                    own_counts[topic] = 0
-                token += count
-
-        for k in range(n_topics):
-            scales[k] = 1 / max(scales[k], n_words * topics.beta)
-        for row in range(n_used):
-            for k in range(n_topics):
-                phi[row, k] *= scales[k]
 
         _settle(phi, weights[:n_used], np.float32(topics.alpha), shares)
 
@@ -119,9 +88,6 @@ def _infer_rows(
         for row in range(n_used):
             for k in range(n_topics):
                 theta[doc, k] += np.float64(weights[row]) * shares[row, k]
-        size = theta[doc].sum()
-        for k in range(n_topics):
-            theta[doc, k] /= size
 
 
 @inlined

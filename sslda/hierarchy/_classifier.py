@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 
 _DEFAULT_TREES = 100
 _CELLS_PER_BATCH = 2**22
-# Under this many rows a tree costs mostly Python, which threads cannot share.
-_ROWS_WORTH_THREADS = 200
 
 
 class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
@@ -241,10 +239,7 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
 
     def _fit_one(self, decision: Decision, X: Any, weights: np.ndarray | None, seed: int) -> Any:
         if self.estimator is None:
-            n_threads = (
-                count_threads(self.n_jobs) if len(decision.rows) >= _ROWS_WORTH_THREADS else 1
-            )
-            model = CompactForest(self.n_estimators, seed, n_threads)
+            model = CompactForest(self.n_estimators, seed, count_threads(self.n_jobs))
         else:
             model = clone(self.estimator)
             params = model.get_params().items()

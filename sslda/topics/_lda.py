@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sslda._gibbs.chain import Chain
 from sslda._gibbs.completion import log_likelihood_per_token
+from sslda._gibbs.cross_fitting import infer_out_of_fold
 from sslda._gibbs.inference import Topics, infer
 from sslda._gibbs.limits import MAX_PRIOR, MIN_PRIOR, check_fits
 from sslda._gibbs.training import Training
@@ -57,7 +58,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         Whether labelled documents may use the free topics.
     use_labels : bool, default=True
         Whether to read `y`. Turn it off in a Pipeline whose `y` is meant for a later step only.
-    leave_one_out : bool, default=True
+    cross_fit : bool, default=True
         Whether `fit_transform`, given labels, takes each row's own counts out of the topics.
         Without that, a row's label leaks into its features.
     doc_topic_prior : float, default=None
@@ -143,7 +144,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         topics_per_label: int = 1,
         share_free_topics: bool = True,
         use_labels: bool = True,
-        leave_one_out: bool = True,
+        cross_fit: bool = True,
         doc_topic_prior: float | None = None,
         topic_word_prior: float | None = None,
         optimize_priors: bool | str = "auto",
@@ -164,7 +165,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         self.topics_per_label = topics_per_label
         self.share_free_topics = share_free_topics
         self.use_labels = use_labels
-        self.leave_one_out = leave_one_out
+        self.cross_fit = cross_fit
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
         self.optimize_priors = optimize_priors
@@ -195,13 +196,17 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Learn the topics, and return the training rows' proportions as if the rows were new.
 
-        If any row has a label, every row is inferred without its label and without its own
-        counts in the topics, so the result differs from ``fit(X, y).transform(X)``. The switch
-        is `leave_one_out`.
+        If any row has a label, every row is inferred without its label, under topics that lack
+        its own counts and those of the rest of its random fold, one of 32. The result then
+        differs from ``fit(X, y).transform(X)``. The switch is `cross_fit`.
         """
-        counts, assignments = self._fit(X, y, keep_assignments=self.leave_one_out)
+        counts, chain = self._fit(X, y)
         with self._threads() as threads:
-            return infer(self._topics(), counts, threads, assignments)
+            if not (self.cross_fit and chain.restrictions.doc_rules.any()):
+                return infer(self._topics(), counts, threads)
+            assignments, seed = chain.assignments(), chain.seed
+            del chain  # its tables are as large as the working copy that comes next
+            return infer_out_of_fold(self._topics(), counts, assignments, seed, threads)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each document's topic proportions, which depend on that document alone.
@@ -272,9 +277,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         check_is_fitted(self)
         return report_seeds(self._seed_fates, self.vocabulary_)
 
-    def _fit(
-        self, X: Any, y: Any, keep_assignments: bool = False
-    ) -> tuple[csr_array, np.ndarray | None]:
+    def _fit(self, X: Any, y: Any) -> tuple[csr_array, Chain]:
         self._forget_fit()
         self._check_parameters()
         seeds = read_seeds(self.seed_words)
@@ -290,7 +293,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
             for _ in with_progress(sweeps, self.verbose, self.max_iter, "sweep"):
                 pass
         self._keep(chain, training)
-        return counts, chain.assignments() if keep_assignments and classes else None
+        return counts, chain
 
     def _check_parameters(self) -> None:
         if self.n_components is not None:
@@ -300,7 +303,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         for name in "doc_topic_prior", "topic_word_prior":
             if getattr(self, name) is not None:
                 check_real(name, getattr(self, name), MIN_PRIOR, MAX_PRIOR)
-        for name in "share_free_topics", "use_labels", "leave_one_out":
+        for name in "share_free_topics", "use_labels", "cross_fit":
             check_choice(name, getattr(self, name), [True, False])
         check_choice("optimize_priors", self.optimize_priors, ["auto", True, False])
         check_choice("seed_mode", self.seed_mode, ["hard", "soft"])
