@@ -12,7 +12,7 @@ class Threads:
     """A pool that lives for one `with` block, so a later fork inherits nothing of it.
 
     Numba's own `prange` is avoided: it hangs under fork or aborts under threads, depending on
-    its back end. Keep each task short, because Ctrl-C waits for those that are running.
+    its back end. Keep each task short: with one thread, Ctrl-C waits for it.
     """
 
     def __init__(self, n_threads: int = 1) -> None:
@@ -28,6 +28,6 @@ class Threads:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+    def __exit__(self, error_type: object, *details: object) -> None:
+        if self._pool is not None:  # after Ctrl-C, do not wait for a thread that is compiling
+            self._pool.shutdown(wait=error_type is None, cancel_futures=True)

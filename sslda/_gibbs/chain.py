@@ -8,18 +8,21 @@ from scipy.sparse import coo_array, csr_array
 from sslda._gibbs.restrictions import Restrictions, as_masks
 from sslda._gibbs.sampling import Model, State, place_tokens, sample_tokens
 from sslda._gibbs.schedule import Plan, Schedule
-from sslda._gibbs.vector import aligned_zeros, padded
+from sslda._gibbs.vector import LANES, aligned_zeros, padded
 from sslda._threads import Threads
 
 # Tokens times topics in one kernel call: about a tenth of a second, so that Ctrl-C is heard.
 _WORK_PER_CALL = 2**27
+# A constant width saves a sixth of the time on rows this short, and little on longer ones.
+_MAX_KNOWN_VECTORS = 4
 
 
 class Chain:
     """The state of a collapsed Gibbs sampler.
 
-    Restricted tokens start in a named topic that they may take. The others are first assigned
-    by the first sweep, so they gather around the seeds and labels, not around noise.
+    Restricted tokens start in a named topic that they may take. If documents are labelled, the
+    other tokens get their topics from the first sweep, so they gather around the labels. If not,
+    there is too little to gather around, and a uniform start leads to a higher likelihood.
 
     `pseudo_counts` (words x topics, whole numbers) are added to the topic-word prior.
     """
@@ -77,9 +80,16 @@ class Chain:
     def sweep(self, alpha: float, beta: float, threads: Threads) -> None:
         """Sample every token once."""
         self.n_sweeps += 1
-        rules = self.restrictions
+        rules, n_vectors = self.restrictions, len(self._totals) // LANES
+        is_known = self.schedule.plan.specialize and n_vectors <= _MAX_KNOWN_VECTORS
+        known_width = (True,) * n_vectors if is_known else ()
         model = Model(
-            np.float32(alpha), np.float32(beta), self._masks, rules.doc_rules, rules.word_rules
+            np.float32(alpha),
+            np.float32(beta),
+            self._masks,
+            rules.doc_rules,
+            rules.word_rules,
+            known_width,
         )
         sample = partial(self._sample, model, self._key())
         n_streams = self.schedule.plan.n_streams
@@ -104,7 +114,7 @@ class Chain:
     def _place_tokens(self) -> None:
         allowed = self.restrictions.allowed
         first_choices = allowed & (np.arange(allowed.shape[1]) < self.restrictions.n_named)
-        first_choices[0] = False
+        first_choices[0] = not self.restrictions.doc_rules.any()
         is_fixed = allowed.sum(axis=1) == 1
         first_choices[is_fixed] = allowed[is_fixed]
         starts = np.concatenate([[0], np.cumsum(first_choices.sum(axis=1))])

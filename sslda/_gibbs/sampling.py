@@ -34,6 +34,9 @@ class Model(NamedTuple):
     masks: np.ndarray
     doc_rules: np.ndarray
     word_rules: np.ndarray
+    #: One item for each vector in a row, or none. A tuple's length is part of its type, so this
+    #: compiles a variant of the kernel in which the width is a constant.
+    known_width: tuple[bool, ...]
 
 
 @Kernel
@@ -84,8 +87,10 @@ def sample_tokens(
     streams before the next begins, which gives the CPU independent work to overlap.
     """
     docs, words, topics, doc_topic, word_topic = state
-    alpha, beta, masks, doc_rules, word_rules = model
-    n_words, width = word_topic.shape
+    alpha, beta, masks, doc_rules, word_rules, known_width = model
+    n_words, width = len(word_topic), len(known_width) * LANES or word_topic.shape[1]
+    doc_topic = doc_topic.reshape(len(doc_topic), width)  # so that the strides are constants too
+    word_topic = word_topic.reshape(n_words, width)
 
     inverse_totals = np.empty(width, np.float32)
     contexts = np.empty(n_streams, np.uint64)  # the document and word rule that a stream caches
@@ -154,7 +159,7 @@ def sample_tokens(
             token = index(first) + stream
             doc, new = docs[token], drawn[stream]
             while scales[stream, new] == 0:  # rounding picked padding or a forbidden topic
-                new = (new + index(1)) % index(width)
+                new = (new or index(width)) - index(1)
             topics[token] = new
             count = np.int32(doc_topic[doc, new] + 1)
             doc_topic[doc, new] = count

@@ -21,6 +21,7 @@ from sslda._jit import Kernel
 _EXACT_BELOW = 2**15
 _MIN_BLOCK_TOKENS = 2**14
 _MAX_GROUPS = 64
+_WORTH_COMPILING = 2**20
 # Documents are dealt to the groups in turns, so a corpus sorted by class still mixes in each.
 _TURNS = 16
 _BATCH_TOKENS = 2**18
@@ -34,6 +35,8 @@ class Plan:
     n_streams: int = 1
     #: Steps, of one token a stream, after which the topics' totals are read again.
     refresh: int = 1
+    #: Whether to compile the kernel for a small number of topics, which changes no result.
+    specialize: bool = False
 
     @classmethod
     def for_size(cls, n_tokens: int) -> Self:
@@ -42,7 +45,7 @@ class Plan:
         n_groups = 1
         while n_groups < _MAX_GROUPS and (2 * n_groups) ** 2 * _MIN_BLOCK_TOKENS <= n_tokens:
             n_groups *= 2
-        return cls(n_groups, n_streams=8, refresh=32)
+        return cls(n_groups, n_streams=8, refresh=64, specialize=n_tokens >= _WORTH_COMPILING)
 
 
 class Batch(NamedTuple):

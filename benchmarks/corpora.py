@@ -1,0 +1,37 @@
+"""What the benchmarks share: reading a corpus, and printing a table."""
+
+import argparse
+import gzip
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+
+def parser_with_data(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--data", type=Path, default=Path("../shared/data"), help="the folder that holds pages/"
+    )
+    return parser
+
+
+def read_pages(data: Path, name: str, split: str | None = None) -> tuple[list[str], np.ndarray]:
+    """Return the texts and paths of pages/NAME.jsonl.gz, or of one of its splits."""
+    path = data / "pages" / f"{name}.jsonl.gz"
+    if not path.is_file():
+        raise SystemExit(f"{path} does not exist. Pass --data; docs/benchmarks.md has the format.")
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        rows = [row for row in map(json.loads, lines) if split in (None, row["split"])]
+    texts = [row["text"] if "text" in row else row["html"] for row in rows]
+    return texts, np.array([row["label"] for row in rows], dtype=object)
+
+
+def print_header(*cells: object) -> None:
+    print_row(cells)
+    print("|---" * len(cells) + "|")
+
+
+def print_row(cells: Iterable[object]) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
