@@ -21,8 +21,8 @@ class Chain:
     """The state of a collapsed Gibbs sampler.
 
     Restricted tokens start in a named topic that they may take. If documents are labelled, the
-    other tokens get their topics from the first sweep, so they gather around the labels. If not,
-    there is too little to gather around, and a uniform start leads to a higher likelihood.
+    other tokens get their topics from the first sweep, so they gather around the labels. With no
+    labels, or with pseudo-counts, they start uniformly, which measures better there.
 
     `pseudo_counts` (words x topics, whole numbers) are added to the topic-word prior.
     """
@@ -114,7 +114,7 @@ class Chain:
     def _place_tokens(self) -> None:
         allowed = self.restrictions.allowed
         first_choices = allowed & (np.arange(allowed.shape[1]) < self.restrictions.n_named)
-        first_choices[0] = not self.restrictions.doc_rules.any()
+        first_choices[0] = self.pseudo_counts.nnz > 0 or not self.restrictions.doc_rules.any()
         is_fixed = allowed.sum(axis=1) == 1
         first_choices[is_fixed] = allowed[is_fixed]
         starts = np.concatenate([[0], np.cumsum(first_choices.sum(axis=1))])

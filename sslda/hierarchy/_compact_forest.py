@@ -21,7 +21,7 @@ _ROWS_WORTH_THREADS = 100
 
 
 class CompactForest:
-    """A `RandomForestClassifier` with its default settings, for validated float32 input."""
+    """Full Gini trees on bootstrap samples, trying sqrt(features) a split. X is float32."""
 
     def __init__(self, n_estimators: int, random_state: int, n_jobs: int = 1) -> None:
         self.n_estimators = n_estimators

@@ -54,6 +54,8 @@ def read_new_counts(lda: BaseEstimator, X: Any) -> csr_array:
     if documents is None:
         if lda.vectorizer_ is None and hasattr(X, "columns"):
             validate_data(lda, X, skip_check_array=True, reset=False)
+        elif hasattr(X, "columns"):
+            _check_column_names(list(X.columns), lda.vocabulary_.tolist())
         counts = as_counts(X)
     elif lda.vectorizer_ is None:
         raise ValueError(
@@ -71,6 +73,14 @@ def read_new_counts(lda: BaseEstimator, X: Any) -> csr_array:
             "training documents: call its transform, not its fit_transform."
         )
     return counts
+
+
+def _check_column_names(names: list[Any], words: list[str]) -> None:
+    if all(isinstance(name, str) for name in names) and names != words:
+        raise ValueError(
+            "The columns of X must be the words of vocabulary_, in the same order. "
+            "Pass the text itself, or X.reindex(columns=lda.vocabulary_, fill_value=0)."
+        )
 
 
 def _unfitted_vectorizer(given: Any, words: np.ndarray | None) -> Any:

@@ -281,10 +281,8 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         self._forget_fit()
         self._check_parameters()
         seeds = read_seeds(self.seed_words)
-        labels = read_label_sets(y) if self.use_labels and y is not None else None
         counts, self.vocabulary_, self.vectorizer_ = read_training_corpus(self, X)
-        classes, label_sets = labels or ([], [frozenset()] * counts.shape[0])
-        check_one_label_a_row(counts.shape[0], len(label_sets))
+        classes, label_sets = _read_labels(y if self.use_labels else None, counts.shape[0])
 
         chain = self._start_chain(counts, seeds, classes, label_sets)
         training = self._plan_training()
@@ -389,3 +387,14 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True
         return tags
+
+
+def _read_labels(y: Any, n_rows: int) -> tuple[list[Label], list[frozenset[int]]]:
+    if y is None:
+        return [], [frozenset()] * n_rows
+    try:
+        classes, label_sets = read_label_sets(y)
+    except ValueError as error:
+        raise ValueError(f"{error} If y is for a later step only, set use_labels=False.") from None
+    check_one_label_a_row(n_rows, len(label_sets))
+    return classes, label_sets

@@ -1,0 +1,83 @@
+"""The layout, the built-in corpus, the command line and the docs' examples."""
+
+import ast
+import re
+
+import pytest
+from samples import PACKAGE, ROOT
+
+import sslda
+from sslda.cli import main
+from sslda.datasets import load_api_docs
+
+# A part imports only from itself and from those before it.
+ORDER = [
+    *["_jit", "_threads", "_gibbs"],
+    *["_params", "_progress", "_rows", "_labels", "metrics", "model_selection"],
+    *["topics", "hierarchy", "datasets", "_demo", "__init__", "cli", "__main__"],
+]
+MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
+
+
+def imports_of(module):
+    for node in ast.walk(ast.parse((PACKAGE / module).read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "relative imports would slip past this test"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("module", MODULES, ids=str)
+def test_imports_point_one_way_and_use_public_names(module):
+    part = module.parts[0].removesuffix(".py")
+    for library, *names in imports_of(module):
+        if library == "sslda":
+            target = "__init__" if names[0] == "__version__" else names[0]
+            assert ORDER.index(target) <= ORDER.index(part)
+        if library == "sklearn":
+            assert ORDER.index(part) > ORDER.index("_gibbs")
+            assert not any(name.startswith("_") for name in names)
+
+
+def test_the_built_in_corpus_does_not_name_its_labels():
+    corpus = load_api_docs()
+    assert len(set(corpus.data)) == len(corpus.target) == len(corpus.names) > 1000
+    assert {path.split("/")[0] for path in corpus.target_names} == {"numpy", "scipy", "sklearn"}
+    names = "|".join({name for path in corpus.target_names for name in path.split("/")})
+    giveaway = re.compile(rf">>>|\bnp\.|\b(?:{names})\b", re.IGNORECASE)
+    assert [text for text in corpus.data if giveaway.search(text)] == []
+    text = corpus.data[corpus.names.tolist().index("sklearn.cluster.KMeans")]
+    assert "centroid" in text
+    assert load_api_docs(return_X_y=True)[0] == corpus.data
+
+
+def test_demo(capsys):
+    assert main(["demo"]) == 0
+    output = capsys.readouterr().out
+    assert re.search(r"scipy/interpolate .*spline", output)
+    first, second = map(float, re.findall(r"layer \d: (\S+)", output))
+    assert first >= second > 0.8
+    assert output.count(" -> ") == 8
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "text"),
+    [([], 2, "usage: sslda"), (["--version"], 0, sslda.__version__)],
+)
+def test_usage(arguments, status, text, capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(arguments)
+    assert stop.value.code == status
+    assert text in "".join(capsys.readouterr())
+
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
+)
+def test_examples_run(page):
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    exec(compile("\n".join(blocks), page.name, "exec"), {})
