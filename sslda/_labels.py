@@ -1,7 +1,9 @@
 """Labels: paths, the marks of unlabelled rows, and the tree that paths form."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -52,6 +54,12 @@ def read_labels(y: Any) -> Labels:
 def read_label_sets(y: Any) -> tuple[list[Label], list[frozenset[int]]]:
     """Read any number of labels a row, as classes and indices into them. -1 is no label."""
     by_row = [value if isinstance(value, _COLLECTIONS) else [value] for value in _as_rows(y)]
+    widths = set(map(len, by_row))
+    if len(widths) == 1 and widths.pop() > 1 and all(map(_is_flag, chain(*by_row))):
+        raise ValueError(
+            "y looks like a matrix of 0/1 indicators. Give each row the list of its labels, "
+            "as MultiLabelBinarizer.inverse_transform does."
+        )
     rows = [row for row, values in enumerate(by_row) for _ in values]
     values = [None if isinstance(v, Real) and v == -1 else v for values in by_row for v in values]
     classes, codes = _encode(values, rows)
@@ -60,6 +68,10 @@ def read_label_sets(y: Any) -> tuple[list[Label], list[frozenset[int]]]:
         if code != NONE:
             sets[row] |= {code}
     return classes.tolist(), sets
+
+
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, Real) and value in (0, 1)
 
 
 def check_one_label_a_row(n_rows: int, n_labels: int) -> None:
@@ -94,6 +106,14 @@ def _encode(values: list[Any], rows: Sequence[int]) -> Labels:
         raise ValueError(
             f"y mixes strings and numbers, such as {paths[0]!r} and {number!r}. "
             'Use one kind, and "" for unlabelled rows.'
+        )
+    are_names = not all(path.lstrip("-").isdigit() for path in paths)
+    for mark in {"nan", "<NA>", "-1"}.intersection(paths) if are_names else ():
+        warnings.warn(
+            f"y holds the string {mark!r}, which is kept as a label. If a cast to str made it "
+            'from the mark of an unlabelled row, replace it with "".',
+            UserWarning,
+            stacklevel=2,
         )
     classes = sorted(distinct)
     code_of: dict[Label | None, int] = {label: code for code, label in enumerate(classes)}

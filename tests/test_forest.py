@@ -49,6 +49,14 @@ def test_every_split_is_a_best_one_and_every_leaf_is_final(seed, n_classes, n_ro
     np.testing.assert_allclose(gains, expected_gains, atol=1e-9)
 
 
+def test_a_tree_grown_in_many_calls_is_the_same(monkeypatch):
+    X, y = load_digits(return_X_y=True)
+    X = X.astype(np.float32)
+    expected = CompactForest(3, 0).fit(X, y).predict_proba(X)
+    monkeypatch.setattr("sslda.hierarchy._growing._WORK_PER_CALL", 100)
+    np.testing.assert_array_equal(CompactForest(3, 0).fit(X, y).predict_proba(X), expected)
+
+
 def test_it_does_as_well_as_scikit_learns_forest():
     X, y = load_digits(return_X_y=True)
     # Noise, since only scikit-learn counts a constant feature among those that it tries.

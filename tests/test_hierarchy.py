@@ -149,6 +149,13 @@ def test_any_probabilistic_classifier_gets_x_as_it_is():
     assert forest.predict_layers(pd.Series(["rook"], index=["q"])).loc["q", 1] == "Games"
 
 
+def test_a_given_estimator_sees_the_labels_themselves():
+    favouring_one = LogisticRegression(class_weight={1: 1000})
+    assert fit(np.zeros((4, 1)), [1, 2] * 2, estimator=favouring_one).predict([[0]]).tolist() == [1]
+    forest = fit(*separable(["a", "a/x", "b"]), estimator=LogisticRegression())
+    assert forest.estimators_["a"].classes_.tolist() == ["a", "a/x"]
+
+
 def test_a_given_estimator_is_seeded_only_where_it_has_no_seed():
     X, y = separable(["a", "b"])
     unseeded = ExtraTreesClassifier(3)
@@ -181,6 +188,7 @@ def test_progress(capsys):
 @pytest.mark.parametrize(
     ("X", "y", "params", "message"),
     [
+        ("ab", [0, 1], {"estimator": DummyClassifier()}, "single string"),
         (D, PATHS, {}, "Put a SemiSupervisedLDA before it"),
         (np.eye(2), [["a", "x"], ["a", "y"]], {}, "join_levels"),
         (np.eye(2), ["", None], {}, "No row of y has a label"),

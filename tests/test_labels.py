@@ -59,6 +59,12 @@ def test_untidy_paths_are_refused(label):
         split_path(label, "/")
 
 
+@pytest.mark.parametrize("mark", [np.nan, -1])
+def test_a_mark_that_was_cast_to_a_string_draws_a_warning(mark):
+    with pytest.warns(UserWarning, match="kept as a label"):
+        read_labels(np.array(["a", mark]))
+
+
 def test_depth_has_a_limit():
     assert len(split_path("/".join("a" * 100), "/")) == 100
     with pytest.raises(ValueError, match="more than 100 layers"):

@@ -116,6 +116,7 @@ def index_out_of_range():
         (pd.Series(["disk", "raid", np.nan, "rook"]), "Row 2 of X is nan"),
         ([text.split() for text in D], "Row 0 of X is a list.*join tokens"),
         (pd.DataFrame({"title": D, "body": D}), "one column"),
+        (pd.Series([np.nan, np.nan]), "Row 0 of X is nan.*fillna"),
         (set(D), "as a list"),
         ([], "0 samples"),
     ],
@@ -144,6 +145,8 @@ def test_reordered_columns_are_refused():
     frame = pd.DataFrame(COUNTS, columns=list("abcdef"))
     with pytest.raises(ValueError, match="same order"):
         SemiSupervisedLDA().fit(frame).transform(frame.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="same order"):
+        SemiSupervisedLDA(vocabulary=list("fedcba")).fit(frame)
     lda = SemiSupervisedLDA().fit(D)
     with pytest.raises(ValueError, match="same order"):
         lda.transform(pd.DataFrame(COUNTS, columns=lda.vocabulary_).iloc[:, ::-1])
@@ -154,6 +157,7 @@ def test_reordered_columns_are_refused():
     [
         ({}, D, ["a", "b"], "inconsistent numbers of samples: 4 and 2"),
         ({}, D, np.array([["a", "b"]] * 4), "join_levels"),
+        ({}, D, [[1, 0, 0], [0, 1, 1]] * 2, "indicators"),
         ({}, D, [0.5, 1, 2, 3], "continuous.*use_labels=False"),
         ({}, [b"disk", b"caf\xe9"], None, "Row 1 of X is not valid utf-8"),
         ({}, np.zeros((2, 2)), None, "no token"),

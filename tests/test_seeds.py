@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import D, S
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
@@ -67,6 +68,27 @@ def test_a_phrase_that_loses_a_stop_word_is_reported():
     with pytest.warns(UserWarning, match="shortened to 'backup'"):
         lda = fit({"storage": ["backup system"]})
     assert lda.seed_report_["status"].tolist() == ["changed"]
+
+
+@pytest.mark.parametrize(("seed", "word"), [("c++11", "11"), ("e-mail", "mail"), (".NET", "net")])
+def test_a_seed_that_loses_characters_is_reported(seed, word):
+    with pytest.warns(UserWarning, match=f"shortened to '{word}'"):
+        fit({"a": [seed]}, ["11 mail net"])
+
+
+def test_a_seed_that_no_training_document_holds_is_reported_and_still_works():
+    with pytest.warns(UserWarning, match="in no training document"):
+        lda = fit({**S, "art": ["opera"]}, vocabulary=["opera", "disk", "pawn"])
+    assert lda.seed_report_["status"].tolist() == ["matched", "matched", "unseen"]
+    assert lda.topic_names_[lda.transform(["opera"]).argmax()] == "art"
+
+
+def test_seeds_of_a_vectorizer_that_reads_no_text():
+    with pytest.warns(UserWarning, match="floppy"):
+        lda = fit(
+            {"a": ["disk", "floppy"]}, [{"disk": 2}, {"pawn": 1}], vectorizer=DictVectorizer()
+        )
+    assert matched(lda) == {"disk": ["disk"], "floppy": []}
 
 
 def test_wildcards_match_within_words():
@@ -153,8 +175,12 @@ def test_bad_seeds_are_refused(seeds, X, message):
 
 
 def test_seed_names_never_miss_labels_in_silence():
-    with pytest.warns(UserWarning, match="cannot match the labels.*cross_val_predict"):
+    with pytest.warns(UserWarning, match="match no label.*cross_val_predict"):
         fit(S, y=[1, 1, 0, 0])
     with pytest.warns(UserWarning, match="did you mean 'Games/Chess'"):
         fit({"chess": ["pawn"]}, y=["Storage", "", "Games/Chess", ""])
+    with pytest.warns(UserWarning, match="did you mean 'Games/Chess'"):
+        fit({"Games.Chess": ["pawn"]}, y=["Storage", "", "Games/Chess", ""])
+    with pytest.warns(UserWarning, match=r"\[0\] of seed_words match no label"):
+        fit({0: ["pawn"], 1: ["disk"]}, y=[1, 1, 2, 2])
     assert fit({1: ["disk"], "0": ["pawn"]}, y=[1, 1, 0, 0]).topic_labels_.tolist() == [0, 1]

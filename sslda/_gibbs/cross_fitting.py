@@ -1,4 +1,4 @@
-"""Infer the training documents as if they were new.
+"""Infer the training documents without their own counts.
 
 A document's label shapes the topics through its own counts, so those must come out. Taking out
 one document at a time still leaks: pages made from one template then differ only in which topic

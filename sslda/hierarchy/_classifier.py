@@ -66,7 +66,7 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
         Each node's layer, counted from 1.
     estimators_ : dict
         The fitted classifiers by parent ("" is the top), or by layer number. Their classes are
-        internal codes.
+        the children, and a parent's own label for the rows that end there.
     node_importances_ : DataFrame
         Feature importances, with one row for each of `estimators_`.
     feature_importances_ : ndarray of shape (n_features,)
@@ -137,6 +137,10 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
                 with_progress(decisions, self.verbose, len(decisions), "forest"), seeds, strict=True
             )
         }
+        self._outcomes = [
+            self._steps.steps_of(decision, self.estimators_[decision.name].classes_)
+            for decision in decisions
+        ]
         self._loads = np.array([weights[decision.rows].sum() for decision in decisions])
         self.nodes_, self.node_layers_, self.classes_ = tree.nodes, tree.layers, classes
         return self
@@ -216,6 +220,8 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
             )
 
     def _read(self, X: Any, reset: bool) -> Any:
+        if isinstance(X, str | bytes):
+            raise ValueError("X is a single string. Pass a list of rows, such as [text].")
         if not self._has_own_forests:
             (X,) = indexable(X)
             return validate_data(self, X, reset=reset, skip_check_array=True)
@@ -245,9 +251,10 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
             params = model.get_params().items()
             unset = [key for key, value in params if key.endswith("random_state") and value is None]
             model.set_params(**dict.fromkeys(unset, seed))
+        labels = self._steps.labels_of(decision.steps)
         extra = {} if weights is None else {"sample_weight": weights[decision.rows]}
         try:
-            return model.fit(take_rows(X, decision.rows), decision.steps, **extra)
+            return model.fit(take_rows(X, decision.rows), labels, **extra)
         except Exception as error:
             error.add_note(
                 f"This was the classifier at {decision.name!r}, on {len(decision.rows)} rows."
@@ -267,8 +274,8 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
             models = self.estimators_.values()
             with Threads(count_threads(self.n_jobs)) as threads:
                 outputs = threads.map(methodcaller("predict_proba", batch), models)
-            for model, proba in zip(models, outputs, strict=True):
-                self._steps.record(chances, model.classes_, proba)
+            for steps, proba in zip(self._outcomes, outputs, strict=True):
+                self._steps.record(chances, steps, proba)
             yield self._steps.multiply_down(chances)
 
     def _predict_paths(self, X: Any) -> np.ndarray:

@@ -60,6 +60,16 @@ class Steps:
                 )
         return decisions
 
+    def labels_of(self, steps: np.ndarray) -> np.ndarray:
+        """Name steps by the node that they enter or stop at, which is distinct in a decision."""
+        return self.tree.nodes[steps % len(self.tree.nodes)]
+
+    def steps_of(self, decision: Decision, labels: np.ndarray) -> np.ndarray:
+        """Undo `labels_of` for the classes of a decision's classifier."""
+        steps = np.unique(decision.steps)
+        step_of = dict(zip(self.labels_of(steps), steps, strict=True))
+        return np.array([step_of[label] for label in labels])
+
     def start(self, n_rows: int) -> np.ndarray:
         """Return steps x rows: each step's probability given its origin, before any classifier."""
         return np.repeat(self._priors[:, np.newaxis], n_rows, axis=1)

@@ -15,6 +15,9 @@ from numpy import uint64 as index
 from sslda._jit import Kernel, inlined
 from sslda.hierarchy._trees import LEAF, Trees
 
+# Rows times features in one kernel call, so that Ctrl-C is heard.
+_WORK_PER_CALL = 2**20
+
 
 class SortedTable(NamedTuple):
     """Every column in ascending order, shared by all the trees of a forest."""
@@ -61,7 +64,14 @@ def grow_tree(
         bits=np.zeros(len(y) // 64 + 1, np.uint64),
         features=np.arange(len(gains)),
     )
-    n_nodes, n_shares = _grow(table, y, copies, members, n_tried, rng, scratch, tree, gains)
+    # Until a node's turn comes, its links hold the bounds of its rows in `members`.
+    tree.links[0] = 0, len(members)
+    node, n_nodes, n_shares = 0, 1, 0
+    while node < n_nodes:
+        progress = node, n_nodes, n_shares, _WORK_PER_CALL
+        node, n_nodes, n_shares = _grow(
+            table, y, copies, members, n_tried, rng, scratch, tree, gains, progress
+        )
     sizes = 1, n_nodes, n_nodes, n_nodes, n_nodes, n_shares, n_shares
     return Trees(*(array[:size].copy() for array, size in zip(tree, sizes, strict=True))), gains
 
@@ -85,12 +95,12 @@ def _grow(
     scratch: _Scratch,
     tree: Trees,
     gains: np.ndarray,
-) -> tuple[int, int]:
+    progress: tuple[int, int, int, int],
+) -> tuple[int, int, int]:
+    """Split or close nodes, breadth first, until none is left or the budget of work is spent."""
     totals, pool = scratch.totals, scratch.features
-    # Until a node's turn comes, its links hold the bounds of its rows in `members`.
-    tree.links[0, 0], tree.links[0, 1] = 0, len(members)
-    node, n_nodes, n_shares = 0, 1, 0
-    while node < n_nodes:
+    node, n_nodes, n_shares, budget = progress
+    while node < n_nodes and budget > 0:
         start, stop = tree.links[node, 0], tree.links[node, 1]
         rows = members[start:stop]
         size = squares = 0
@@ -109,6 +119,7 @@ def _grow(
             pool[pick], pool[drawn] = pool[drawn], feature
             ranks = _sort_ranks(table.ranks[feature], rows, scratch)
             values = table.values[feature]
+            budget -= len(rows)
             if values[ranks[0]] < values[ranks[-1]]:
                 to_try -= 1
                 purity, cut = _best_cut(
@@ -145,7 +156,7 @@ def _grow(
             tree.links[n_nodes + 1, 0], tree.links[n_nodes + 1, 1] = start + n_left, stop
             n_nodes += 2
         node += 1
-    return n_nodes, n_shares
+    return node, n_nodes, n_shares
 
 
 @inlined

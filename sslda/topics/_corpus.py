@@ -44,6 +44,7 @@ def read_training_corpus(lda: BaseEstimator, X: Any) -> Corpus:
             f"vocabulary has {len(words)} words, but X has {counts.shape[1]} columns. "
             "Pass the vocabulary of the vectorizer that made X."
         )
+    _check_column_names(X, words)
     return Corpus(counts, words, None)
 
 
@@ -52,10 +53,9 @@ def read_new_counts(lda: BaseEstimator, X: Any) -> csr_array:
     X = materialize(X)
     documents = as_documents(X, strings_only=lda.vectorizer is None)
     if documents is None:
-        if lda.vectorizer_ is None and hasattr(X, "columns"):
+        if hasattr(lda, "feature_names_in_") and hasattr(X, "columns"):
             validate_data(lda, X, skip_check_array=True, reset=False)
-        elif hasattr(X, "columns"):
-            _check_column_names(list(X.columns), lda.vocabulary_.tolist())
+        _check_column_names(X, lda.vocabulary_)
         counts = as_counts(X)
     elif lda.vectorizer_ is None:
         raise ValueError(
@@ -75,11 +75,13 @@ def read_new_counts(lda: BaseEstimator, X: Any) -> csr_array:
     return counts
 
 
-def _check_column_names(names: list[Any], words: list[str]) -> None:
-    if all(isinstance(name, str) for name in names) and names != words:
+def _check_column_names(X: Any, words: np.ndarray | None) -> None:
+    """Refuse a table whose columns are named by the words, but not by each in its place."""
+    names = list(getattr(X, "columns", []))
+    if words is not None and names != words.tolist() and not set(names).isdisjoint(words):
         raise ValueError(
-            "The columns of X must be the words of vocabulary_, in the same order. "
-            "Pass the text itself, or X.reindex(columns=lda.vocabulary_, fill_value=0)."
+            "The columns of X must be the vocabulary's words, in the same order. "
+            "Pass X.reindex(columns=vocabulary, fill_value=0)."
         )
 
 

@@ -61,7 +61,8 @@ def _rows_that_may_be_text(X: Any) -> list[Any] | None:
     elif not hasattr(X, "__array__"):
         return list(X) if isinstance(X, Iterable) else None
     array = np.asarray(X)
-    if array.dtype.kind not in "OSTU" or array.ndim not in (1, 2):
+    is_blank = array.ndim == 1 and array.dtype.kind == "f" and np.isnan(array).all()
+    if not (is_blank or array.dtype.kind in "OSTU") or array.ndim not in (1, 2):
         return None
     if array.ndim == 1 or array.shape[1] == 1:
         return array.ravel().tolist()

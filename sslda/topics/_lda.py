@@ -75,7 +75,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     evaluate_every : int, default=10
         The sweeps between evaluations, each of which also updates the learned priors.
     vectorizer : estimator, default=None
-        Turns text into counts, and is cloned. None means
+        Turns text into counts; it is cloned, and fitted without `y`. None means
         ``CountVectorizer(stop_words="english")``. Not used for a matrix.
     vocabulary : list of str or dict, default=None
         The words of a matrix's columns. For text, the only words to count.
@@ -102,8 +102,8 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     topic_labels_ : ndarray of shape (n_components_,)
         The label or seed key that each topic belongs to, and "" for a free topic.
     seed_report_ : DataFrame
-        One row a seed: `label`, `seed`, `status` ("matched", "changed" or "lost"), the `words`
-        that it matches, their `count` in training, and the `reason` for a loss or change.
+        One row a seed: `label`, `seed`, `status` ("matched", "changed", "unseen" in training, or
+        "lost"), the `words` that it matches, their `count` in training, and the `reason`.
     n_components_ : int
     doc_topic_prior_, topic_word_prior_ : float
         The priors at the end of the fit.
@@ -194,11 +194,14 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """Learn the topics, and return the training rows' proportions as if the rows were new.
+        """Learn the topics, and return the training rows' proportions, fit to train a classifier.
 
         If any row has a label, every row is inferred without its label, under topics that lack
         its own counts and those of the rest of its random fold, one of 32. The result then
         differs from ``fit(X, y).transform(X)``. The switch is `cross_fit`.
+
+        Where other rows are free to follow a labelled one into its topic, as unlabelled rows are,
+        they keep a trace of its label. Measure accuracy by cross-validating the whole pipeline.
         """
         counts, chain = self._fit(X, y)
         with self._threads() as threads:

@@ -1,6 +1,7 @@
 """Name the topics, and turn seeds and labels into the sampler's restrictions."""
 
 import math
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
@@ -91,13 +92,12 @@ def _warn_of_unmatched_keys(
     unmatched = [key for key in keys if paths[str(key)] not in nodes]
     if not classes or not unmatched:
         return
-    other_kind = [key for key in unmatched if isinstance(key, str) != isinstance(classes[0], str)]
-    if other_kind:
+    if not all(isinstance(label, str) for label in [classes[0], *unmatched]):
         warnings.warn(
-            f"The keys {other_kind} of seed_words cannot match the labels in y, such as "
-            f"{classes[0]!r}: one side is integers and the other names, so they get topics of "
-            "their own. Voting, Stacking, Bagging and scikit-learn's cross_val_predict recode y "
-            "to integers; use sslda.model_selection.cross_val_predict, or key seeds as y is.",
+            f"The keys {unmatched} of seed_words match no label in y, such as {classes[0]!r}, and "
+            "get topics of their own. Key the seeds as y is. Voting, Stacking, Bagging and "
+            "scikit-learn's cross_val_predict recode y to integers; for the last, use "
+            "sslda.model_selection.cross_val_predict.",
             UserWarning,
             stacklevel=2,
         )
@@ -118,8 +118,9 @@ def _warn_of_unmatched_keys(
         )
 
 
-def _folded(path: Path) -> Path:
-    return tuple(level.casefold() for level in path)
+def _folded(path: Path) -> str:
+    """Drop case, spaces and whatever may have been meant as a separator."""
+    return re.sub(r"[\s/\\.:>|_-]", "", "".join(path)).casefold()
 
 
 def topics_by_column(layout: TopicLayout, fates: Iterable[SeedFate]) -> dict[int, frozenset[int]]:

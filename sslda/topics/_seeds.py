@@ -2,7 +2,9 @@
 
 import fnmatch
 import re
+import sys
 import warnings
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
@@ -27,8 +29,16 @@ class SeedFate(NamedTuple):
     seed: Seed
     columns: list[int]
     n_tokens: int
-    #: Why the seed is lost, or why it matches other words than it says; else empty.
+    #: Why the seed is anything but matched; else empty.
     reason: str
+
+    @property
+    def status(self) -> str:
+        if not self.columns:
+            return "lost"
+        if not self.n_tokens:
+            return "unseen"
+        return "changed" if self.reason else "matched"
 
 
 def read_seeds(seed_words: Any) -> dict[Label, list[Seed]]:
@@ -77,7 +87,10 @@ def match_seeds(
     for label, group in seeds.items():
         for seed in group:
             columns, reason = matcher.match(seed)
-            fates.append(SeedFate(label, seed, columns, int(word_totals[columns].sum()), reason))
+            n_tokens = int(word_totals[columns].sum())
+            if columns and not n_tokens:
+                reason = "in the vocabulary, but in no training document"
+            fates.append(SeedFate(label, seed, columns, n_tokens, reason))
     lines = [f"  {fate.seed!r} ({fate.label}): {fate.reason}" for fate in fates if fate.reason]
     if lines:
         heading = "Some seed words are lost or changed; seed_report_ lists them all."
@@ -93,7 +106,7 @@ def report_seeds(fates: list[SeedFate], words: np.ndarray | None) -> "pd.DataFra
         (
             fate.label,
             fate.seed,
-            "lost" if not fate.columns else "changed" if fate.reason else "matched",
+            fate.status,
             list(fate.columns) if words is None else words[fate.columns].tolist(),
             fate.n_tokens,
             fate.reason,
@@ -131,7 +144,7 @@ class _Matcher:
             )
         if "*" in seed:
             return self._match_wildcard(seed)
-        if self._vectorizer is None:
+        if self._vectorizer is None or (not self._has_analyzer and seed in self._column_of):
             return self._look_up(" ".join(seed.split()))
         return self._match_analyzed(seed)
 
@@ -150,6 +163,19 @@ class _Matcher:
     @cached_property
     def _has_analyzer(self) -> bool:
         return hasattr(self._vectorizer, "build_analyzer")
+
+    @cached_property
+    def _has_tokenizer(self) -> bool:
+        return self._has_analyzer and self._vectorizer.analyzer == "word"
+
+    @cached_property
+    def _sorted_in_any_case(self) -> list[str]:
+        return sorted(self._columns_in_any_case)
+
+    def _columns_starting_with(self, prefix: str) -> list[int]:
+        folded, words = prefix.casefold(), self._sorted_in_any_case
+        span = slice(bisect_left(words, folded), bisect_left(words, folded + chr(sys.maxunicode)))
+        return sorted(column for word in words[span] for column in self._columns_in_any_case[word])
 
     def _look_up(self, term: str) -> tuple[list[int], str]:
         if term in self._column_of:
@@ -175,18 +201,31 @@ class _Matcher:
                 f"as in vectorizer__ngram_range=(1, {max(2, len(seed.split()))})"
             )
         columns, reason = self._look_up(whole)
-        if columns and len(whole.split()) < len(seed.split()):
-            reason = f"shortened to {whole!r}, as the rest is stop words or too short"
+        if columns and (len(whole.split()) < len(seed.split()) or self._loses_characters(seed)):
+            reason = f"shortened to {whole!r} by the vectorizer's stop_words or token_pattern"
         return columns, reason
+
+    def _loses_characters(self, seed: str) -> bool:
+        """Tell whether the tokenizer drops more than spaces and hyphens, as from "c++11"."""
+        if not self._has_tokenizer:
+            return False
+        prepared = self._vectorizer.build_preprocessor()(seed)
+        is_custom = self._vectorizer.tokenizer is not None  # it may stem, which is no loss
+        kept = "".join(self._vectorizer.build_tokenizer()(prepared))
+        return not is_custom and re.sub(r"[\s-]", "", kept) != re.sub(r"[\s-]", "", prepared)
 
     def _analyze(self, seed: str) -> list[str]:
         if self._has_analyzer:
             return list(self._vectorizer.build_analyzer()(seed))
         assert self._words is not None
-        return self._words[self._vectorizer.transform([seed]).nonzero()[1]].tolist()
+        try:
+            found = self._vectorizer.transform([seed])
+        except (AttributeError, TypeError):  # it reads no text, as DictVectorizer does not
+            return []
+        return self._words[found.nonzero()[1]].tolist()
 
     def _why_no_term(self, seed: str) -> str:
-        if not self._has_analyzer or self._vectorizer.analyzer != "word":
+        if not self._has_tokenizer:
             return "the vectorizer finds no known word in it"
         tokens = self._vectorizer.build_tokenizer()(self._vectorizer.build_preprocessor()(seed))
         if not tokens:
@@ -206,9 +245,11 @@ class _Matcher:
         only_stars = re.sub(r"([?\[])", r"[\1]", pattern)
         matches = re.compile(fnmatch.translate(only_stars), flags).match
         spaces = pattern.count(" ")  # a star stays within one word of an n-gram
+        assert self._words is not None
+        candidates = self._columns_starting_with(pattern.partition("*")[0])
         columns = [
             column
-            for word, column in self._column_of.items()
+            for column, word in zip(candidates, self._words[candidates], strict=True)
             if matches(word) and word.count(" ") == spaces
         ]
         hint = "; a phrase needs a wide enough ngram_range" if spaces else ""
