@@ -8,6 +8,7 @@ The samplers take turns, so that a noisy spell hits them alike.
 import logging
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -79,7 +80,7 @@ def tomotopy_log_likelihood(model: Any) -> float:
     return total
 
 
-def run_lda(counts: Any, n_topics: int, sweeps: int, seed: int, threads: int) -> Run:
+def run_lda(counts: Any, n_topics: int, sweeps: int, seed: int) -> Run:
     logging.getLogger("lda").setLevel(logging.ERROR)
 
     def fit(n_iter: int) -> Run:
@@ -93,7 +94,7 @@ def run_lda(counts: Any, n_topics: int, sweeps: int, seed: int, threads: int) ->
 
 def span(values: np.ndarray) -> str:
     low, middle, high = np.percentile(values, [0, 50, 100])
-    return f"{middle:.1f} ({low:.1f} to {high:.1f})"
+    return f"{middle:.1f}" + (f" ({low:.1f} to {high:.1f})" if len(values) > 1 else "")
 
 
 def main() -> None:
@@ -103,7 +104,6 @@ def main() -> None:
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--sweeps", type=int, default=60)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--without-lda", action="store_true", help="skip the slowest sampler")
     options = parser.parse_args()
 
     texts, _ = read_pages(options.data, options.corpus)
@@ -117,17 +117,18 @@ def main() -> None:
     for n_topics in options.topics:
         run_sslda(counts, n_topics, 1, 0, 1)  # compiles
         for threads in options.threads:
-            samplers = {"sslda": run_sslda, "tomotopy": run_tomotopy}
-            if threads == 1 and not options.without_lda:
-                samplers["lda"] = run_lda
-            runs = [
-                [run(counts, n_topics, options.sweeps, seed, threads) for run in samplers.values()]
-                for seed in range(options.repeats)
-            ]
-            seconds, log_likelihoods = np.transpose(runs)
-            for name, taken, values in zip(samplers, seconds, log_likelihoods, strict=True):
-                rate = span(n_tokens * options.sweeps / taken / 1e6)
-                ratio = "" if name == "sslda" else span(taken / seconds[0])
+            job = counts, n_topics, options.sweeps
+            runs = defaultdict(list)
+            for seed in range(options.repeats):
+                runs["sslda"].append(run_sslda(*job, seed, threads))
+                runs["tomotopy"].append(run_tomotopy(*job, seed, threads))
+                if seed == 0 and threads == 1:  # once, since it takes minutes
+                    runs["lda"].append(run_lda(*job, seed))
+            our_seconds, _ = np.transpose(runs["sslda"])
+            for name, results in runs.items():
+                seconds, values = np.transpose(results)
+                rate = span(n_tokens * options.sweeps / seconds / 1e6)
+                ratio = "" if name == "sslda" else span(seconds / our_seconds[: len(seconds)])
                 print_row([n_topics, threads, name, rate, ratio, f"{values.mean() / n_tokens:.3f}"])
 
 

@@ -12,7 +12,7 @@ from scipy.sparse import coo_array, csr_array
 from sslda._gibbs import chain as chain_module
 from sslda._gibbs.chain import Chain
 from sslda._gibbs.completion import log_likelihood_per_token, toss_tokens
-from sslda._gibbs.cross_fitting import infer_out_of_fold
+from sslda._gibbs.cross_fitting import CrossFitting
 from sslda._gibbs.evidence import Evidence
 from sslda._gibbs.inference import Topics, infer
 from sslda._gibbs.restrictions import Restrictions
@@ -191,18 +191,34 @@ def test_inference_matches_the_naive_twin(seed, n_topics):
     np.testing.assert_allclose(infer(topics, counts, Threads()), expected, atol=2e-3)
 
 
-def test_cross_fitting_a_small_corpus_leaves_out_each_document():
-    counts, restrictions = random_problem(0, 9)
-    chain = swept(Chain(counts, restrictions, 0), 5)
+@pytest.mark.parametrize("is_resampled", [False, True])
+def test_cross_fitting_takes_out_each_fold(is_resampled):
+    counts, restrictions = random_problem(0, 9, n_docs=40)
+    allowed = np.vstack([np.ones(9, bool), np.eye(9, dtype=bool)])
+    doc_rules = np.arange(40, dtype=np.uint32) % 9 + 1
+    restrictions = Restrictions(allowed, doc_rules, restrictions.word_rules)
+    chain = swept(Chain(counts, restrictions, 0), 1)
+    if is_resampled:  # every token is fixed, so sweeping on must change nothing
+        chain.schedule.n_sampled = chain.n_tokens
     tokens, assigned = np.array(naive.tokens_of(counts)), chain.assignments()
-    expected = []
-    for doc, row in enumerate(counts.toarray()):
-        others = tokens[:, 0] != doc
-        _, rest = naive.tables(tokens[others], assigned[others], counts.shape, 9)
-        expected.append(naive_theta(topics_of(rest, restrictions, 2.0, 0.2), row))
     topics = topics_of(chain.word_topic, restrictions, 2.0, 0.2)
-    theta = infer_out_of_fold(topics, counts, assigned, 0, Threads())
-    np.testing.assert_allclose(theta, expected, atol=2e-3)
+    folds = list(CrossFitting(chain, counts).infer(topics, Threads()))
+    assert len(folds) == (8 if is_resampled else 32)
+    assert sorted(np.concatenate([rows for rows, _ in folds])) == list(range(40))
+    for rows, theta in folds:
+        others = ~np.isin(tokens[:, 0], rows)
+        _, rest = naive.tables(tokens[others], assigned[others], counts.shape, 9)
+        rest = topics_of(rest, restrictions, 2.0, 0.2)
+        expected = [naive_theta(rest, row) for row in counts[rows].toarray()]
+        np.testing.assert_allclose(theta, expected, atol=2e-3)
+
+
+def test_a_chain_can_start_where_another_stopped():
+    counts, _ = generated_counts(600, 500, 3)
+    first = swept(Chain(counts, unrestricted(counts, 3), 0), 1)
+    second = Chain(counts, first.restrictions, 1, plan=Plan(), start=first.assignments())
+    np.testing.assert_array_equal(second.assignments(), first.assignments())
+    np.testing.assert_array_equal(second.word_topic, first.word_topic)
 
 
 @given(st.lists(st.integers(0, 200), min_size=1, max_size=8))

@@ -174,6 +174,21 @@ def test_fit_transform_does_not_leak_labels(from_templates):
     assert out_of_bag(cross_fit=False) > 0.6
 
 
+def test_unlabelled_rows_do_not_hand_a_label_back():
+    # Each labelled row has an unlabelled twin, which follows it into its topic.
+    noise = np.random.default_rng(0).integers(4, size=400)
+    lda = SemiSupervisedLDA(topic_word_prior=0.01, random_state=0)
+    theta = lda.fit_transform(np.vstack([np.eye(400)] * 2), [*noise, *[-1] * 400])
+    assert np.mean(lda.doc_topic_[400:].argmax(axis=1) == noise) > 0.9
+    assert np.mean(theta[:400].argmax(axis=1) == noise) < 0.33
+
+
+def test_one_row_is_cross_fitted_to_the_prior():
+    for n_components in 1, 2:
+        theta = SemiSupervisedLDA(n_components).fit_transform(["disk raid"], ["a"])
+        np.testing.assert_allclose(theta, [[1 / n_components] * n_components])
+
+
 def test_without_labels_fit_transform_is_fit_then_transform():
     lda = SemiSupervisedLDA(seed_words=S, random_state=0)
     np.testing.assert_array_equal(lda.fit_transform(D, [""] * 4), lda.fit(D).transform(D))

@@ -16,14 +16,19 @@ def test_20news_with_default_settings(read_pages):
     assert model.fit(*read_pages("20news", "train")).score(*read_pages("20news", "test")) >= 0.80
 
 
-@pytest.mark.parametrize("corpus", ["20news", "dmoz_descriptions"])
-def test_shuffled_labels_score_at_chance(read_pages, corpus):
+@pytest.mark.parametrize(
+    ("corpus", "n_labelled"), [("20news", None), ("dmoz_descriptions", None), ("20news", 400)]
+)
+def test_shuffled_labels_score_at_chance(read_pages, corpus, n_labelled):
     texts, paths = read_pages(corpus, "train")
-    shuffled = np.random.default_rng(0).permutation(paths)
-    theta = SemiSupervisedLDA(random_state=0).fit_transform(texts, shuffled)
+    rng = np.random.default_rng(0)
+    texts = [texts[row] for row in rng.permutation(len(texts))]
+    shuffled = rng.permutation(paths)[:n_labelled]
+    y = [*shuffled, *[""] * (len(texts) - len(shuffled))]
+    theta = SemiSupervisedLDA(random_state=0).fit_transform(texts, y)[:n_labelled]
     forest = RandomForestClassifier(30, max_depth=25, oob_score=True, n_jobs=2, random_state=0)
-    chance = np.unique(paths, return_counts=True)[1].max() / len(paths)
-    noise = np.sqrt(chance * (1 - chance) / len(paths))
+    chance = np.unique(shuffled, return_counts=True)[1].max() / len(shuffled)
+    noise = np.sqrt(chance * (1 - chance) / len(shuffled))
     assert forest.fit(theta, shuffled).oob_score_ < chance + 3 * noise
 
 

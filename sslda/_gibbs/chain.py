@@ -25,6 +25,7 @@ class Chain:
     labels, or with pseudo-counts, they start uniformly, which measures better there.
 
     `pseudo_counts` (words x topics, whole numbers) are added to the topic-word prior.
+    `start` overrides where tokens start, in the order of `assignments`.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Chain:
         seed: int,
         pseudo_counts: coo_array | None = None,
         plan: Plan | None = None,
+        start: np.ndarray | None = None,
     ) -> None:
         n_docs, n_words = counts.shape
         self.restrictions = restrictions
@@ -55,7 +57,7 @@ class Chain:
             pseudo_counts = coo_array((n_words, restrictions.n_topics), dtype=np.int32)
         self.pseudo_counts = pseudo_counts
         self._state.word_topic[pseudo_counts.row, pseudo_counts.col] = pseudo_counts.data
-        self._place_tokens()
+        self._place_tokens(np.empty(0, np.uint16) if start is None else start)
         self._totals = self._state.word_topic.sum(axis=0, dtype=np.int32)
 
     @property
@@ -111,7 +113,7 @@ class Chain:
     def _key(self) -> np.uint64:
         return np.random.SeedSequence([self.seed, self.n_sweeps]).generate_state(1, np.uint64)[0]
 
-    def _place_tokens(self) -> None:
+    def _place_tokens(self, start: np.ndarray) -> None:
         allowed = self.restrictions.allowed
         first_choices = allowed & (np.arange(allowed.shape[1]) < self.restrictions.n_named)
         first_choices[0] = self.pseudo_counts.nnz > 0 or not self.restrictions.doc_rules.any()
@@ -121,5 +123,6 @@ class Chain:
         choices = np.flatnonzero(first_choices) % allowed.shape[1]
         key = self._key()
         for batch, places in self.schedule.walk():
+            given, start = start[: len(places)], start[len(places) :]
             entries = batch.docs, batch.words, batch.counts, batch.rules
-            place_tokens(self._state, places, *entries, starts, choices, key)
+            place_tokens(self._state, places, *entries, starts, choices, given, key)

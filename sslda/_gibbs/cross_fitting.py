@@ -1,43 +1,90 @@
-"""Infer the training documents without their own counts.
+"""Infer the training documents under topics that their labels have not shaped.
 
-A document's label shapes the topics through its own counts, so those must come out. Taking out
-one document at a time still leaks: pages made from one template then differ only in which topic
-lost their counts, and a forest reads the label from that. So a whole random fold comes out at
-once, and all of its documents see the same topics.
+A label shapes the topics through its document's own counts, so those come out. They come out a
+whole random fold at a time: if each document were left out alone, pages made from one template
+would differ only in which topic had lost their counts, and a forest reads the label from that.
+
+A labelled document also pulls similar ones into its topic, wherever they are free to follow. So
+unless every token is fixed, the chain runs on for a while without the fold, to forget it.
 """
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from sslda._gibbs.chain import Chain
 from sslda._gibbs.inference import Topics, infer
 from sslda._threads import Threads
 
-_N_FOLDS = 32
+_FEWEST_FOLDS, _MOST_FOLDS = 8, 32
+_SWEEPS_TO_FORGET = 20
 
 
-def infer_out_of_fold(
-    topics: Topics, counts: csr_array, assignments: np.ndarray, seed: int, threads: Threads
-) -> np.ndarray:
-    """Return each row's proportions under topics that lack its fold's tokens."""
-    n_docs = counts.shape[0]
-    n_words, n_topics = topics.word_topic.shape
-    folds = (np.random.default_rng(seed).permutation(n_docs) % _N_FOLDS).astype(np.uint8)
-    token_folds = np.repeat(folds, counts.sum(axis=1, dtype=np.int64))
-    table = topics.word_topic.copy()
-    theta = np.empty((n_docs, n_topics))
-    for fold in range(min(n_docs, _N_FOLDS)):
-        rows = np.flatnonzero(folds == fold)
-        held_out = counts[rows]
-        words = np.repeat(held_out.indices.astype(np.int64), held_out.data)
-        taken = assignments[token_folds == fold]
-        cells, amounts = np.unique(words * n_topics + taken, return_counts=True)
-        table.flat[cells] = np.maximum(table.flat[cells] - amounts, topics.beta)
-        totals = topics.totals - np.bincount(taken, minlength=n_topics)
-        rest = topics._replace(
-            word_topic=table,
-            totals=np.maximum(totals, n_words * topics.beta),
-            word_totals=topics.word_totals - np.bincount(words, minlength=n_words),
-        )
-        theta[rows] = infer(rest, held_out, threads)
-        table.flat[cells] = topics.word_topic.flat[cells]
-    return theta
+class CrossFitting:
+    """The folds of a finished chain. It keeps the chain's assignments, but not its tables."""
+
+    def __init__(self, chain: Chain, counts: csr_array) -> None:
+        self._counts = counts
+        self._assignments = chain.assignments()
+        self._restrictions = chain.restrictions
+        self._pseudo_counts = chain.pseudo_counts
+        self._seed = chain.seed
+        self._n_sweeps = min(chain.n_sweeps, _SWEEPS_TO_FORGET) if chain.schedule.n_sampled else 0
+
+        n_docs = counts.shape[0]
+        # More folds leave the topics more data, and cost less the fewer tokens are sampled.
+        affordable = _FEWEST_FOLDS * chain.n_tokens // max(1, chain.schedule.n_sampled)
+        self.n_folds = min(n_docs, affordable, _MOST_FOLDS)
+        order = np.random.default_rng(chain.seed).permutation(n_docs)
+        # The labelled documents are dealt in a row, so that a few of them spread evenly.
+        order = order[np.argsort(chain.restrictions.doc_rules[order] == 0, kind="stable")]
+        self._folds = np.empty(n_docs, np.uint8)
+        self._folds[order] = np.arange(n_docs) % self.n_folds
+        self._token_folds = np.repeat(self._folds, chain.schedule.doc_lengths)
+
+    def infer(self, topics: Topics, threads: Threads) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each fold's rows and their topic proportions."""
+        others = self._resampled(topics, threads) if self._n_sweeps else self._subtracted(topics)
+        for fold, rest in enumerate(others):
+            rows = np.flatnonzero(self._folds == fold)
+            yield rows, infer(rest, self._counts[rows], threads)
+
+    def _subtracted(self, topics: Topics) -> Iterator[Topics]:
+        n_words, n_topics = topics.word_topic.shape
+        table = topics.word_topic.copy()
+        for fold in range(self.n_folds):
+            held_out = self._counts[np.flatnonzero(self._folds == fold)]
+            words = np.repeat(held_out.indices.astype(np.int64), held_out.data)
+            taken = self._assignments[self._token_folds == fold]
+            cells, amounts = np.unique(words * n_topics + taken, return_counts=True)
+            table.flat[cells] = np.maximum(table.flat[cells] - amounts, topics.beta)
+            totals = topics.totals - np.bincount(taken, minlength=n_topics)
+            yield topics._replace(
+                word_topic=table,
+                totals=np.maximum(totals, n_words * topics.beta),
+                word_totals=topics.word_totals - np.bincount(words, minlength=n_words),
+            )
+            table.flat[cells] = topics.word_topic.flat[cells]
+
+    def _resampled(self, topics: Topics, threads: Threads) -> Iterator[Topics]:
+        table = np.empty_like(topics.word_topic)
+        for fold in range(self.n_folds):
+            kept = np.flatnonzero(self._folds != fold)
+            chain = Chain(
+                self._counts[kept],
+                replace(self._restrictions, doc_rules=self._restrictions.doc_rules[kept]),
+                seed=self._seed + 1 + fold,
+                pseudo_counts=self._pseudo_counts,
+                start=self._assignments[self._token_folds != fold],
+            )
+            for _ in range(self._n_sweeps):
+                chain.sweep(topics.alpha, topics.beta, threads)
+            rest = topics._replace(
+                word_topic=np.add(chain.word_topic, topics.beta, out=table),
+                totals=chain.totals + len(table) * topics.beta,
+                word_totals=chain.word_topic.sum(axis=1, dtype=np.int64),
+            )
+            del chain  # before the next one is built
+            yield rest

@@ -23,9 +23,9 @@ def check_fits(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longest_
             f"X holds {n_tokens:,} tokens, and the limit is {MAX_TOKENS:,}. "
             "Fit on a sample of the documents."
         )
-    # A token's document, word and topic, and its topic again in document order; the places of
+    # A token's document, word and topic, and its topic and fold in document order; the places of
     # one document's tokens; both tables of counts, and the topics in float64 with a working copy.
-    needed = 12 * n_tokens + 10 * longest_doc + (4 * n_docs + 16 * n_words) * padded(n_topics)
+    needed = 15 * n_tokens + 10 * longest_doc + (4 * n_docs + 20 * n_words) * padded(n_topics)
     installed = _installed_memory()
     if installed and needed > installed:
         raise ValueError(

@@ -49,9 +49,10 @@ def place_tokens(
     rules: np.ndarray,
     choice_starts: np.ndarray,
     choices: np.ndarray,
+    given: np.ndarray,
     key: np.uint64,
 ) -> None:
-    """Store tokens, each with a random one of its rule's choices, or unassigned if it has none."""
+    """Store tokens in the `given` topics, else in a random one of their rule's choices."""
     token = 0
     for entry in range(len(docs)):
         doc, word, rule = docs[entry], words[entry], rules[entry]
@@ -59,12 +60,15 @@ def place_tokens(
         n_choices = choice_starts[rule + 1] - first
         for place in places[token : token + counts[entry]]:
             topic = UNASSIGNED
-            if n_choices:
+            if len(given):
+                topic = given[token]
+            elif n_choices:
                 topic = choices[first + np.int64(random_bits(key, place) % index(n_choices))]
+            if topic != UNASSIGNED:
                 state.doc_topic[doc, topic] += 1
                 state.word_topic[word, topic] += 1
             state.docs[place], state.words[place], state.topics[place] = doc, word, topic
-        token += counts[entry]
+            token += 1
 
 
 @Kernel

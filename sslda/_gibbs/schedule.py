@@ -77,7 +77,8 @@ class Schedule:
         self.doc_lengths = counts.sum(axis=1, dtype=np.int64)
 
         doc_loads, word_loads = self._sampled_tokens()
-        self.plan = plan or Plan.for_size(int(doc_loads.sum()))
+        self.n_sampled = int(doc_loads.sum())
+        self.plan = plan or Plan.for_size(self.n_sampled)
         n_groups = self.plan.n_groups
         self._doc_groups = _equal_ranges(doc_loads, n_groups * _TURNS) % n_groups
         self._word_groups = _equal_ranges(word_loads, n_groups)

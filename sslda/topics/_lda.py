@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sslda._gibbs.chain import Chain
 from sslda._gibbs.completion import log_likelihood_per_token
-from sslda._gibbs.cross_fitting import infer_out_of_fold
+from sslda._gibbs.cross_fitting import CrossFitting
 from sslda._gibbs.inference import Topics, infer
 from sslda._gibbs.limits import MAX_PRIOR, MIN_PRIOR, check_fits
 from sslda._gibbs.training import Training
@@ -194,22 +194,23 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """Learn the topics, and return the training rows' proportions, fit to train a classifier.
+        """Learn the topics, and return the training rows' proportions as if the rows were new.
 
-        If any row has a label, every row is inferred without its label, under topics that lack
-        its own counts and those of the rest of its random fold, one of 32. The result then
-        differs from ``fit(X, y).transform(X)``. The switch is `cross_fit`.
-
-        Where other rows are free to follow a labelled one into its topic, as unlabelled rows are,
-        they keep a trace of its label. Measure accuracy by cross-validating the whole pipeline.
+        If any row has a label, the rows are dealt into random folds, and each fold is inferred
+        without its labels, under topics from which it has been taken out. That takes extra sweeps,
+        and the result differs from ``fit(X, y).transform(X)``. The switch is `cross_fit`.
         """
         counts, chain = self._fit(X, y)
         with self._threads() as threads:
             if not (self.cross_fit and chain.restrictions.doc_rules.any()):
                 return infer(self._topics(), counts, threads)
-            assignments, seed = chain.assignments(), chain.seed
-            del chain  # its tables are as large as the working copy that comes next
-            return infer_out_of_fold(self._topics(), counts, assignments, seed, threads)
+            folds = CrossFitting(chain, counts)
+            del chain  # each fold needs as much memory again
+            theta = np.empty((counts.shape[0], self.n_components_))
+            results = folds.infer(self._topics(), threads)
+            for rows, proportions in with_progress(results, self.verbose, folds.n_folds, "fold"):
+                theta[rows] = proportions
+            return theta
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each document's topic proportions, which depend on that document alone.
