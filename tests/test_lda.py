@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from samples import D, S, generated_counts
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import adjusted_rand_score
@@ -28,8 +30,11 @@ def test_unlabelled_rows_may_use_every_topic(mark):
     assert topics_in_use(["storage", mark, "chess", mark]) == [{"storage"}, both, {"chess"}, both]
 
 
-def test_columns_are_named_and_keep_the_index():
-    texts = pd.Series(D, index=list("wxyz"))
+@pytest.mark.parametrize("container", [pd.DataFrame, pd.Series])
+def test_columns_are_named_and_keep_the_index(container):
+    if container is pd.Series and Version(sklearn.__version__) < Version("1.7.2"):
+        pytest.skip("this set_output keeps only a DataFrame's index")
+    texts = container(D, index=list("wxyz"))
     lda = SemiSupervisedLDA(3).set_output(transform="pandas")
     for frame in lda.fit_transform(texts, ["storage", None, "chess", None]), lda.transform(texts):
         assert frame.columns.tolist() == ["chess", "storage", "topic2"]

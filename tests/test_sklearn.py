@@ -18,6 +18,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sslda import HierarchicalForestClassifier, SemiSupervisedLDA
 
 
+def with_estimator_checks(estimators, expected):
+    # scikit-learn 1.6 hands its cases over as a generator, which pytest 9 refuses.
+    mark = parametrize_with_checks(estimators, expected_failed_checks=expected)
+    names, cases = mark.args
+    return pytest.mark.parametrize(names, list(cases), **mark.kwargs)
+
+
 def expected_failures(estimator):
     if isinstance(estimator, HierarchicalForestClassifier):
         reason = "a bootstrap draws differently from weighted rows than from repeated ones"
@@ -31,14 +38,14 @@ def expected_failures(estimator):
 
 
 @pytest.mark.filterwarnings("ignore")  # the checks pass fractions, -1 and the like on purpose
-@parametrize_with_checks(
+@with_estimator_checks(
     [
         SemiSupervisedLDA(cross_fit=False),
         SemiSupervisedLDA(),
         HierarchicalForestClassifier(10),
         HierarchicalForestClassifier(10, strategy="per_layer"),
     ],
-    expected_failed_checks=expected_failures,
+    expected_failures,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
