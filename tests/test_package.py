@@ -78,6 +78,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
 )
-def test_examples_run(page):
+def test_examples_run(page, capsys):
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     exec(compile("\n".join(blocks), page.name, "exec"), {})
+    if page.name == "README.md":
+        assert capsys.readouterr().out.startswith("['scipy/interpolate']")
