@@ -17,9 +17,13 @@ def parser_with_data(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def pages_file(data: Path, name: str) -> Path:
+    return data / "pages" / f"{name}.jsonl.gz"
+
+
 def read_pages(data: Path, name: str, split: str | None = None) -> tuple[list[str], np.ndarray]:
     """Return the texts and paths of pages/NAME.jsonl.gz, or of one of its splits."""
-    path = data / "pages" / f"{name}.jsonl.gz"
+    path = pages_file(data, name)
     if not path.is_file():
         raise SystemExit(f"{path} does not exist. Pass --data; docs/benchmarks.md has the format.")
     with gzip.open(path, "rt", encoding="utf-8") as lines:

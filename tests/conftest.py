@@ -1,11 +1,10 @@
-import gzip
-import json
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import settings
+
+from benchmarks import corpora
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
@@ -18,11 +17,8 @@ def read_pages():
     """Return a reader of the public corpora, which skips the test where they are absent."""
 
     def read(name, split):
-        path = DATA / "pages" / f"{name}.jsonl.gz"
-        if not path.is_file():
+        if not corpora.pages_file(DATA, name).is_file():
             pytest.skip(f"the {name} corpus is absent; SSLDA_DATA names its folder")
-        with gzip.open(path, "rt", encoding="utf-8") as lines:
-            rows = [row for row in map(json.loads, lines) if row["split"] == split]
-        return [row["text"] for row in rows], np.array([row["label"] for row in rows], object)
+        return corpora.read_pages(DATA, name, split)
 
     return read
