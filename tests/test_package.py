@@ -14,7 +14,8 @@ from sslda.datasets import load_api_docs
 ORDER = [
     *["_jit", "_threads", "_gibbs"],
     *["_params", "_progress", "_rows", "_labels", "metrics", "model_selection"],
-    *["topics", "hierarchy", "datasets", "_demo", "__init__", "cli", "__main__"],
+    *["text", "topics", "hierarchy", "quality", "datasets"],
+    *["_demo", "__init__", "cli", "__main__"],
 ]
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 

@@ -1,0 +1,1 @@
+"""Grading the quality of articles."""

@@ -1,0 +1,1 @@
+"""Reading markup and splitting words."""
