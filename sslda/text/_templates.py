@@ -1,0 +1,60 @@
+"""What a template is for, going by its name on the English and Chinese Wikipedias."""
+
+import functools
+import re
+
+from sslda.text._marks import is_grade_template
+
+# The first pattern that matches the whole name wins.
+_NAMES = {
+    "footnote": r"sfn[pm]?|r|efn(?:-[a-z]{2})?|refn|#tag:ref|ref(?:[ ]?(?:label|harv|harvard))?"
+    r"|reftag|notetag|harv(?:nb|p|txt|col|colnb|coltxt)?|harvard citation.*",
+    "reference_list": r"reflist.*|references?(?:-small|-2column)?|notelist.*|notefoot|reffoot"
+    r"|参考列表|參考列表|références",
+    "source": r"v?cite.*|citation|ouvrage|lien web|literatur|internetquelle|cita (?:web|libro)",
+    "citation_needed": r"citation[ -]?needed.*|cn|fact|来源请求|來源請求|référence nécessaire|refnec",
+    "inline_cleanup": r"who\??|whom\??|when\??|where\??|which\??|why\??|by whom\??|clarify.*|vague"
+    r"|clarification needed|dubious|or|page ?needed|pn|verify (?:source|credibility)|vc|rs\??"
+    r"|failed verification|not in (?:citation|source)|unreliable source\??|better source.*|dn"
+    r"|disambiguation needed|full(?: citation needed)?|specify|.*[ -]inline|weasel[ -]word",
+    "dead_link": r"dead ?link|dl|broken ?link|失效链接|失效連結",
+    "cleanup": r"unref.*|unsourced.*|ref[ -]?improve.*|more ?(?:citations|footnotes|sources).*"
+    r"|no ?(?:footnotes|refs|references|sources)|blp ?(?:un)?(?:sourced|sources|refimprove).*"
+    r"|clean[ -]?up.*|copy ?edit.*|wikify|orphan|expand.*|empty[ -]section|update|out of date"
+    r"|(?:multiple|article) ?issues|advert|n?pov.*|tone|peacock|weasel|trivia|notability|coi"
+    r"|original ?research|primary ?sources|one ?source|lead (?:too short|missing|rewrite)"
+    r"|too ?short|citations missing|citation style|essay.*|globali[sz]e.*|merge.*|plot|prose"
+    r"|disputed.*|expert.*|dead ?end|underlinked|uncategori[sz]ed|bare ?urls|linkrot|inline"
+    r"|in-universe.*|rewrite|confusing|incomplete|没有来源|沒有來源|扩充|擴充|问题条目|問題條目",
+    "infobox": r".*infobox.*|.*taxobox|speciesbox|(?:chem|drug|geo)box|.*信息框|.*資訊框|ficha de .*",
+    "hatnote": r"main(?: article)?|see(?: ?also)?|further(?: information)?|details|about|for"
+    r"|other ?uses.*|redirect\d*|distinguish|dablink|hatnote|主条目|主條目|参见|參見",
+    "quotation": r"[cr]?quote.*|quotation|blockquote|pull quote",
+}
+_KINDS = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _NAMES.items()))
+_SHOWS_FIRST = re.compile(
+    r"nowrap|nobr|small|smaller|big|sic|abbr|ill|nihongo.*|lang-.*|link-[a-z]+|le|[bf]y|ship|uss"
+    r"|hms|sclass.*|frac|val|as of|us\$|flag|em|strong"
+)
+_SHOWS_LAST = re.compile(r"lang|transl|tsl|sort")
+_SYMBOLS = {"'": "’", "'s": "’s", "ndash": "–", "mdash": "—", "nbsp": "&nbsp;", "snd": " – "}  # noqa: RUF001
+
+
+@functools.lru_cache(maxsize=2**14)
+def kind_of(name: str) -> str:
+    """Return "grade", a key of `_NAMES`, or "other". The name is in lower case."""
+    if is_grade_template(name):
+        return "grade"
+    match = _KINDS.fullmatch(name)
+    return (match and match.lastgroup) or "other"
+
+
+def shown_text(name: str, values: list[str]) -> str:
+    """Return the words that a template puts into its sentence, given its unnamed arguments."""
+    if not values:
+        return _SYMBOLS.get(name, "")
+    if name in ("convert", "cvt"):
+        return "&nbsp;".join(values[:2])
+    if _SHOWS_LAST.fullmatch(name):
+        return values[-1]
+    return values[0] if _SHOWS_FIRST.fullmatch(name) else ""
