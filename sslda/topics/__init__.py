@@ -1,5 +1,6 @@
 """Topic models."""
 
+from sslda.topics._coverage import TopicCoverage
 from sslda.topics._lda import SemiSupervisedLDA
 
-__all__ = ["SemiSupervisedLDA"]
+__all__ = ["SemiSupervisedLDA", "TopicCoverage"]

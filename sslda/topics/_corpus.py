@@ -48,8 +48,8 @@ def read_training_corpus(lda: BaseEstimator, X: Any) -> Corpus:
     return Corpus(counts, words, None)
 
 
-def read_new_counts(lda: BaseEstimator, X: Any) -> csr_array:
-    """Read X for a fitted model."""
+def read_new_counts(lda: BaseEstimator, X: Any, owner: BaseEstimator | None = None) -> csr_array:
+    """Read X for a fitted model. Errors name its `owner`, if it is part of another estimator."""
     X = materialize(X)
     documents = as_documents(X, strings_only=lda.vectorizer is None)
     if documents is None:
@@ -67,8 +67,9 @@ def read_new_counts(lda: BaseEstimator, X: Any) -> csr_array:
 
     n_words = lda.components_.shape[1]
     if counts.shape[1] != n_words:
+        name = type(lda if owner is None else owner).__name__
         raise ValueError(
-            f"X has {counts.shape[1]} features, but {type(lda).__name__} is expecting {n_words} "
+            f"X has {counts.shape[1]} features, but {name} is expecting {n_words} "
             "features as input. Count new documents with the vectorizer that was fitted on the "
             "training documents: call its transform, not its fit_transform."
         )

@@ -1,0 +1,261 @@
+"""The topic coverage estimator."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sslda._gibbs.inference import infer
+from sslda._params import EstimatorWithParts, check_choice, check_integer, count_threads
+from sslda._threads import Threads
+from sslda.topics._corpus import read_new_counts
+from sslda.topics._keywords import document_keywords, inverse_document_frequencies, topic_keywords
+from sslda.topics._lda import SemiSupervisedLDA
+from sslda.topics._similarity import (
+    Embedding,
+    corpus_vectors,
+    embedded_vectors,
+    no_vectors,
+    similarities,
+)
+from sslda.topics._vectorizer import article_vectorizer
+
+_DEFAULT_TOPICS = 3
+_COLUMN = "topic_coverage"
+_NUMBERS_PER_BATCH = 2**21
+
+
+class _DefaultLDA(SemiSupervisedLDA):
+    """The part that a nested parameter creates. Its class tells it from a user's, in clones too."""
+
+
+class TopicCoverage(TransformerMixin, EstimatorWithParts):
+    """How well a document's keywords cover the keywords of the topics that it is about.
+
+    The coverage is ``sqrt(sum(COT[i] * P[i]))``, where ``P[i]`` is the document's share of topic
+    i, and ``COT[i]`` is the mean, over that topic's keywords, of each one's best match among the
+    document's keywords. A document with no known word gets 0.
+
+    Parameters
+    ----------
+    n_components : int, default=3
+        The number of topics.
+    lda : SemiSupervisedLDA, default=None
+        The topic model; it is cloned, fitted without labels, and wins over `n_components`. It
+        takes `n_jobs`, `random_state` and `verbose` from here unless it has its own. None means
+        at most 100 sweeps over the 20,000 commonest words of English or Chinese text.
+    n_keywords : int, default=50
+        The most keywords of a document (by tf-idf) and of a topic (by probability).
+    similarity : {"corpus", "exact"} or callable, default="corpus"
+        A word matches itself with 1. Two words match with the cosine of their vectors, or 0 if
+        that is negative. "corpus" learns the vectors by a truncated SVD, and "exact" has none. A
+        function takes a list of words and returns an array with one vector a word. It is called
+        in `fit` only, on the vocabulary.
+    aggregation : {"max", "sum"}, default="max"
+        Whether a topic's keyword scores its best match, which keeps the result in [0, 1], or the
+        sum of its matches, which is the paper's equation 7 as printed.
+    per_topic : bool, default=False
+        Whether to add each topic's ``COT[i]`` as a column.
+    n_jobs : int, default=None
+        The number of threads, or -1 for all cores. It never changes a result.
+    random_state : int or RandomState, default=None
+        An integer makes the fit repeatable.
+    verbose : int, default=0
+        Above 0, show a progress bar.
+
+    Attributes
+    ----------
+    lda_ : SemiSupervisedLDA
+        The fitted topic model.
+    topic_keywords_ : dict
+        Each topic's keywords, by its name. Without a vocabulary, they are column numbers.
+    idf_ : ndarray of shape (n_words,)
+        Each word's inverse document frequency in training.
+    word_vectors_ : ndarray of shape (n_words, n_dimensions)
+        Each word's vector, of length 1 or 0. It has no columns if `similarity` is "exact".
+    n_features_in_, feature_names_in_
+        As in scikit-learn, if `X` was a matrix or a DataFrame of counts.
+
+    References
+    ----------
+    He, Tang and Wang, "Quality Assessment Method of Web Documents Based on Random Forest",
+    equations 6 and 7.
+
+    Examples
+    --------
+    >>> texts = ["disk raid backup cache", "pawn rook gambit bishop"] * 5
+    >>> coverage = TopicCoverage(2, similarity="exact", random_state=0).fit(texts)
+    >>> coverage.transform(["pawn rook gambit bishop", "a pawn", "the weather"]).round(1)
+    array([[1. ],
+           [0.5],
+           [0. ]])
+    """
+
+    def __init__(
+        self,
+        n_components: int = _DEFAULT_TOPICS,
+        *,
+        lda: SemiSupervisedLDA | None = None,
+        n_keywords: int = 50,
+        similarity: str | Embedding = "corpus",
+        aggregation: str = "max",
+        per_topic: bool = False,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.lda = lda
+        self.n_keywords = n_keywords
+        self.similarity = similarity
+        self.aggregation = aggregation
+        self.per_topic = per_topic
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the topics, their keywords and the words' vectors.
+
+        Parameters
+        ----------
+        X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
+            Documents, or their word counts.
+        y : ignored
+        """
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Return ``fit(X).transform(X)``, reading the text only once."""
+        return self._cover(self._fit(X))
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return each document's coverage, which depends on that document alone."""
+        check_is_fitted(self)
+        return self._cover(read_new_counts(self.lda_, X, owner=self))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the columns' names. `input_features` is only checked against the fit."""
+        check_is_fitted(self)
+        topics = self.lda_.get_feature_names_out(input_features)
+        extra = [f"{_COLUMN}_{topic}" for topic in topics] if self.per_topic else []
+        return np.array([_COLUMN, *extra], dtype=object)
+
+    @property
+    def topic_keywords_(self) -> dict[str, list[Any]]:
+        check_is_fitted(self)
+        return self.lda_.top_words(self._n_keywords)
+
+    def _fit(self, X: Any) -> csr_array:
+        self._forget_fit()
+        self._check_parameters()
+        lda = self._unfitted_lda()
+        counts = _fit_topics(lda, X)
+        self.idf_ = inverse_document_frequencies(counts)
+        if callable(self.similarity):
+            self.word_vectors_ = embedded_vectors(self.similarity, lda.vocabulary_)
+        elif self.similarity == "corpus":
+            seed = lda.random_state if self.random_state is None else self.random_state
+            self.word_vectors_ = corpus_vectors(counts, self.idf_, seed)
+        else:
+            self.word_vectors_ = no_vectors(counts.shape[1])
+        self._n_keywords = min(int(self.n_keywords), counts.shape[1])
+        self._topic_columns = topic_keywords(
+            lda.components_, lda.topic_word_prior_, self._n_keywords
+        )
+        for name in "n_features_in_", "feature_names_in_":
+            if hasattr(lda, name):
+                setattr(self, name, getattr(lda, name))
+        self.lda_ = lda
+        return counts
+
+    def _check_parameters(self) -> None:
+        check_integer("n_components", self.n_components, 1)
+        check_integer("n_keywords", self.n_keywords, 1)
+        check_choice("aggregation", self.aggregation, ["max", "sum"])
+        check_choice("per_topic", self.per_topic, [True, False])
+        count_threads(self.n_jobs)
+        is_named = isinstance(self.similarity, str) and self.similarity in ("corpus", "exact")
+        if not (is_named or callable(self.similarity)):
+            raise ValueError(
+                "similarity must be 'corpus', 'exact' or a function from a list of words to an "
+                f"array of their vectors, not {self.similarity!r:.80}."
+            )
+        if not isinstance(self.lda, SemiSupervisedLDA | None):
+            raise ValueError(f"lda must be a SemiSupervisedLDA or None, not {self.lda!r:.80}.")
+
+    def _unfitted_lda(self) -> SemiSupervisedLDA:
+        lda = clone(self._default_parts()["lda"] if self.lda is None else self.lda)
+        if isinstance(lda, _DefaultLDA):
+            lda = SemiSupervisedLDA(**lda.get_params(deep=False))
+            if lda.n_components is None:
+                lda.n_components = self.n_components
+        if self.n_components not in (_DEFAULT_TOPICS, lda.n_components):
+            warnings.warn(
+                f"n_components={self.n_components} is ignored, because lda is set. "
+                "Set the topic model's own parameter, lda__n_components.",
+                UserWarning,
+                stacklevel=4,
+            )
+        for name in "n_jobs", "random_state":
+            if getattr(lda, name) is None:
+                setattr(lda, name, getattr(self, name))
+        return lda.set_params(verbose=lda.verbose or self.verbose)
+
+    def _cover(self, counts: csr_array) -> np.ndarray:
+        """Apply equation 6."""
+        per_document = self._n_keywords * (self._n_keywords + self.word_vectors_.shape[1])
+        step = max(1, _NUMBERS_PER_BATCH // per_document)
+        with Threads(count_threads(self.n_jobs)) as threads:
+            shares = infer(self.lda_._topics(), counts, threads)
+            batches = threads.map(
+                lambda start: self._cover_each_topic(counts[start : start + step]),
+                range(0, counts.shape[0], step),
+            )
+        by_topic = np.concatenate(batches)
+        # The shares may add up to a hair over 1, which must not lift a mean above its terms.
+        mean = np.minimum((by_topic * shares).sum(axis=1), by_topic.max(axis=1))
+        coverage = np.sqrt(mean)[:, np.newaxis]
+        return np.hstack([coverage, by_topic]) if self.per_topic else coverage
+
+    def _cover_each_topic(self, counts: csr_array) -> np.ndarray:
+        """Apply equation 7."""
+        keywords = document_keywords(counts, self.idf_, self._n_keywords)
+        by_topic = np.zeros((len(keywords), len(self._topic_columns)))
+        for topic, columns in enumerate(self._topic_columns):
+            if len(columns):
+                matches = similarities(self.word_vectors_, keywords, columns)
+                scores = matches.max(axis=1) if self.aggregation == "max" else matches.sum(axis=1)
+                by_topic[:, topic] = scores.astype(np.float64).mean(axis=1)
+        return by_topic
+
+    def _default_parts(self) -> dict[str, BaseEstimator]:
+        return {"lda": _DefaultLDA(max_iter=100, vectorizer=article_vectorizer())}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "lda_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        return tags
+
+
+def _fit_topics(lda: SemiSupervisedLDA, X: Any) -> csr_array:
+    """Fit the model without labels, and return the counts that it read."""
+    try:
+        return lda._fit(X, None)[0]
+    except ValueError as error:
+        if "empty vocabulary" not in str(error):
+            raise
+        raise ValueError(
+            "X holds no word to learn topics from: its documents are empty, or have only words "
+            "that the vectorizer drops, such as stop words and numbers. Pass documents with "
+            "text, or change lda__vectorizer."
+        ) from error
