@@ -144,7 +144,7 @@ def test_against_a_slow_twin(similarity, counts, n_training, n_topics, n_keyword
 
 def test_corpus_vectors_of_a_small_corpus_keep_the_cosines_of_its_columns():
     counts = generated_counts(20, 30, 3, n_words=40)[0]
-    vectors = TopicCoverage(random_state=0).fit(counts).word_vectors_
+    vectors = TopicCoverage(similarity="corpus", random_state=0).fit(counts).word_vectors_
     weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
     np.testing.assert_allclose(vectors @ vectors.T, cosine_similarity(weights.T), atol=1e-4)
 
@@ -213,7 +213,7 @@ def test_a_row_is_the_same_however_it_is_computed(similarity, aggregation, monke
     np.testing.assert_array_equal(model.transform(texts[::-1]), expected[::-1])
     np.testing.assert_array_equal([model.transform([t])[0] for t in texts[:9]], expected[:9])
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).transform(texts), expected)
-    monkeypatch.setattr(_coverage, "_NUMBERS_PER_BATCH", 20_000)
+    monkeypatch.setattr(_coverage, "_NUMBERS_PER_BATCH", 100_000)
     threaded = clone(model).set_params(n_jobs=2).fit(texts, np.arange(120) % 5)
     np.testing.assert_array_equal(threaded.transform(texts), expected)
 
@@ -322,7 +322,7 @@ def test_a_search_over_a_pipeline():
 
 @pytest.mark.filterwarnings("ignore")  # the checks pass fractions on purpose
 @with_estimator_checks(
-    [TopicCoverage(), TopicCoverage(n_keywords=2, similarity="exact", per_topic=True)], None
+    [TopicCoverage(), TopicCoverage(n_keywords=2, similarity="corpus", per_topic=True)], None
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

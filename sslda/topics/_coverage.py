@@ -47,12 +47,12 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
     lda : SemiSupervisedLDA, default=None
         The topic model; it is cloned, fitted without labels, and wins over `n_components`. It
         takes `n_jobs`, `random_state` and `verbose` from here unless it has its own. None means
-        at most 100 sweeps over the 20,000 commonest words of English or Chinese text.
-    n_keywords : int, default=50
+        at most 50 sweeps over the 20,000 commonest words of English or Chinese text.
+    n_keywords : int, default=100
         The most keywords of a document (by tf-idf) and of a topic (by probability).
-    similarity : {"corpus", "exact"} or callable, default="corpus"
+    similarity : {"exact", "corpus"} or callable, default="exact"
         A word matches itself with 1. Two words match with the cosine of their vectors, or 0 if
-        that is negative. "corpus" learns the vectors by a truncated SVD, and "exact" has none. A
+        that is negative. "exact" has no vectors, and "corpus" learns them by a truncated SVD. A
         function takes a list of words and returns an array with one vector a word. It is called
         in `fit` only, on the vocabulary.
     aggregation : {"max", "sum"}, default="max"
@@ -88,7 +88,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
     Examples
     --------
     >>> texts = ["disk raid backup cache", "pawn rook gambit bishop"] * 5
-    >>> coverage = TopicCoverage(2, similarity="exact", random_state=0).fit(texts)
+    >>> coverage = TopicCoverage(2, random_state=0).fit(texts)
     >>> coverage.transform(["pawn rook gambit bishop", "a pawn", "the weather"]).round(1)
     array([[1. ],
            [0.5],
@@ -100,8 +100,8 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         n_components: int = _DEFAULT_TOPICS,
         *,
         lda: SemiSupervisedLDA | None = None,
-        n_keywords: int = 50,
-        similarity: str | Embedding = "corpus",
+        n_keywords: int = 100,
+        similarity: str | Embedding = "exact",
         aggregation: str = "max",
         per_topic: bool = False,
         n_jobs: int | None = None,
@@ -180,10 +180,10 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         check_choice("aggregation", self.aggregation, ["max", "sum"])
         check_choice("per_topic", self.per_topic, [True, False])
         count_threads(self.n_jobs)
-        is_named = isinstance(self.similarity, str) and self.similarity in ("corpus", "exact")
+        is_named = isinstance(self.similarity, str) and self.similarity in ("exact", "corpus")
         if not (is_named or callable(self.similarity)):
             raise ValueError(
-                "similarity must be 'corpus', 'exact' or a function from a list of words to an "
+                "similarity must be 'exact', 'corpus' or a function from a list of words to an "
                 f"array of their vectors, not {self.similarity!r:.80}."
             )
         if not isinstance(self.lda, SemiSupervisedLDA | None):
@@ -235,7 +235,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         return by_topic
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
-        return {"lda": _DefaultLDA(max_iter=100, vectorizer=article_vectorizer())}
+        return {"lda": _DefaultLDA(max_iter=50, vectorizer=article_vectorizer())}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "lda_")
