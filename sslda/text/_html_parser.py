@@ -1,0 +1,131 @@
+"""Parse HTML in linear time.
+
+The standard's algorithm searches the open elements at most tags, and copies each unclosed <b> or
+<font> into every later paragraph. A page on which that would cost much gets its tags put in order
+first. Any other goes to the parser as it is.
+"""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+#: An element or text of resiliparse's, whose classes differ between its versions.
+Node = Any
+
+_MAX_DEPTH = 256
+_MAX_COPIES = 200_000  # unclosed elements times tags
+_MAX_ATTRIBUTES = 256
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_VALUE = r"""=\s*+(?:"[^"]*+"|'[^']*+')?"""
+_TAG = re.compile(
+    r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(script|style|textarea)[\s/>].*?(?:</\1|\Z)"
+    rf"|(/?)([a-z][^\s/>]*+)((?:[^>=]++|{_VALUE})*+)>?)",
+    re.IGNORECASE | re.DOTALL | re.ASCII,
+)
+_ATTRIBUTE = re.compile(rf"[^\s/=]++(?:{_VALUE})?")
+_VOID = {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta"}
+_VOID |= {"param", "source", "track", "wbr"}
+_ONCE = {"html", "head", "body"}
+_END_IS_OPTIONAL = {"p", "li", "dd", "dt", "tr", "td", "th", "thead", "tbody", "tfoot", "option"}
+_FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong"}
+_FORMATTING |= {"tt", "u"}
+
+
+def parse(source: str) -> Node:
+    """Return the document's node."""
+    from resiliparse.parse.html import HTMLTree
+
+    source = _SURROGATE.sub("\ufffd", source).replace("\x00", "").removeprefix("\ufeff")
+    return HTMLTree.parse(_untangled(source)).document
+
+
+def _untangled(source: str) -> str:
+    nesting = _Nesting()
+    edits = []
+    n_tags = 0
+    for tag in _TAG.finditer(source):
+        _, is_end, name, attributes = tag.groups()
+        if name:
+            n_tags += 1
+            name = name.lower()
+            written = nesting.end(name) if is_end else nesting.start(name, attributes)
+            if written is not None:
+                edits.append((*tag.span(), written))
+    if not nesting.is_excessive and (nesting.faults + len(nesting.names)) * n_tags <= _MAX_COPIES:
+        return source
+    pieces, position = [], 0
+    for start, end, written in edits:
+        pieces += [source[position:start], written]
+        position = end
+    return "".join([*pieces, source[position:]])
+
+
+class _Nesting:
+    """Follows the tags, and returns for each what to write in its place, or None to leave it."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []  # of the elements that the page has opened and not closed
+        self.faults = 0
+        self.is_excessive = False
+        self._depths: dict[str, list[int]] = defaultdict(list)  # places in `names`, by name
+        self._kept: list[int] = []  # the places of those that are not closed early
+        self._seen_once: set[str] = set()
+
+    def start(self, name: str, attributes: str) -> str | None:
+        is_crowded = len(attributes) > 2000 and (
+            len(_ATTRIBUTE.findall(attributes)) > _MAX_ATTRIBUTES
+        )
+        if is_crowded:
+            self.is_excessive, attributes = True, ""
+        if name in self._seen_once:
+            self.faults += 1
+            return ""
+        before = after = ""
+        if name in _ONCE:
+            self._seen_once.add(name)
+        elif name in _VOID:
+            pass
+        elif attributes.endswith(('"/', "'/", " /")) or attributes == "/":
+            self.faults += 1
+            after = f"</{_harmless(name)}>"
+        else:
+            before = self._make_room(name)
+            self._depths[name].append(len(self.names))
+            self._kept.append(len(self.names))
+            self.names.append(name)
+        if before or after or is_crowded or name in _FORMATTING:
+            return f"{before}<{_harmless(name)}{attributes.removesuffix('/')}>{after}"
+        return None
+
+    def end(self, name: str) -> str | None:
+        depths, tables = self._depths[name], self._depths["table"]
+        if depths and not (tables and tables[-1] > depths[-1]):
+            inside = self.names[depths[-1] + 1 :]
+            self.faults += sum(each not in _END_IS_OPTIONAL for each in inside) if inside else 0
+            return self._close_from(depths[-1])
+        return None if name in ("p", "br", "head") else ""
+
+    def _make_room(self, name: str) -> str:
+        if name in _END_IS_OPTIONAL and (depths := self._depths[name]):
+            depth = depths[-1]
+            if len(self.names) - depth < 5 and _END_IS_OPTIONAL.issuperset(self.names[depth:]):
+                return self._close_from(depth)
+        if len(self._kept) < _MAX_DEPTH:
+            return ""
+        self.is_excessive = True
+        closed = [self.names[self._kept.pop()] for _ in range(_MAX_DEPTH // 2)]
+        return "".join(f"</{_harmless(each)}>" for each in closed)
+
+    def _close_from(self, depth: int) -> str:
+        written = ""
+        while len(self.names) > depth:
+            name = self.names.pop()
+            if self._depths[name].pop() == self._kept[-1]:
+                self._kept.pop()
+                written += f"</{_harmless(name)}>"
+        return written
+
+
+def _harmless(name: str) -> str:
+    return "span" if name in _FORMATTING else name

@@ -1,0 +1,89 @@
+"""Turn a page's bytes into a string, and tell HTML from wikitext and plain text."""
+
+import codecs
+import re
+
+from sslda.text._html_marks import remove_marks
+from sslda.text._html_parser import parse
+from sslda.text._marks import STUB_NOTICE, is_grade_category, is_grade_picture, is_grade_template
+
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",  # it starts with UTF-16's
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+# Browsers read these labels as the larger encodings, and pages rely on it.
+_SUPERSETS = {"gbk": "gb18030", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
+
+_FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
+_PREAMBLE = r"(?:[\s\ufeff]++|<!--.*?-->|<\?[^>]*+>)*+"
+_DOCUMENT = re.compile(rf"{_PREAMBLE}<(?:!doctype\s++html|html|head|body|title|meta)\b", _FLAGS)
+_OPENS_WITH_TAG = re.compile(
+    rf"{_PREAMBLE}<(?:p|div|span|h[1-6]|[uod]l|li|table|pre|blockquote|center|font|b|i|em|strong)"
+    r"[\s>]",
+    _FLAGS,
+)
+_CLOSES_BLOCK = re.compile(r"</(?:p|h[1-6]|li)>", _FLAGS)
+# MediaWiki would show these tags as text, so wikitext has no use for them.
+_NO_WIKITEXT = "a[href], img[src], script, style, article, main, nav, .mw-parser-output"
+_HINT_OF_HTML = re.compile(
+    r"<(?:a\s|img\s|script|style|article|main|nav|html|body)|mw-parser-output", _FLAGS
+)
+_SHOWN_OR_TAG = re.compile(
+    r"<(p|li|h[1-6]|pre|code|script|style)(?:\s[^<>]*+)?>(?:[^<]++|<(?!/?\1[\s>]))*+</\1>"
+    r"""|<(?!ref)[a-z](?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+>""",
+    _FLAGS,
+)
+_WIKI_SYNTAX = re.compile(r"\[\[|\{\{|'''|<ref[\s>]|^(?:==|\{\||\*)|\[https?://", re.MULTILINE)
+_TEMPLATE_OR_LINK = re.compile(
+    r"\{\{([^{}|]*+)[^{}]*+\}\}|\[\[[^\[\]:]*+:([^\[\]|]*+)[^\[\]]*+\]\]|</?indicator[^<>]*+>"
+)
+
+
+def decode(page: bytes) -> str:
+    """Go by the byte order mark, then try UTF-8, then the meta tag or the look of the bytes."""
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if page.startswith(mark):
+            return page.decode(encoding, "replace")
+    try:
+        return page.decode("utf-8")
+    except UnicodeDecodeError:
+        from resiliparse.parse.encoding import detect_encoding
+
+    name = codecs.lookup(detect_encoding(page, from_html_meta=True) or "utf-8").name
+    return page.decode(_SUPERSETS.get(name, name), "replace")
+
+
+def looks_like_html(source: str) -> bool:
+    """A whole document is HTML. A fragment is if it has more of HTML's syntax than of a wiki's."""
+    if _DOCUMENT.match(source):
+        return True
+    has_hint = _HINT_OF_HTML.search(source) is not None
+    if not (has_hint or _OPENS_WITH_TAG.match(source) or _CLOSES_BLOCK.search(source)):
+        return False
+    n_html = 0
+    if has_hint:
+        document = parse(source)
+        remove_marks(document)
+        n_html = len(document.query_selector_all(_NO_WIKITEXT))
+    source = _without_wiki_marks(source)
+    n_wiki = len(_WIKI_SYNTAX.findall(_SHOWN_OR_TAG.sub(" ", source)))
+    if n_html or n_wiki:
+        return n_html >= n_wiki
+    return bool(_OPENS_WITH_TAG.match(source) or _CLOSES_BLOCK.search(source))
+
+
+def _without_wiki_marks(source: str) -> str:
+    def unless_mark(match: re.Match[str]) -> str:
+        template, title = match.groups()
+        if template is not None:
+            return "" if is_grade_template(template.strip()[:255]) else match[0]
+        is_mark = title is None or is_grade_category(title[:255]) or is_grade_picture(title)
+        return "" if is_mark else match[0]
+
+    lines = _TEMPLATE_OR_LINK.sub(unless_mark, source).split("\n")
+    return "\n".join(
+        line for line in lines if not (len(line) < 500 and "[" in line and STUB_NOTICE.search(line))
+    )
