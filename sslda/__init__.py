@@ -1,14 +1,18 @@
-"""Sort documents into a category tree, from a few seed words and labels."""
+"""Sort documents into a category tree from a few seed words and labels, and grade them."""
 
 from sslda import datasets, metrics, model_selection
 from sslda._labels import join_levels
 from sslda.hierarchy import HierarchicalForestClassifier
+from sslda.quality import QUALITY_DIMENSIONS, QualityForestClassifier, QualityIndexes
 from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "QUALITY_DIMENSIONS",
     "HierarchicalForestClassifier",
+    "QualityForestClassifier",
+    "QualityIndexes",
     "SemiSupervisedLDA",
     "TopicCoverage",
     "datasets",

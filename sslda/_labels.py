@@ -51,6 +51,24 @@ def read_labels(y: Any) -> Labels:
     return _encode(values, range(len(values)))
 
 
+def read_target(y: Any, n_rows: int) -> Labels:
+    """Read a classifier's training labels."""
+    if y is None:
+        raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    classes, codes = read_labels(y)
+    check_one_label_a_row(n_rows, len(codes))
+    if len(classes) == 0:
+        raise ValueError('No row of y has a label: all are "", None or NaN. Label some rows.')
+    if -1 in classes.tolist():
+        warnings.warn(
+            "y holds -1, which this classifier keeps as a class, while SemiSupervisedLDA reads it "
+            'as unlabelled. To mark unlabelled rows for both, use string labels and "".',
+            UserWarning,
+            stacklevel=3,
+        )
+    return Labels(classes, codes)
+
+
 def read_label_sets(y: Any) -> tuple[list[Label], list[frozenset[int]]]:
     """Read any number of labels a row, as classes and indices into them. -1 is no label."""
     by_row = [value if isinstance(value, _COLLECTIONS) else [value] for value in _as_rows(y)]

@@ -1,12 +1,15 @@
 """Checks of constructor parameters, and nested parameters of parts left at their default."""
 
+import inspect
+import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import has_fit_parameter
 
 
 def check_integer(name: str, value: Any, lowest: int) -> None:
@@ -34,11 +37,40 @@ def count_threads(n_jobs: Any) -> int:
     return effective_n_jobs(n_jobs)
 
 
+def check_classifier(estimator: Any, is_weighted: bool) -> None:
+    if not hasattr(estimator, "predict_proba"):
+        raise ValueError(
+            f"estimator must have predict_proba, and {estimator!r} has not. "
+            "Wrap it in CalibratedClassifierCV, or choose another."
+        )
+    if is_weighted and not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(
+            f"{estimator!r} takes no sample_weight. Drop it, or choose another estimator."
+        )
+
+
+def warn_if_trees_ignored(estimator: Any, n_estimators: int, default: int) -> None:
+    if n_estimators not in (default, getattr(estimator, "n_estimators", None)):
+        warnings.warn(
+            f"n_estimators={n_estimators} is ignored, because estimator is set. "
+            "Set the estimator's own parameters, as in estimator__n_estimators.",
+            UserWarning,
+            stacklevel=4,
+        )
+
+
+def clone_with_seed(estimator: Any, seed: int) -> Any:
+    """Return a clone that has `seed` wherever it had no `random_state`."""
+    params = estimator.get_params().items()
+    unset = [key for key, value in params if key.endswith("random_state") and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+
+
 class EstimatorWithParts(BaseEstimator):
-    """An estimator whose parts default to None, yet can be searched over like any other."""
+    """An estimator whose parts default to None or "auto", yet can be searched over."""
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
-        """Return, by parameter name, what None stands for."""
+        """Return, by parameter name, what the default stands for."""
         raise NotImplementedError
 
     def _forget_fit(self) -> None:
@@ -47,10 +79,17 @@ class EstimatorWithParts(BaseEstimator):
             delattr(self, name)
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. A part that is None is created when one of its own is set."""
+        """Set parameters. A part left at its default is created when one of its own is set."""
         nested = {key: value for key, value in params.items() if "__" in key}
         super().set_params(**{key: value for key, value in params.items() if key not in nested})
         for name, part in self._default_parts().items():
-            if getattr(self, name) is None and any(key.startswith(f"{name}__") for key in nested):
-                setattr(self, name, part)
+            if any(key.startswith(f"{name}__") for key in nested):
+                default = inspect.signature(type(self)).parameters[name].default
+                if getattr(self, name) == default:
+                    setattr(self, name, part)
+                elif getattr(self, name) is None:
+                    raise ValueError(
+                        f"{name}=None turns that part off, so it has no parameters to set. "
+                        f"Leave it at {default!r}."
+                    )
         return super().set_params(**nested)

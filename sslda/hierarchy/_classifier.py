@@ -1,19 +1,27 @@
 """The hierarchical classifier."""
 
-import warnings
 from collections.abc import Iterator
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sslda._labels import NONE, LabelTree, check_one_label_a_row, read_labels
-from sslda._params import EstimatorWithParts, check_choice, check_integer, check_real, count_threads
+from sslda._labels import NONE, LabelTree, read_target
+from sslda._params import (
+    EstimatorWithParts,
+    check_choice,
+    check_classifier,
+    check_integer,
+    check_real,
+    clone_with_seed,
+    count_threads,
+    warn_if_trees_ignored,
+)
 from sslda._progress import with_progress
 from sslda._rows import count_rows, read_weights, take_rows
 from sslda._threads import Threads
@@ -121,7 +129,7 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
         self._check_parameters(is_weighted=sample_weight is not None)
         self._has_own_forests = self.estimator is None
         X = self._read(X, reset=True)
-        classes, codes = _read_target(y, count_rows(X))
+        classes, codes = read_target(y, count_rows(X))
         weights = read_weights(sample_weight, codes != NONE)
         codes[weights == 0] = NONE
 
@@ -200,24 +208,9 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
         check_choice("strategy", self.strategy, ["per_parent", "per_layer"])
         check_real("min_confidence", self.min_confidence, 0, 1)
         count_threads(self.n_jobs)
-        if self.estimator is None:
-            return
-        if not hasattr(self.estimator, "predict_proba"):
-            raise ValueError(
-                f"estimator must have predict_proba, and {self.estimator!r} has not. "
-                "Wrap it in CalibratedClassifierCV, or choose another."
-            )
-        if is_weighted and not has_fit_parameter(self.estimator, "sample_weight"):
-            raise ValueError(
-                f"{self.estimator!r} takes no sample_weight. Drop it, or choose another estimator."
-            )
-        if self.n_estimators not in (_DEFAULT_TREES, getattr(self.estimator, "n_estimators", None)):
-            warnings.warn(
-                f"n_estimators={self.n_estimators} is ignored, because estimator is set. "
-                "Set the estimator's own parameters, as in estimator__n_estimators.",
-                UserWarning,
-                stacklevel=3,
-            )
+        if self.estimator is not None:
+            check_classifier(self.estimator, is_weighted)
+            warn_if_trees_ignored(self.estimator, self.n_estimators, _DEFAULT_TREES)
 
     def _read(self, X: Any, reset: bool) -> Any:
         if isinstance(X, str | bytes):
@@ -247,10 +240,7 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
         if self.estimator is None:
             model = CompactForest(self.n_estimators, seed, count_threads(self.n_jobs))
         else:
-            model = clone(self.estimator)
-            params = model.get_params().items()
-            unset = [key for key, value in params if key.endswith("random_state") and value is None]
-            model.set_params(**dict.fromkeys(unset, seed))
+            model = clone_with_seed(self.estimator, seed)
         labels = self._steps.labels_of(decision.steps)
         extra = {} if weights is None else {"sample_weight": weights[decision.rows]}
         try:
@@ -304,23 +294,6 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
             tags.input_tags = get_tags(self.estimator).input_tags
             tags.input_tags.pairwise = False
         return tags
-
-
-def _read_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    if y is None:
-        raise ValueError("This classifier requires y to be passed, but the target y is None.")
-    classes, codes = read_labels(y)
-    check_one_label_a_row(n_rows, len(codes))
-    if len(classes) == 0:
-        raise ValueError('No row of y has a label: all are "", None or NaN. Label some rows.')
-    if -1 in classes.tolist():
-        warnings.warn(
-            "y holds -1, which this classifier keeps as a class, while SemiSupervisedLDA reads it "
-            'as unlabelled. To mark unlabelled rows for both, use string labels and "".',
-            UserWarning,
-            stacklevel=3,
-        )
-    return classes, codes
 
 
 def _frame(values: np.ndarray, X: Any, columns: Any) -> "pd.DataFrame":

@@ -21,9 +21,8 @@ class Picture(NamedTuple):
 
 
 class Template(NamedTuple):
-    kind: str
-    name: str = ""
-    fields: tuple[str, ...] = ()  # the names of the arguments that are filled in
+    kind: str  # as `_templates.kind_of` gives it
+    fields: tuple[str, ...] | None = None  # the names of the arguments that are filled in
 
 
 @dataclass
@@ -38,7 +37,7 @@ class Article:
     tables: int = 0
     links: list[str] = field(default_factory=list)  # to other articles, with repeats
     external_links: list[str] = field(default_factory=list)
-    templates: list[Template] = field(default_factory=list)
+    templates: list[Template] | None = None
     categories: int | None = None
     languages: int | None = None
 

@@ -12,7 +12,8 @@ _NAMES = {
     "reference_list": r"reflist.*|references?(?:-small|-2column)?|notelist.*|notefoot|reffoot"
     r"|参考列表|參考列表|références",
     "source": r"v?cite.*|citation|ouvrage|lien web|literatur|internetquelle|cita (?:web|libro)",
-    "citation_needed": r"citation[ -]?needed.*|cn|fact|来源请求|來源請求|référence nécessaire|refnec",
+    "citation_needed": r"citation[ -]?needed.*|cn|fact|来源请求|來源請求"
+    r"|référence nécessaire|refnec",
     "inline_cleanup": r"who\??|whom\??|when\??|where\??|which\??|why\??|by whom\??|clarify.*|vague"
     r"|clarification needed|dubious|or|page ?needed|pn|verify (?:source|credibility)|vc|rs\??"
     r"|failed verification|not in (?:citation|source)|unreliable source\??|better source.*|dn"
@@ -26,10 +27,8 @@ _NAMES = {
     r"|too ?short|citations missing|citation style|essay.*|globali[sz]e.*|merge.*|plot|prose"
     r"|disputed.*|expert.*|dead ?end|underlinked|uncategori[sz]ed|bare ?urls|linkrot|inline"
     r"|in-universe.*|rewrite|confusing|incomplete|没有来源|沒有來源|扩充|擴充|问题条目|問題條目",
-    "infobox": r".*infobox.*|.*taxobox|speciesbox|(?:chem|drug|geo)box|.*信息框|.*資訊框|ficha de .*",
-    "hatnote": r"main(?: article)?|see(?: ?also)?|further(?: information)?|details|about|for"
-    r"|other ?uses.*|redirect\d*|distinguish|dablink|hatnote|主条目|主條目|参见|參見",
-    "quotation": r"[cr]?quote.*|quotation|blockquote|pull quote",
+    "infobox": r".*infobox.*|.*taxobox|speciesbox|(?:chem|drug|geo)box|.*信息框|.*資訊框"
+    r"|ficha de .*",
 }
 _KINDS = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _NAMES.items()))
 _SHOWS_FIRST = re.compile(

@@ -7,11 +7,13 @@ from sslda.text._titles import unescape
 
 #: Left by what shows nothing. A line of it is no blank line, and so ends no paragraph.
 NOTHING = "\x00"
-URL = re.compile(r"(?:https?|ftp)://[^\s\x00\x01<>\[\]|\"]+")
+#: Left by a template whose words are unknown. It keeps a table's empty cells apart.
+UNKNOWN = "\x02"
+URL = re.compile(r"(?:https?|ftp)://[^\s\x00-\x02<>\[\]|\"]+")
 
 _TAGS = (
     "abbr|b|bdi|big|cite|code|del|dfn|em|font|i|ins|kbd|mark|q|r[bpt]|ruby|s|samp|small|span"
-    "|strike|strong|su[bp]|time|tt|u|var|wbr|(?:no|only)include|section|templatestyles"
+    "|strike|strong|su[bp]|time|tt|u|var|wbr|section|templatestyles"
     "|ref|references|gallery|imagemap|nowiki|math"
 )
 _SPACING_TAGS = "blockquote|br|caption|center|d[dlt]|div|h[1-6r]|li|[ou]l|p|poem|pre|table|t[dhr]"
@@ -28,7 +30,7 @@ _CELL_BREAK = re.compile(r"\|\||!!")
 
 def plain_text(markup: str) -> str:
     """Drop inline markup. No-break spaces and footnote marks stay."""
-    text = markup.replace(NOTHING, "")
+    text = markup.replace(NOTHING, "").replace(UNKNOWN, "")
     if "[" in text:
         text = _EXTERNAL_LINK.sub(r"\1", text)
     if "-{" in text:
@@ -56,6 +58,7 @@ def read_lines(text: str) -> tuple[list[Block], int]:
         line = raw.replace(NOTHING, "").strip()
         if not line and NOTHING in raw:
             continue
+        line = line.strip(UNKNOWN + " ")
         made: list[Block] = []
         if line.lstrip(": ").startswith("{|"):
             tables += 1
@@ -66,7 +69,7 @@ def read_lines(text: str) -> tuple[list[Block], int]:
             made, depth = [heading], 0  # so that an unclosed table ends with its section
         elif line.startswith(("|-", "----")):
             pass
-        elif line.startswith("|") or (depth and line.startswith("!")):
+        elif line.startswith(("|", "!")):
             # A template may have opened the table. What comes before a lone | is the cell's style.
             cells = _CELL_BREAK.split(line[1:].removeprefix("+"))
             made = [Block("cell", plain_text(cell.split("|", 1)[-1])) for cell in cells]

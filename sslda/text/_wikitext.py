@@ -15,7 +15,7 @@ from sslda.text._article import CITATION, Article, Picture, Template
 from sslda.text._marks import STUB_NOTICE, is_grade_category, is_grade_picture
 from sslda.text._templates import kind_of, shown_text
 from sslda.text._titles import Namespaces, is_image, normalize_title
-from sslda.text._wikilines import NOTHING, URL, plain_text, read_lines
+from sslda.text._wikilines import NOTHING, UNKNOWN, URL, plain_text, read_lines
 
 # Brackets with more levels inside them are left as text: each level copies what it holds.
 _MAX_NESTING = 40
@@ -28,7 +28,8 @@ _UNREAD_TAGS = (
     *("mapframe", "maplink", "templatedata", "includeonly", "indicator", "script", "style"),
 )
 _COMMENT_OR_TAG = re.compile(
-    rf"<!--|<({'|'.join(_LITERAL_TAGS + _UNREAD_TAGS)})(?:\s[^<>]*+)?>", re.IGNORECASE | re.ASCII
+    rf"<!--|</?(?:no|only)include>|<({'|'.join(_LITERAL_TAGS + _UNREAD_TAGS)})(?:[\s/][^<>]*+)?>",
+    re.IGNORECASE | re.ASCII,
 )
 _ESCAPES = {ord(symbol): f"&#{ord(symbol)};" for symbol in "[]{}<>|'=*:_!"}
 _BRACKET_OR_TAG = re.compile(
@@ -61,7 +62,7 @@ def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> A
         citations=len(found["citation"]),
         notes=found["note"],
         pictures=found["picture"],
-        tables=tables + len(found["table"]),
+        tables=tables,
         links=found["link"],
         external_links=found["url"] + URL.findall(text),
         templates=found["template"],
@@ -83,10 +84,10 @@ def _without_comments(source: str) -> str:
         pieces += [source[position : match.start()], NOTHING]
         position = match.end()
         name = (match[1] or "").lower()
-        if not name:
+        if match[0] == "<!--":
             end = source.find("-->", position)
             position = len(source) if end < 0 else end + 3
-        elif not match[0].endswith("/>") and name not in never_closed:
+        elif name and not match[0].endswith("/>") and name not in never_closed:
             closer = re.compile(rf"</{name}\s*>", re.IGNORECASE).search(source, position)
             if closer is None:
                 never_closed.add(name)
@@ -215,7 +216,7 @@ class _Scanner:
                 values.append(argument.strip())
             elif value := value.strip():
                 fields[key.strip().lower()] = value
-        self.found.append(("template", Template(kind, name, tuple(fields))))
+        self.found.append(("template", Template(kind, tuple(fields))))
         shown = shown_text(name, values)
         if not shown:
             self.found += [("url", url) for url in URL.findall(inside)]
@@ -229,7 +230,7 @@ class _Scanner:
         for value in [*values, *fields.values()]:
             if is_image(value) and "//" not in value and not is_grade_picture(value):
                 self.found.append(("picture", Picture(plain_text(fields.get("caption", "")[:500]))))
-        return shown
+        return shown or UNKNOWN
 
     def _note(self, text: str | None) -> None:
         self.found.append(("citation", None))

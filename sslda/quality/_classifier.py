@@ -1,0 +1,380 @@
+"""The classifier from quality indexes to a grade."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from sslda._labels import NONE, check_one_label_a_row, read_labels, read_target
+from sslda._params import (
+    EstimatorWithParts,
+    check_choice,
+    check_classifier,
+    check_integer,
+    clone_with_seed,
+    count_threads,
+    warn_if_trees_ignored,
+)
+from sslda._rows import read_weights
+from sslda._threads import Threads
+from sslda.metrics import path_accuracy_score
+from sslda.quality._blend import Blend, is_worth_blending
+from sslda.quality._diagnostics import ForestDiagnostics
+from sslda.quality._explaining import share_gain
+from sslda.quality._grades import rank_grades
+from sslda.quality._out_of_bag import margins
+from sslda.quality._table import TEXT, read_table
+from sslda.topics import TopicCoverage
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DEFAULT_TREES = 500
+
+
+class _DefaultForest(RandomForestClassifier):
+    """The part that a nested parameter creates. Its class tells it from a user's, in clones too."""
+
+
+class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithParts):
+    """Grade articles by their quality indexes, with a random forest, and say why.
+
+    Each split tries ``floor(log2(M)) + 1`` of the M indexes. An index that is NaN in every
+    training row is left out, and does not count towards M.
+
+    Parameters
+    ----------
+    n_estimators : int, default=500
+        The trees in the forest.
+    grades : list, default=None
+        The grades, worst first, which `predict_score` and `explain` need. Wikipedia's names are
+        known, and numbers are taken to rise with quality.
+    coverage : "auto", TopicCoverage or None, default="auto"
+        What turns a column named `text` into the index `topic_coverage`; it is cloned. "auto" is
+        ``TopicCoverage()`` if there is any text. None leaves the text unread.
+    estimator : classifier, default=None
+        Any classifier with `predict_proba`, cloned in place of the forest. It gets a seed from
+        `random_state` where it has none. It wins over `n_estimators`.
+    blend : "auto" or bool, default="auto"
+        Whether to average the forest's probabilities with those of boosted trees and a logistic
+        regression. "auto" does so with the default forest, 500 or more labelled rows and at most
+        12 grades. False is the paper's method.
+    n_jobs : int, default=None
+        The number of threads in `fit`, or -1 for all cores. It never changes a result.
+    random_state : int or RandomState, default=None
+        An integer makes the fit repeatable.
+    verbose : int, default=0
+        Above 0, report the progress of the topic model and the forest.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The distinct labels, sorted. They are the columns of `predict_proba`.
+    grades_ : ndarray or None
+        The grades, worst first, if their order is known.
+    estimator_ : classifier
+        The fitted forest. The out-of-bag figures and importances are its own, without the blend.
+    coverage_ : TopicCoverage or None
+    blended_ : bool
+    index_names_ : ndarray of shape (n_indexes,)
+        The columns that `estimator_` reads.
+    oob_error_ : float
+        The share of training rows that the trees grown without them get wrong.
+    oob_class_errors_ : Series
+        That share within each class.
+    oob_error_curve_ : DataFrame
+        By number of trees, the error "overall" and within each class.
+    oob_margins_ : ndarray of shape (n_samples,)
+        Each training row's `margin` out of bag; NaN if it is unlabelled or never out of bag.
+    importances_ : DataFrame
+        By index, the most important first: its `dimension`, its share of the `gini` gain, and
+        the out-of-bag accuracy that a tree loses under its `permutation`.
+    dimension_importances_ : DataFrame
+        The same by quality dimension, whose indexes are permuted together.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        The Gini shares in the order of the columns of `X`. That of `text` is its coverage's.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    References
+    ----------
+    He, Tang and Wang, "Quality Assessment Method of Web Documents Based on Random Forest".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"citations": [0, 2, 30, 90] * 5, "sections": [5, 6, 6, 5] * 5})
+    >>> forest = QualityForestClassifier(50, random_state=0).fit(table, ["C", "C", "GA", "FA"] * 5)
+    >>> forest.grades_.tolist(), forest.predict(table[:3]).tolist()
+    (['C', 'GA', 'FA'], ['C', 'C', 'GA'])
+    >>> forest.explain(table.iloc[[1]])[["value", "typical", "target"]]
+               value  typical target
+    citations    2.0     30.0     GA
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = _DEFAULT_TREES,
+        *,
+        grades: Any = None,
+        coverage: Any = "auto",
+        estimator: Any = None,
+        blend: bool | str = "auto",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.grades = grades
+        self.coverage = coverage
+        self.estimator = estimator
+        self.blend = blend
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the coverage on all rows, and the forest on the labelled ones.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Numbers, with NaN for what is unknown. A DataFrame may have a column named `text`.
+        y : array-like of shape (n_samples,)
+            Names or integers. "", None and NaN mark a row as unlabelled.
+        sample_weight : array-like of shape (n_samples,), default=None
+        """
+        import pandas as pd
+
+        self._forget_fit()
+        self._check_parameters(is_weighted=sample_weight is not None)
+        numbers, texts = read_table(self, X, reset=True)
+        classes, codes = read_target(y, len(numbers))
+        weights = read_weights(sample_weight, codes != NONE)
+        self.grades_, self._ranks = rank_grades(classes, self.grades)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+
+        table, names = self._fit_coverage(numbers, texts, seed)
+        is_used = (codes != NONE) & (weights > 0)
+        self._is_known = ~np.isnan(table[is_used]).all(axis=0)
+        if not self._is_known.any():
+            raise ValueError("X has no index with a known value in a labelled row. Pass some.")
+        self.index_names_ = names[self._is_known]
+        table, codes = table[is_used][:, self._is_known], codes[is_used]
+        self._fitted_classes, fitted_codes = np.unique(codes, return_inverse=True)
+        given_weights = None if sample_weight is None else weights[is_used]
+
+        self.estimator_ = self._fit_forest(table, classes[codes], given_weights, seed)
+        self.blended_ = self._wants_blend(len(table), len(self._fitted_classes))
+        self._blend = Blend(seed).fit(table, codes, given_weights) if self.blended_ else None
+        self._typical = pd.DataFrame(table).groupby(fitted_codes).median().to_numpy(np.float32)
+        with Threads(count_threads(self.n_jobs)) as threads:
+            self._diagnose(table, fitted_codes, is_used, seed, threads)
+        self.classes_ = classes
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each row's likeliest grade."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probability of each of `classes_`."""
+        return self._proba(self._read(X))
+
+    def predict_score(self, X: Any) -> np.ndarray:
+        """Return each row's expected rung: 0 for the worst of `grades_`, 1 for the next, and on."""
+        ranks = self._known_ranks()
+        return self.predict_proba(X) @ ranks
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of labelled rows whose grade is predicted."""
+        return path_accuracy_score(y, self.predict(X), sample_weight=sample_weight, separator=None)
+
+    def margin(self, X: Any, y: Any) -> np.ndarray:
+        """Return the true grade's probability, less the highest of another grade.
+
+        This is the paper's equation 1. It lies in [-1, 1], is negative where the prediction is
+        wrong, and is NaN for an unlabelled row.
+        """
+        proba = self.predict_proba(X)
+        names, codes = read_labels(y)
+        check_one_label_a_row(len(proba), len(codes))
+        column_of = {name: column for column, name in enumerate(self.classes_.tolist())}
+        if absent := [name for name in names.tolist() if name not in column_of]:
+            raise ValueError(f"y holds {absent!r:.200}, which the fit did not see. Check them.")
+        columns = np.array([*(column_of[name] for name in names.tolist()), NONE])[codes]
+        return np.where(codes == NONE, np.nan, margins(proba, columns))
+
+    def explain(self, X: Any, *, target: Any = None, n_indexes: int | None = 10) -> "pd.DataFrame":
+        """List the indexes that hold one article's grade down, the weightiest first.
+
+        Parameters
+        ----------
+        X : DataFrame, Series or array-like
+            One row, with the columns of the fit.
+        target : grade, default=None
+            The grade to compare with. None means the one above the predicted grade, or the best.
+        n_indexes : int or None, default=10
+            The most to list. None lists every index, those in the article's favour too.
+
+        Returns
+        -------
+        reasons : DataFrame
+            By index: its `dimension`, the article's `value`, the `typical` (median) value in the
+            `target` grade, and the `gain` in `predict_score` that is due to moving there. All the
+            gains add up to the gap in score between the article and that typical one.
+        """
+        import pandas as pd
+
+        ranks = self._known_ranks()
+        if n_indexes is not None:
+            check_integer("n_indexes", n_indexes, 1)
+        table = self._read(X.to_frame().T if isinstance(X, pd.Series) else X)
+        if len(table) != 1:
+            raise ValueError(f"X has {len(table)} rows. Pass one, such as table.iloc[[row]].")
+        place = self._find_target(target, ranks, ranks[self._proba(table).argmax()])
+        typical = np.where(np.isnan(self._typical[place]), table[0], self._typical[place])
+        reasons = pd.DataFrame(
+            {
+                "dimension": self._dimensions(),
+                "value": table[0],
+                "typical": typical,
+                "gain": share_gain(lambda rows: self._proba(rows) @ ranks, table[0], typical),
+                "target": self.estimator_.classes_[place],
+            },
+            index=self.index_names_,
+        ).sort_values("gain", ascending=False, kind="stable")
+        return reasons if n_indexes is None else reasons[reasons["gain"] > 1e-9].head(n_indexes)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        check_is_fitted(self)
+        shares = np.zeros(len(self._is_known))
+        shares[self._is_known] = self.estimator_.feature_importances_
+        names = list(getattr(self, "feature_names_in_", []))
+        if TEXT not in names:
+            return shares
+        n_numbers = len(names) - 1
+        return np.insert(shares[:n_numbers], names.index(TEXT), shares[n_numbers:].sum())
+
+    def _check_parameters(self, is_weighted: bool) -> None:
+        check_integer("n_estimators", self.n_estimators, 1)
+        check_choice("blend", self.blend, ["auto", True, False])
+        count_threads(self.n_jobs)
+        if not (self.coverage in ("auto", None) or isinstance(self.coverage, TopicCoverage)):
+            raise ValueError(
+                f"coverage must be 'auto', None or a TopicCoverage, not {self.coverage!r:.80}."
+            )
+        if not self._has_default_forest():
+            check_classifier(self.estimator, is_weighted)
+            warn_if_trees_ignored(self.estimator, self.n_estimators, _DEFAULT_TREES)
+
+    def _has_default_forest(self) -> bool:
+        return isinstance(self.estimator, _DefaultForest | None)
+
+    def _wants_blend(self, n_rows: int, n_classes: int) -> bool:
+        suits = self._has_default_forest() and is_worth_blending(n_rows, n_classes)
+        return n_classes > 1 and bool(suits if self.blend == "auto" else self.blend)
+
+    def _fit_coverage(
+        self, numbers: np.ndarray, texts: list[str] | None, seed: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the table with the coverage's columns after its own, and their names."""
+        unnamed = [f"x{column}" for column in range(self.n_features_in_)]
+        names = [name for name in getattr(self, "feature_names_in_", unnamed) if name != TEXT]
+        self.coverage_ = None
+        if self.coverage is None or (self.coverage == "auto" and not any(texts or [])):
+            return numbers, np.array(names, object)
+        if texts is None:
+            raise ValueError("coverage needs a column named 'text' in X. Add it, or pass None.")
+        if "topic_coverage" in names:
+            raise ValueError("X has a topic_coverage column already. Drop it, or coverage=None.")
+
+        coverage = clone_with_seed(
+            TopicCoverage() if self.coverage == "auto" else self.coverage, seed
+        ).set_output(transform="default")
+        coverage.set_params(
+            n_jobs=coverage.n_jobs or self.n_jobs, verbose=coverage.verbose or self.verbose
+        )
+        try:
+            covered = coverage.fit_transform(texts)
+        except ValueError as error:
+            error.add_note("This was the coverage of the column 'text'; coverage=None skips it.")
+            raise
+        self.coverage_ = coverage
+        names += coverage.get_feature_names_out().tolist()
+        return np.hstack([numbers, covered], dtype=np.float32), np.array(names, object)
+
+    def _fit_forest(
+        self, table: np.ndarray, y: np.ndarray, weights: np.ndarray | None, seed: int
+    ) -> Any:
+        extra = {} if weights is None else {"sample_weight": weights}
+        if not self._has_default_forest():
+            return clone_with_seed(self.estimator, seed).fit(table, y, **extra)
+        part = self._default_parts()["estimator"] if self.estimator is None else self.estimator
+        ours = {
+            "n_estimators": self.n_estimators,
+            "max_features": table.shape[1].bit_length(),  # which is floor(log2(M)) + 1
+            "n_jobs": self.n_jobs,
+            "random_state": seed,
+            "verbose": self.verbose,
+        }
+        params = {
+            name: ours[name] if isinstance(value, str) and value == "auto" else value
+            for name, value in part.get_params().items()
+        }
+        forest = RandomForestClassifier(**params).fit(table, y, **extra)
+        # Threads would add up the trees' votes in any order, which rounds differently.
+        return forest.set_params(n_jobs=None, verbose=0)
+
+    def _read(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        table, texts = read_table(self, X, reset=False)
+        if self.coverage_ is not None:
+            table = np.hstack([table, self.coverage_.transform(texts)], dtype=np.float32)
+        return table[:, self._is_known]
+
+    def _proba(self, table: np.ndarray) -> np.ndarray:
+        fitted = self.estimator_.predict_proba(table)
+        proba = np.zeros((len(table), len(self.classes_)))
+        proba[:, self._fitted_classes] = (
+            fitted if self._blend is None else self._blend.average_with(fitted, table)
+        )
+        return proba
+
+    def _known_ranks(self) -> np.ndarray:
+        check_is_fitted(self)
+        if self._ranks is None:
+            raise ValueError(
+                f"The order of {self.classes_.tolist()!r:.200} is not known. "
+                "Fit with grades=[...], worst first."
+            )
+        return self._ranks
+
+    def _find_target(self, target: Any, ranks: np.ndarray, predicted_rank: int) -> int:
+        """Return the target's place among the classes that the forest saw."""
+        names, ranks = self.estimator_.classes_.tolist(), ranks[self._fitted_classes]
+        if target is None:
+            above = np.flatnonzero(ranks > predicted_rank)
+            return int(above[ranks[above].argmin()] if len(above) else ranks.argmax())
+        if target not in names:
+            raise ValueError(f"target must be one of {names!r:.200}, not {target!r:.80}.")
+        return names.index(target)
+
+    def _default_parts(self) -> dict[str, BaseEstimator]:
+        from_here = ["n_estimators", "max_features", "n_jobs", "random_state", "verbose"]
+        forest = _DefaultForest(**dict.fromkeys(from_here, "auto"))
+        return {"coverage": TopicCoverage(), "estimator": forest}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        is_tagged = not self._has_default_forest() and hasattr(self.estimator, "__sklearn_tags__")
+        tags.input_tags.allow_nan = not is_tagged or get_tags(self.estimator).input_tags.allow_nan
+        return tags

@@ -1,0 +1,46 @@
+"""The order of grades, which never comes from the alphabet."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+# Worst first. Names in one rung are equal.
+_KNOWN_SCALES = (
+    "stub|小作品 start|list|初级|初級 c|丙级|丙級 b|乙级|乙級 "
+    "ga|优良|優良 a|甲级|甲級 fa|fl|典范|典範",
+    "ébauche|e bd b a ba adq",
+)
+
+
+def rank_grades(classes: np.ndarray, grades: Any) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Return the grades, worst first, and each class's rung among them; None if unknown."""
+    if grades is not None:
+        order = _read_order(grades, classes.tolist())
+        return np.array(order, classes.dtype), np.array([order.index(c) for c in classes.tolist()])
+    if classes.dtype != object:
+        return classes, np.arange(len(classes))
+    names = [name.lower().removesuffix("-class") for name in classes]
+    for scale in _KNOWN_SCALES:
+        rungs = {name: n for n, rung in enumerate(scale.split()) for name in rung.split("|")}
+        if rungs.keys() >= set(names):
+            ranks = np.unique([rungs[name] for name in names], return_inverse=True)[1]
+            return classes[np.argsort(ranks, kind="stable")], ranks
+    return None, None
+
+
+def _read_order(grades: Any, classes: list[Any]) -> list[Any]:
+    if isinstance(grades, str | Set | Mapping) or not isinstance(grades, Iterable):
+        raise ValueError(f"grades must be a list, worst first, not {grades!r:.80}.")
+    order = list(grades)
+    if len(set(order)) < len(order):
+        raise ValueError(f"grades names one grade twice: {order!r:.200}. List each once.")
+    if absent := [name for name in classes if name not in order]:
+        fix = 'Add each in its place, or mark those rows as unlabelled with "".'
+        if not isinstance(absent[0], str) and any(isinstance(name, str) for name in order):
+            fix = (
+                "scikit-learn's ensembles and cross_val_predict recode y to integers: leave "
+                "grades out there, or use sslda.model_selection.cross_val_predict."
+            )
+        raise ValueError(f"y holds {absent!r:.200}, which grades does not list. {fix}")
+    return order
