@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from sslda.text._article import Article, Block
 from sslda.text._html_links import Links
 from sslda.text._html_marks import remove_marks, remove_notice
-from sslda.text._html_parser import Node, parse
+from sslda.text._html_parser import Node, parse, select
 from sslda.text._html_sites import BAIKE, ORDINARY, UNGUESSED, WIKI, site_of
 from sslda.text._html_walk import Walk
 from sslda.text._marks import is_grade_category
@@ -15,6 +15,7 @@ from sslda.text._marks import is_grade_category
 _MAX_NOTICES = 20  # finding the elements of one may read the whole page
 # Shares of the page's prose that an element must hold to be its main content.
 _SHARE_IF_DECLARED, _SHARE_IF_GUESSED = 0.4, 0.8
+_ENOUGH_PROSE = 500  # characters; with fewer, what passed for chrome may have been the content
 
 
 def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
@@ -63,7 +64,7 @@ def _article(walk: Walk) -> Article:
 
 
 def _categories(document: Node, walk: Walk) -> int | None:
-    listed = document.query_selector_all("#catlinks li, #catlinks span[dir]")
+    listed = select(document, "#catlinks li, #catlinks span[dir]")
     names = {node.text.strip() for node in listed}
     addresses = walk.found["mw:PageProp/Category"]
     names |= {unquote(address.partition("#")[0]).partition(":")[2] for address in addresses}
@@ -76,7 +77,7 @@ def _languages(document: Node, walk: Walk) -> int | None:
     button = document.query_selector("[class*=mw-portlet-lang-heading-]")
     if button is not None and (n := re.search(r"heading-(\d{1,4})", button.getattr("class"))):
         return int(n[1])
-    listed = document.query_selector_all("a.interlanguage-link-target, li[class*=interwiki-] > a")
+    listed = select(document, "a.interlanguage-link-target, li[class*=interwiki-] > a")
     addresses = {node.getattr("href", "") for node in listed}
     return len(addresses.union(walk.found["mw:PageProp/Language"])) or None
 
@@ -84,9 +85,10 @@ def _languages(document: Node, walk: Walk) -> int | None:
 def _main_content(body: Node, links: Links) -> Article:
     """Read the innermost element that holds most of the prose, or else the whole page."""
     site, page = ORDINARY, Walk(body, ORDINARY, links)
-    everything = Walk(body, UNGUESSED, links)
-    if not page.found["block"] or 10 * page.prose < everything.prose:
-        site, page = UNGUESSED, everything
+    if page.prose < _ENOUGH_PROSE:
+        everything = Walk(body, UNGUESSED, links)
+        if not page.found["block"] or 5 * page.prose < everything.prose:
+            site, page = UNGUESSED, everything
     declared = [
         node
         for node, prose in page.containers

@@ -4,7 +4,7 @@ import json
 import re
 
 from sslda.text._article import Template
-from sslda.text._html_parser import Node
+from sslda.text._html_parser import Node, select
 from sslda.text._marks import STUB_NOTICE
 from sslda.text._templates import kind_of
 
@@ -21,7 +21,7 @@ _BADGE = re.compile(
 
 
 def remove_marks(document: Node) -> None:
-    for node in list(document.query_selector_all(_ELEMENTS)):
+    for node in select(document, _ELEMENTS):
         remove(node)
 
 

@@ -16,7 +16,6 @@ _MAX_DEPTH = 256
 _MAX_COPIES = 200_000  # unclosed elements times tags
 _MAX_ATTRIBUTES = 256
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _VALUE = r"""=\s*+(?:"[^"]*+"|'[^']*+')?"""
 _TAG = re.compile(
     r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(script|style|textarea)[\s/>].*?(?:</\1|\Z)"
@@ -36,8 +35,15 @@ def parse(source: str) -> Node:
     """Return the document's node."""
     from resiliparse.parse.html import HTMLTree
 
-    source = _SURROGATE.sub("\ufffd", source).replace("\x00", "").removeprefix("\ufeff")
+    # The parser takes UTF-8, which has no lone surrogates.
+    source = source.encode(errors="ignore").decode("utf-8-sig").replace("\x00", "")
     return HTMLTree.parse(_untangled(source)).document
+
+
+def select(node: Node, selectors: str) -> list[Node]:
+    # Resiliparse 2.1 takes quadratic time to iterate over its own list, but not to slice it.
+    found = node.query_selector_all(selectors)
+    return list(found[:]) if len(found) else []
 
 
 def _untangled(source: str) -> str:
@@ -100,9 +106,11 @@ class _Nesting:
 
     def end(self, name: str) -> str | None:
         depths, tables = self._depths[name], self._depths["table"]
+        if depths and depths[-1] == self._kept[-1] == len(self.names) - 1:  # the usual case
+            del depths[-1], self._kept[-1], self.names[-1]
+            return "</span>" if name in _FORMATTING else None
         if depths and not (tables and tables[-1] > depths[-1]):
-            inside = self.names[depths[-1] + 1 :]
-            self.faults += sum(each not in _END_IS_OPTIONAL for each in inside) if inside else 0
+            self.faults += sum(n not in _END_IS_OPTIONAL for n in self.names[depths[-1] + 1 :])
             return self._close_from(depths[-1])
         return None if name in ("p", "br", "head") else ""
 

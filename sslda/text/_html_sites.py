@@ -39,9 +39,9 @@ def _roles(**names_by_role: str) -> dict[str, str]:
 
 WIKI = Site(
     _roles(
-        unread=f"""{_ANY_SITE} footer #firstHeading .firstHeading #siteSub #contentSub #contentSub2
-        #jump-to-nav .mw-jump-link .printfooter #catlinks .catlinks #p-lang #toc .toc .mw-editsection
-        .editsection .mw-editsection-like .mw-cite-backlink .mw-linkback-text .magnify .hatnote
+        unread=f"""{_ANY_SITE} footer .firstHeading #siteSub #contentSub #contentSub2
+        #jump-to-nav .mw-jump-link .printfooter #catlinks .catlinks #p-lang #toc .toc .editsection
+        .mw-editsection .mw-editsection-like .mw-cite-backlink .mw-linkback-text .magnify .hatnote
         .dablink .rellink .homonymie .hauptartikel .sieheauch .shortdescription .noteTA .navbox
         .vertical-navbox .sidebar .navbar .NavFrame .navbox-container .navigation-only .portal
         .portalbox .portal-bar #bandeau-portail .sistersitebox .sister-bar .side-box .mbox-small

@@ -99,7 +99,7 @@ class Walk:
         if role == "unread" or (about and self._is_grade_transclusion(about, attributes)):
             return None
         about = about or outer.about
-        if kind and not (kind == outer.within != "cleanup"):
+        if kind and (kind != outer.within or kind == "cleanup"):  # a banner may list others
             self._note_template(node, kind, about)
         if role == "mark":
             self._note_mark(node, outer)
@@ -108,14 +108,16 @@ class Walk:
             if outer.words is not None:
                 outer.words.append(_LINE_BREAK)
         elif tag == "link":
-            if not about:  # those of templates are mostly hidden ones
-                self.found[attributes.get("rel", "")].append(attributes.get("href", ""))
+            # Parsoid's categories. Those that templates add are mostly hidden ones.
+            if not about and attributes.get("rel", "").startswith("mw:PageProp/"):
+                self.found[attributes["rel"]].append(attributes.get("href", ""))
         elif tag == "img" or "lazy-image-placeholder" in classes:
             if outer.counts and (picture := read_picture(node)):
                 self.found["picture"].append(picture)
             return None
         elif tag == "a" and outer.counts:
-            if link := self._links.read(node, classes, outer.within == "source"):
+            link = self._links.read(node, classes, outer.within == "source")
+            if link is not None:
                 self.found[link[0]].append(link[1])
 
         inner = _Context(
@@ -150,10 +152,9 @@ class Walk:
             return "unread", ""
         classes, id_ = get("class", ""), get("id", "")
         # A heading's id repeats its words.
-        is_telling = tag not in _HEADINGS and (site.chrome or f"#{id_}" in site.roles)
-        key = tag, classes, get("role", ""), id_ if is_telling and tag != "span" else ""
-        if id_ == "coordinates":
-            key = tag, classes, "", id_
+        is_heading = tag in _HEADINGS or "mw-headline" in classes
+        is_telling = id_ and not is_heading and (site.chrome or f"#{id_}" in site.roles)
+        key = tag, classes, get("role", ""), id_ if is_telling else ""
         if key not in self._meanings:
             self._meanings[key] = meaning(site, *key)
         role, kind = self._meanings[key]
