@@ -12,7 +12,7 @@ import numpy as np
 def parser_with_data(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
-        "--data", type=Path, default=Path("../shared/data"), help="the folder that holds pages/"
+        "--data", type=Path, default=Path("../shared/data"), help="the folder of the corpora"
     )
     return parser
 
@@ -21,13 +21,24 @@ def pages_file(data: Path, name: str) -> Path:
     return data / "pages" / f"{name}.jsonl.gz"
 
 
-def read_pages(data: Path, name: str, split: str | None = None) -> tuple[list[str], np.ndarray]:
-    """Return the texts and paths of pages/NAME.jsonl.gz, or of one of its splits."""
-    path = pages_file(data, name)
+def articles_file(data: Path) -> Path:
+    return data / "quality" / "enwiki.jsonl.gz"
+
+
+def existing(path: Path) -> Path:
     if not path.is_file():
         raise SystemExit(f"{path} does not exist. Pass --data; docs/benchmarks.md has the format.")
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        rows = [row for row in map(json.loads, lines) if split in (None, row["split"])]
+    return path
+
+
+def read_rows(path: Path, split: str | None = None) -> list[dict[str, str]]:
+    with gzip.open(existing(path), "rt", encoding="utf-8") as lines:
+        return [row for row in map(json.loads, lines) if split in (None, row["split"])]
+
+
+def read_pages(data: Path, name: str, split: str | None = None) -> tuple[list[str], np.ndarray]:
+    """Return the texts and paths of pages/NAME.jsonl.gz, or of one of its splits."""
+    rows = read_rows(pages_file(data, name), split)
     texts = [row["text"] if "text" in row else row["html"] for row in rows]
     return texts, np.array([row["label"] for row in rows], dtype=object)
 

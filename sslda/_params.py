@@ -37,7 +37,7 @@ def count_threads(n_jobs: Any) -> int:
     return effective_n_jobs(n_jobs)
 
 
-def check_classifier(estimator: Any, is_weighted: bool) -> None:
+def check_classifier(estimator: Any, is_weighted: bool = False) -> None:
     if not hasattr(estimator, "predict_proba"):
         raise ValueError(
             f"estimator must have predict_proba, and {estimator!r} has not. "

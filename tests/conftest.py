@@ -22,3 +22,12 @@ def read_pages():
         return corpora.read_pages(DATA, name, split)
 
     return read
+
+
+@pytest.fixture(scope="session")
+def enwiki():
+    """Return a reader of one split of the graded Wikipedia articles."""
+    path = corpora.articles_file(DATA)
+    if not path.is_file():
+        pytest.skip("the graded articles are absent; SSLDA_DATA names their folder")
+    return lambda split: corpora.read_rows(path, split)

@@ -146,3 +146,12 @@ def lowest_split_cost(X, y, weights):
     sides = [column <= value for column in X.T for value in np.unique(column)[:-1]]
     costs = [gini_cost(y[s], weights[s]) + gini_cost(y[~s], weights[~s]) for s in sides]
     return min(costs, default=None)
+
+
+def shuffling_losses(tree, table, y, donors, groups):
+    """Count the rows that a scikit-learn tree loses when each group takes the donors' values."""
+    losses = []
+    for group in range(max(groups) + 1):
+        shuffled = np.where(groups == group, table[donors], table)
+        losses.append((tree.predict(table) == y).sum() - (tree.predict(shuffled) == y).sum())
+    return losses

@@ -24,7 +24,7 @@ class Blend:
     def __init__(self, seed: int) -> None:
         self._seed = seed
 
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None) -> Self:
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.ranker = make_pipeline(
             QuantileTransformer(n_quantiles=min(200, len(y)), random_state=self._seed),
             SimpleImputer(
@@ -42,10 +42,8 @@ class Blend:
             subsample=min(0.7, _MOST_ROWS_A_TREE / len(y)),
             random_state=self._seed,
         )
-        weights = None if sample_weight is None else sample_weight / sample_weight.mean()
         self.models = [
-            model.fit(ranks, y, weights)
-            for model in (booster, LogisticRegression(C=0.3, max_iter=1000))
+            model.fit(ranks, y) for model in (booster, LogisticRegression(C=0.3, max_iter=1000))
         ]
         return self
 

@@ -18,7 +18,6 @@ from sslda._params import (
     count_threads,
     warn_if_trees_ignored,
 )
-from sslda._rows import read_weights
 from sslda._threads import Threads
 from sslda.metrics import path_accuracy_score
 from sslda.quality._blend import Blend, is_worth_blending
@@ -136,7 +135,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any) -> Self:
         """Fit the coverage on all rows, and the forest on the labelled ones.
 
         Parameters
@@ -145,34 +144,30 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
             Numbers, with NaN for what is unknown. A DataFrame may have a column named `text`.
         y : array-like of shape (n_samples,)
             Names or integers. "", None and NaN mark a row as unlabelled.
-        sample_weight : array-like of shape (n_samples,), default=None
         """
         import pandas as pd
 
         self._forget_fit()
-        self._check_parameters(is_weighted=sample_weight is not None)
+        self._check_parameters()
         numbers, texts = read_table(self, X, reset=True)
         classes, codes = read_target(y, len(numbers))
-        weights = read_weights(sample_weight, codes != NONE)
         self.grades_, self._ranks = rank_grades(classes, self.grades)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
 
         table, names = self._fit_coverage(numbers, texts, seed)
-        is_used = (codes != NONE) & (weights > 0)
-        self._is_known = ~np.isnan(table[is_used]).all(axis=0)
+        is_labelled = codes != NONE
+        self._is_known = ~np.isnan(table[is_labelled]).all(axis=0)
         if not self._is_known.any():
             raise ValueError("X has no index with a known value in a labelled row. Pass some.")
         self.index_names_ = names[self._is_known]
-        table, codes = table[is_used][:, self._is_known], codes[is_used]
-        self._fitted_classes, fitted_codes = np.unique(codes, return_inverse=True)
-        given_weights = None if sample_weight is None else weights[is_used]
+        table, codes = table[is_labelled][:, self._is_known], codes[is_labelled]
 
-        self.estimator_ = self._fit_forest(table, classes[codes], given_weights, seed)
-        self.blended_ = self._wants_blend(len(table), len(self._fitted_classes))
-        self._blend = Blend(seed).fit(table, codes, given_weights) if self.blended_ else None
-        self._typical = pd.DataFrame(table).groupby(fitted_codes).median().to_numpy(np.float32)
+        self.estimator_ = self._fit_forest(table, classes[codes], seed)
+        self.blended_ = self._wants_blend(len(table), len(classes))
+        self._blend = Blend(seed).fit(table, codes) if self.blended_ else None
+        self._typical = pd.DataFrame(table).groupby(codes).median().to_numpy(np.float32)
         with Threads(count_threads(self.n_jobs)) as threads:
-            self._diagnose(table, fitted_codes, is_used, seed, threads)
+            self._diagnose(table, codes, is_labelled, seed, threads)
         self.classes_ = classes
         return self
 
@@ -244,7 +239,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
                 "value": table[0],
                 "typical": typical,
                 "gain": share_gain(lambda rows: self._proba(rows) @ ranks, table[0], typical),
-                "target": self.estimator_.classes_[place],
+                "target": self.classes_[place],
             },
             index=self.index_names_,
         ).sort_values("gain", ascending=False, kind="stable")
@@ -261,7 +256,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         n_numbers = len(names) - 1
         return np.insert(shares[:n_numbers], names.index(TEXT), shares[n_numbers:].sum())
 
-    def _check_parameters(self, is_weighted: bool) -> None:
+    def _check_parameters(self) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
         check_choice("blend", self.blend, ["auto", True, False])
         count_threads(self.n_jobs)
@@ -270,7 +265,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
                 f"coverage must be 'auto', None or a TopicCoverage, not {self.coverage!r:.80}."
             )
         if not self._has_default_forest():
-            check_classifier(self.estimator, is_weighted)
+            check_classifier(self.estimator)
             warn_if_trees_ignored(self.estimator, self.n_estimators, _DEFAULT_TREES)
 
     def _has_default_forest(self) -> bool:
@@ -309,12 +304,9 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         names += coverage.get_feature_names_out().tolist()
         return np.hstack([numbers, covered], dtype=np.float32), np.array(names, object)
 
-    def _fit_forest(
-        self, table: np.ndarray, y: np.ndarray, weights: np.ndarray | None, seed: int
-    ) -> Any:
-        extra = {} if weights is None else {"sample_weight": weights}
+    def _fit_forest(self, table: np.ndarray, y: np.ndarray, seed: int) -> Any:
         if not self._has_default_forest():
-            return clone_with_seed(self.estimator, seed).fit(table, y, **extra)
+            return clone_with_seed(self.estimator, seed).fit(table, y)
         part = self._default_parts()["estimator"] if self.estimator is None else self.estimator
         ours = {
             "n_estimators": self.n_estimators,
@@ -327,7 +319,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
             name: ours[name] if isinstance(value, str) and value == "auto" else value
             for name, value in part.get_params().items()
         }
-        forest = RandomForestClassifier(**params).fit(table, y, **extra)
+        forest = RandomForestClassifier(**params).fit(table, y)
         # Threads would add up the trees' votes in any order, which rounds differently.
         return forest.set_params(n_jobs=None, verbose=0)
 
@@ -339,12 +331,8 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         return table[:, self._is_known]
 
     def _proba(self, table: np.ndarray) -> np.ndarray:
-        fitted = self.estimator_.predict_proba(table)
-        proba = np.zeros((len(table), len(self.classes_)))
-        proba[:, self._fitted_classes] = (
-            fitted if self._blend is None else self._blend.average_with(fitted, table)
-        )
-        return proba
+        proba = self.estimator_.predict_proba(table)
+        return proba if self._blend is None else self._blend.average_with(proba, table)
 
     def _known_ranks(self) -> np.ndarray:
         check_is_fitted(self)
@@ -356,8 +344,8 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         return self._ranks
 
     def _find_target(self, target: Any, ranks: np.ndarray, predicted_rank: int) -> int:
-        """Return the target's place among the classes that the forest saw."""
-        names, ranks = self.estimator_.classes_.tolist(), ranks[self._fitted_classes]
+        """Return the target's place in `classes_`."""
+        names = self.classes_.tolist()
         if target is None:
             above = np.flatnonzero(ranks > predicted_rank)
             return int(above[ranks[above].argmin()] if len(above) else ranks.argmax())

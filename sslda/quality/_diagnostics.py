@@ -45,8 +45,8 @@ class ForestDiagnostics:
     @property
     def oob_margins_(self) -> np.ndarray:
         margins = self._out_of_bag().margins
-        by_row = np.full(len(self._is_trained_on), np.nan)
-        by_row[self._is_trained_on] = margins
+        by_row = np.full(len(self._is_labelled), np.nan)
+        by_row[self._is_labelled] = margins
         return by_row
 
     @property
@@ -64,10 +64,10 @@ class ForestDiagnostics:
         return _best_first(table.assign(permutation=self._out_of_bag().group_losses))
 
     def _diagnose(
-        self, table: np.ndarray, y: np.ndarray, is_used: np.ndarray, seed: int, threads: Threads
+        self, table: np.ndarray, y: np.ndarray, is_labelled: np.ndarray, seed: int, threads: Threads
     ) -> None:
         """Measure now, so that the training rows need not be kept."""
-        self._is_trained_on = is_used
+        self._is_labelled = is_labelled
         self._measured = None
         if has_bags(self.estimator_):
             groups = np.unique(self._dimensions(), return_inverse=True)[1]

@@ -56,9 +56,10 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
     Examples
     --------
     >>> article = "[[Owl]]s hunt.<ref>Lee 2001</ref> [[File:Owl.jpg|thumb|An owl]] {{bird-stub}}"
-    >>> row = QualityIndexes().transform([article]).iloc[0]
-    >>> row["text"], row[["citations", "pictures_and_tables", "out_degree", "watchers"]].tolist()
-    ('Owls hunt.', [1.0, 1.0, 1.0, nan])
+    >>> table = QualityIndexes().transform([article])
+    >>> table[["text", "citations", "pictures_and_tables", "out_degree", "watchers"]]
+             text  citations  pictures_and_tables  out_degree  watchers
+    0  Owls hunt.        1.0                  1.0         1.0       NaN
     """
 
     def __init__(

@@ -173,10 +173,11 @@ class _Scanner:
         shown = ("&#124;".join(labels) or target).replace("=", "&#61;")
         if len(target) > _MAX_TITLE or "\n" in target:
             return shown
+        target = target.partition("#")[0]
         namespace = self._namespaces.of(target)
         prefix, _, name = target.partition(":")
         if namespace == _titles.ARTICLE:
-            if title := normalize_title(target):
+            if UNKNOWN not in target and (title := normalize_title(target)):
                 self.found.append(("link", title))
         elif is_plain_link:
             pass
