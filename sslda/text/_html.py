@@ -15,7 +15,7 @@ from sslda.text._marks import is_grade_category
 _MAX_NOTICES = 20  # finding the elements of one may read the whole page
 # Shares of the page's prose that an element must hold to be its main content.
 _SHARE_IF_DECLARED, _SHARE_IF_GUESSED = 0.4, 0.8
-_ENOUGH_PROSE = 500  # characters; with fewer, what passed for chrome may have been the content
+_ENOUGH_PROSE = 500  # bytes; with fewer, what passed for chrome may have been the content
 
 
 def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
@@ -43,9 +43,12 @@ def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Artic
         article.categories = _categories(document, walk)
         article.languages = _languages(document, walk)
         return article
-    if site is BAIKE and walk.found["block"]:
-        return _article(walk)
-    article = _main_content(root, Links(document, ORDINARY, namespaces))
+    if site is BAIKE:
+        if walk.found["block"]:
+            return _article(walk)
+        links = Links(document, ORDINARY, namespaces)
+        walk = Walk(root, ORDINARY, links)
+    article = _main_content(root, walk, links)
     article.blocks = _without_title(article.blocks, document)
     return article
 
@@ -82,10 +85,10 @@ def _languages(document: Node, walk: Walk) -> int | None:
     return len(addresses.union(walk.found["mw:PageProp/Language"])) or None
 
 
-def _main_content(body: Node, links: Links) -> Article:
+def _main_content(body: Node, page: Walk, links: Links) -> Article:
     """Read the innermost element that holds most of the prose, or else the whole page."""
-    site, page = ORDINARY, Walk(body, ORDINARY, links)
-    if page.prose < _ENOUGH_PROSE:
+    site = ORDINARY
+    if page.has_unread and page.prose < _ENOUGH_PROSE:
         everything = Walk(body, UNGUESSED, links)
         if not page.found["block"] or 5 * page.prose < everything.prose:
             site, page = UNGUESSED, everything
@@ -95,7 +98,8 @@ def _main_content(body: Node, links: Links) -> Article:
         if prose >= _SHARE_IF_DECLARED * page.prose and _is_declared_content(node)
     ]
     guessed = [node for node, prose in page.containers if prose >= _SHARE_IF_GUESSED * page.prose]
-    main = next(iter(declared + guessed), None)
+    sections = [i for i, node in enumerate(guessed) if _is_section(node)]
+    main = next(iter(declared + guessed[max(sections, default=-1) + 1 :]), None)
     article = _article(page if main is None else Walk(main, site, links))
     article.notes = page.found["note"]
     return article
@@ -107,6 +111,14 @@ def _is_declared_content(node: Node) -> bool:
         or node.getattr("role", "") == "main"
         or node.getattr("itemprop", "") == "articleBody"
     )
+
+
+def _is_section(node: Node) -> bool:
+    """Tell an article's longest section by the heading before it, or by others of its class."""
+    before, after, classes = node.prev_element, node.next_element, node.getattr("class", "")
+    if before is not None and before.tag in ("h2", "h3", "h4"):
+        return True
+    return any(n is not None and n.getattr("class", "") == classes != "" for n in (before, after))
 
 
 def _without_title(blocks: list[Block], document: Node) -> list[Block]:

@@ -15,10 +15,13 @@ Node = Any
 _MAX_DEPTH = 256
 _MAX_COPIES = 200_000  # unclosed elements times tags
 _MAX_ATTRIBUTES = 256
+_MAX_UNFOLLOWED = 3000  # tags
 
 _VALUE = r"""=\s*+(?:"[^"]*+"|'[^']*+')?"""
+# Comments, scripts and well-formed elements with only text in them change no nesting.
 _TAG = re.compile(
-    r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(script|style|textarea)[\s/>].*?(?:</\1|\Z)"
+    r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(script|style|textarea)[\s/>].*?(?:</\1[^>]*+>?|\Z)"
+    r"""|(a|span|i|b|sup|li|td|th)(?: [\w-]++="[^"]*+"){0,20}>[^<]*+</\2>"""
     rf"|(/?)([a-z][^\s/>]*+)((?:[^>=]++|{_VALUE})*+)>?)",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
@@ -49,16 +52,19 @@ def select(node: Node, selectors: str) -> list[Node]:
 def _untangled(source: str) -> str:
     nesting = _Nesting()
     edits = []
-    n_tags = 0
+    n_unfollowed = 0
     for tag in _TAG.finditer(source):
-        _, is_end, name, attributes = tag.groups()
+        is_end, name, attributes = tag.group(3, 4, 5)
         if name:
-            n_tags += 1
             name = name.lower()
             written = nesting.end(name) if is_end else nesting.start(name, attributes)
             if written is not None:
                 edits.append((*tag.span(), written))
-    if not nesting.is_excessive and (nesting.faults + len(nesting.names)) * n_tags <= _MAX_COPIES:
+        elif not tag[2]:  # a comment or script, which inside <svg> or <title> may be none
+            n_unfollowed += source.count("<", *tag.span())
+            edits.append((*tag.span(), ""))
+    copies = (nesting.faults + len(nesting.names)) * source.count("<")
+    if copies <= _MAX_COPIES and n_unfollowed <= _MAX_UNFOLLOWED and not nesting.is_excessive:
         return source
     pieces, position = [], 0
     for start, end, written in edits:

@@ -48,14 +48,14 @@ WIKI = Site(
         .authority-control #normdaten .persondata #coordinates .geo-nondefault .geo-multi-punct
         .flagicon .sortkey .mwe-math-element .tex .mw-highlight .mw-ext-score .timeline-wrapper
         .mw-kartographer-map .mw-collapsible-toggle .ilh-comment .error .citation-comment
-        .mw-empty-elt .noarticletext""",
+        .mw-empty-elt .noarticletext .Z3988""",
         banner=""".ambox .ombox .tmbox .dmbox .metadata .bandeau-container .Inline-Template
         .Template-Fact .need_ref_tag""",
         mark=".reference .mw-ref",
         notes=".references .mw-references",
         caption="figcaption .thumbcaption .gallerytext .infobox-caption",
         aside=""".infobox .infobox_v2 .infobox_v3 .taxobox .taxobox_v3 .sinottico .portable-infobox
-        .thumb .gallery figure .templatequote .quotebox .cquote""",
+        .thumb .gallery figure .templatequote .quotebox .cquote .free .autonumber""",
         layout="@presentation .multicol .col-begin",
     ),
     templates=(

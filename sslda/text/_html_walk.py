@@ -19,6 +19,7 @@ _CONTAINERS = {"div", "td", "main", "article"}
 _BLOCKS = {*_HEADINGS, *_ITEMS, *_CELLS, *_CONTAINERS, "p", "section", "blockquote", "pre", "hr"}
 _BLOCKS |= {"ul", "ol", "dl", "table", "tr", "center", "address", "figure", "form", "fieldset"}
 _BLOCKS |= {"header", "footer", "aside", "nav", "details", "summary", "body"}
+_ATTRIBUTES = {"class", "id", "name", "role", "style", "hidden", "href", "rel", "about"}
 
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\ufeff\u200e\u200f]")
 _SPACES = re.compile(r"[^\S\xa0]{2,}|[^\S \xa0]")
@@ -26,7 +27,7 @@ _BLANK_LINE = re.compile(rf"{_LINE_BREAK}\s*+{_LINE_BREAK}")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _NUMBER_IN_BRACKETS = re.compile(r"\s*+\[\d[\d,\s\N{EN DASH}-]*+\]\s*")
 _DEAD_LINK = re.compile(r"dead\s+link|失效(?:链接|連結)")
-_MIN_PROSE = 40  # characters in a block, outside its links
+_MIN_PROSE = 40  # bytes in a block, outside its links; a Chinese character says as much as three
 
 
 @dataclass(slots=True)
@@ -58,6 +59,7 @@ class Walk:
     def __init__(self, root: Node, site: Site, links: Links) -> None:
         self.found: dict[str, list[Any]] = defaultdict(list)
         self.prose = 0
+        self.has_unread = False
         #: The elements that may be the main content, innermost first, each with its prose.
         self.containers: list[tuple[Node, int]] = []
         self._site, self._links = site, links
@@ -73,30 +75,36 @@ class Walk:
 
     def _run(self, root: Node) -> None:
         stack, node = self._stack, root.first_child
-        while node is not None or len(stack) > 1:
+        parents: list[Node] = []
+        while node is not None or parents:
             if node is None:
-                node = self._leave()
+                node = parents.pop()
+                if stack[-1] is not stack[-2]:
+                    self._leave(stack[-1], stack[-2])
+                stack.pop()
             elif (tag := node.tag) == "#text":
                 context = stack[-1]
                 if context.words is not None:
-                    text = _CONTROLS.sub("", node.text)
-                    context.words.append(text)
+                    text = node.text
+                    context.words.append(text if text.isprintable() else _CONTROLS.sub("", text))
                     if context.words is self._words and not context.in_link:
-                        self._unlinked += len(text.strip())
+                        self._unlinked += len(text.strip().encode())
             elif node.type == root.type and (inner := self._enter(node, tag, stack[-1])):
                 stack.append(inner)
+                parents.append(node)
                 node = node.first_child
                 continue
             node = node.next
         self._end_block()
 
     def _enter(self, node: Node, tag: str, outer: _Context) -> _Context | None:
-        """Note what an element is. Return None if there is no more to read in it."""
-        attributes = {name: node.getattr(name) or "" for name in node.attrs}
+        """Note what an element is. Return what holds inside it, or None to pass over that."""
+        attributes = {name: node.getattr(name) or "" for name in node.attrs if name in _ATTRIBUTES}
         classes = attributes.get("class", "")
         role, kind = self._meaning(node, tag, attributes, outer)
         about = attributes.get("about", "")
-        if role == "unread" or (about and self._is_grade_transclusion(about, attributes)):
+        if role == "unread" or (about and self._is_grade_transclusion(node, about)):
+            self.has_unread = True
             return None
         about = about or outer.about
         if kind and (kind != outer.within or kind == "cleanup"):  # a banner may list others
@@ -111,6 +119,7 @@ class Walk:
             # Parsoid's categories. Those that templates add are mostly hidden ones.
             if not about and attributes.get("rel", "").startswith("mw:PageProp/"):
                 self.found[attributes["rel"]].append(attributes.get("href", ""))
+            return None
         elif tag == "img" or "lazy-image-placeholder" in classes:
             if outer.counts and (picture := read_picture(node)):
                 self.found["picture"].append(picture)
@@ -120,6 +129,9 @@ class Walk:
             if link is not None:
                 self.found[link[0]].append(link[1])
 
+        is_link = "href" in attributes and self._site is not WIKI
+        if not (role or kind or is_link or tag in _BLOCKS) and about == outer.about:
+            return outer
         inner = _Context(
             node,
             outer.counts,
@@ -128,7 +140,7 @@ class Walk:
             outer.level,
             outer.in_content_table,
             outer.in_notes,
-            outer.in_link or "href" in attributes,
+            outer.in_link or is_link,
             kind or outer.within,
             about,
             role,
@@ -151,9 +163,8 @@ class Walk:
         if "style" in attributes and _HIDDEN.search(attributes["style"]):
             return "unread", ""
         classes, id_ = get("class", ""), get("id", "")
-        # A heading's id repeats its words.
-        is_heading = tag in _HEADINGS or "mw-headline" in classes
-        is_telling = id_ and not is_heading and (site.chrome or f"#{id_}" in site.roles)
+        # A heading's id repeats its words, and so is no ground for a guess.
+        is_telling = id_ and (f"#{id_}" in site.roles or (site.chrome and tag not in _HEADINGS))
         key = tag, classes, get("role", ""), id_ if is_telling else ""
         if key not in self._meanings:
             self._meanings[key] = meaning(site, *key)
@@ -185,9 +196,9 @@ class Walk:
             return True
         return False
 
-    def _is_grade_transclusion(self, about: str, attributes: dict[str, str]) -> bool:
-        if "mw:Transclusion" in attributes.get("typeof", ""):
-            templates, is_grade = transcluded(attributes.get("data-mw", ""))
+    def _is_grade_transclusion(self, node: Node, about: str) -> bool:
+        if "mw:Transclusion" in node.getattr("typeof", ""):
+            templates, is_grade = transcluded(node.getattr("data-mw", ""))
             if is_grade:
                 self._grade_transclusions.add(about)
             for template in reversed(templates):
@@ -243,20 +254,17 @@ class Walk:
             if inner.in_content_table:
                 self.found["table"].append(None)
 
-    def _leave(self) -> Node:
-        context = self._stack[-1]
+    def _leave(self, context: _Context, outer: _Context) -> None:
         if context.is_block:
             self._end_block()
             if self.prose > context.prose_before and context.node.tag in _CONTAINERS:
                 self.containers.append((context.node, self.prose - context.prose_before))
-        self._stack.pop()
         if context.role in ("note", "caption") and context.counts:
             text, pictures = _tidy("".join(context.words or ())), self.found["picture"]
             if context.role == "note":
                 self.found["note"] += [text] if text else []
-            elif len(pictures) > self._stack[-1].pictures_before and not pictures[-1].caption:
+            elif len(pictures) > outer.pictures_before and not pictures[-1].caption:
                 pictures[-1] = pictures[-1]._replace(caption=text)
-        return context.node
 
     def _end_block(self) -> None:
         if not self._words:

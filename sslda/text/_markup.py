@@ -18,28 +18,32 @@ _BYTE_ORDER_MARKS = {
 _SUPERSETS = {"gbk": "gb18030", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
-_PREAMBLE = r"(?:[\s\ufeff]++|<!--.*?-->|<\?[^>]*+>)*+"
-_DOCUMENT = re.compile(rf"{_PREAMBLE}<(?:!doctype\s++html|html|head|body|title|meta)\b", _FLAGS)
-_OPENS_WITH_TAG = re.compile(
-    rf"{_PREAMBLE}<(?:p|div|span|h[1-6]|[uod]l|li|table|pre|blockquote|center|font|b|i|em|strong)"
-    r"[\s>]",
-    _FLAGS,
+_PREAMBLE = r"[\s\ufeff]++|<!--.*?-->|<\?[^>]*+>"
+_DOCUMENT = re.compile(
+    rf"(?:{_PREAMBLE})*+<(?:!doctype\s++html|html|head|body|title|meta)\b", _FLAGS
 )
-_CLOSES_BLOCK = re.compile(r"</(?:p|h[1-6]|li)>", _FLAGS)
+_BLOCKS = ["p", "li", "h1", "h2", "h3", "h4", "h5", "h6"]
+# These tell only at the very start.
+_OPENERS = ["div", "span", "table", "dl", "pre", "blockquote", "center", "font", "b", "i", "em"]
 # MediaWiki would show these tags as text, so wikitext has no use for them.
 _NO_WIKITEXT = "a[href], img[src], script, style, article, main, nav, .mw-parser-output"
 _HINT_OF_HTML = re.compile(
-    r"<(?:a\s|img\s|script|style|article|main|nav|html|body)|mw-parser-output", _FLAGS
+    rf"<(?:{'|'.join(_BLOCKS)}|a|img|script|style|article|main|nav)[\s>]|mw-parser-output", _FLAGS
 )
+_TEMPLATE_OR_LINK = re.compile(
+    r"\{\{([^{}|]*+)[^{}]*+\}\}|\[\[[^\[\]:]*+:([^\[\]|]*+)[^\[\]]*+\]\]|</?indicator[^<>]*+>"
+)
+_OPENS_WITH_TAG = re.compile(
+    rf"(?:{_PREAMBLE}|\{{\{{[^{{}}]*+\}}\}}|\[\[[^\[\]]*+\]\])*+<(?:{'|'.join(_OPENERS)})[\s>]",
+    _FLAGS,
+)
+_LITERAL = re.compile(r"<(nowiki|syntaxhighlight|source)\b(?:[^<]++|<(?!/?\1))*+</\1>", _FLAGS)
 _SHOWN_OR_TAG = re.compile(
     r"<(p|li|h[1-6]|pre|code|script|style)(?:\s[^<>]*+)?>(?:[^<]++|<(?!/?\1[\s>]))*+</\1>"
     r"""|<(?!ref)[a-z](?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+>""",
     _FLAGS,
 )
 _WIKI_SYNTAX = re.compile(r"\[\[|\{\{|'''|<ref[\s>]|^(?:==|\{\||\*)|\[https?://", re.MULTILINE)
-_TEMPLATE_OR_LINK = re.compile(
-    r"\{\{([^{}|]*+)[^{}]*+\}\}|\[\[[^\[\]:]*+:([^\[\]|]*+)[^\[\]]*+\]\]|</?indicator[^<>]*+>"
-)
 
 
 def decode(page: bytes) -> str:
@@ -53,6 +57,8 @@ def decode(page: bytes) -> str:
         from resiliparse.parse.encoding import detect_encoding
 
     name = codecs.lookup(detect_encoding(page, from_html_meta=True) or "utf-8").name
+    if name.startswith("utf-16") and b"\x00" not in page:  # the meta tag itself is no UTF-16
+        name = "utf-8"
     return page.decode(_SUPERSETS.get(name, name), "replace")
 
 
@@ -60,19 +66,24 @@ def looks_like_html(source: str) -> bool:
     """A whole document is HTML. A fragment is if it has more of HTML's syntax than of a wiki's."""
     if _DOCUMENT.match(source):
         return True
-    has_hint = _HINT_OF_HTML.search(source) is not None
-    if not (has_hint or _OPENS_WITH_TAG.match(source) or _CLOSES_BLOCK.search(source)):
+    if not (_OPENS_WITH_TAG.match(source) or _HINT_OF_HTML.search(source)):
         return False
-    n_html = 0
-    if has_hint:
-        document = parse(source)
-        remove_marks(document)
-        n_html = len(document.query_selector_all(_NO_WIKITEXT))
-    source = _without_wiki_marks(source)
+    source = _LITERAL.sub("", _without_wiki_marks(source))
+    document = parse(source)
+    remove_marks(document)
+    n_html = len(document.query_selector_all(_NO_WIKITEXT))
     n_wiki = len(_WIKI_SYNTAX.findall(_SHOWN_OR_TAG.sub(" ", source)))
     if n_html or n_wiki:
         return n_html >= n_wiki
-    return bool(_OPENS_WITH_TAG.match(source) or _CLOSES_BLOCK.search(source))
+    if document.query_selector(", ".join(_BLOCKS)) is not None:
+        return True
+    body = document.query_selector("body")
+    node = None if body is None else body.first_child
+    while node is not None and node.tag not in _OPENERS:
+        if node.tag == "#text" and node.text.strip():
+            return False
+        node = node.next
+    return node is not None
 
 
 def _without_wiki_marks(source: str) -> str:
