@@ -301,6 +301,7 @@ def test_an_ordinary_page():
     [
         '<div class="sidebar">{}</div><p>Home',
         "<nav>{}",
+        "<div>{0} {0} {0} {0} {0}</div>{0}",
         "<noscript>{}</noscript>",
         "<main></main><article>Teaser</article><div>{}</div>",
         '<div class="lemma-summary"></div><p>{}',
@@ -313,7 +314,7 @@ def test_a_wrong_guess_does_not_lose_the_text(page):
 
 
 def test_a_section_is_not_taken_for_the_whole_page():
-    page = f"<h1>Owls</h1><p>{PROSE}<h2>Diet</h2><div>{f'<p>{PROSE}' * 9}</div><h2>Nests</h2>None."
+    page = f"<h1>Owls</h1><p>{PROSE}<h2>Diet</h2><div>{f'<p>{PROSE}' * 20}</div><h2>Nests</h2>None."
     assert [block.text for block in read_html(page).blocks if block.level] == ["Diet", "Nests"]
 
 
@@ -375,6 +376,10 @@ def test_unclosed_tags_keep_their_text(unit, times):
     assert article.blocks[-1] == Block("heading", "End", 2)
 
 
+def test_an_unclosed_title_does_not_take_the_text_with_it():
+    assert read_html(f"<h1>{PROSE * 9}").blocks == [Block("paragraph", PROSE * 9)]
+
+
 def test_what_follows_deep_nesting_stays_in_its_place():
     deep = "<div>" * 5000 + "Deep" + "</div>" * 5000
     assert read_html(f'<div id="mw-content-text">{deep}<p>After</div>Chrome').text == "Deep\nAfter"
@@ -419,6 +424,7 @@ def test_any_markup_gives_an_article(page):
     [
         ("<!-- saved -->\n<!DOCTYPE html><p>[[a]] {{b}}</p>", True),
         ('<?xml version="1.0"?><HTML><P>Owls', True),
+        ("<! Old comment><title>Owls</title>", True),
         ("<p>Owls hunt.", True),
         ("<p>Type <code>[[Owl]]</code> or {{cite}}.</p>", True),
         ('Owls <a href="/hunt">hunt</a>.', True),

@@ -15,7 +15,7 @@ from sslda.text._marks import is_grade_category
 _MAX_NOTICES = 20  # finding the elements of one may read the whole page
 # Shares of the page's prose that an element must hold to be its main content.
 _SHARE_IF_DECLARED, _SHARE_IF_GUESSED = 0.4, 0.8
-_ENOUGH_PROSE = 500  # bytes; with fewer, what passed for chrome may have been the content
+_ENOUGH_PROSE = 500  # bytes; fewer are no ground for a guess at what is content
 
 
 def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
@@ -97,7 +97,8 @@ def _main_content(body: Node, page: Walk, links: Links) -> Article:
         for node, prose in page.containers
         if prose >= _SHARE_IF_DECLARED * page.prose and _is_declared_content(node)
     ]
-    guessed = [node for node, prose in page.containers if prose >= _SHARE_IF_GUESSED * page.prose]
+    enough = max(_SHARE_IF_GUESSED * page.prose, _ENOUGH_PROSE)
+    guessed = [node for node, prose in page.containers if prose >= enough]
     sections = [i for i, node in enumerate(guessed) if _is_section(node)]
     main = next(iter(declared + guessed[max(sections, default=-1) + 1 :]), None)
     article = _article(page if main is None else Walk(main, site, links))

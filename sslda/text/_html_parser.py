@@ -28,6 +28,7 @@ _TAG = re.compile(
 _ATTRIBUTE = re.compile(rf"[^\s/=]++(?:{_VALUE})?")
 _VOID = {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta"}
 _VOID |= {"param", "source", "track", "wbr"}
+_HEADINGS = "h1", "h2", "h3", "h4", "h5", "h6"
 _ONCE = {"html", "head", "body"}
 _END_IS_OPTIONAL = {"p", "li", "dd", "dt", "tr", "td", "th", "thead", "tbody", "tfoot", "option"}
 _FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong"}
@@ -111,6 +112,8 @@ class _Nesting:
         return None
 
     def end(self, name: str) -> str | None:
+        if name in _HEADINGS:  # any of them ends any other
+            name = max(_HEADINGS, key=lambda each: self._depths[each][-1:])
         depths, tables = self._depths[name], self._depths["table"]
         if depths and depths[-1] == self._kept[-1] == len(self.names) - 1:  # the usual case
             del depths[-1], self._kept[-1], self.names[-1]

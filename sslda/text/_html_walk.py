@@ -27,6 +27,7 @@ _BLANK_LINE = re.compile(rf"{_LINE_BREAK}\s*+{_LINE_BREAK}")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _NUMBER_IN_BRACKETS = re.compile(r"\s*+\[\d[\d,\s\N{EN DASH}-]*+\]\s*")
 _DEAD_LINK = re.compile(r"dead\s+link|失效(?:链接|連結)")
+_MAX_HEADING = 300  # characters; a longer one was never closed
 _MIN_PROSE = 40  # bytes in a block, outside its links; a Chinese character says as much as three
 
 
@@ -274,6 +275,8 @@ class Walk:
         for text in map(_tidy, [words] if self._site is WIKI else _BLANK_LINE.split(words)):
             if is_notice(text):
                 self.found["notice"].append((context.node, text))
+            elif context.level and len(text) > _MAX_HEADING:
+                self.found["block"].append(Block("paragraph", text))
             elif text.strip(CITATION + " \xa0"):
                 self.found["block"].append(Block(context.kind, text, context.level))
         self.prose += self._unlinked if self._unlinked >= _MIN_PROSE else 0

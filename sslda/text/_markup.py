@@ -27,8 +27,11 @@ _BLOCKS = ["p", "li", "h1", "h2", "h3", "h4", "h5", "h6"]
 _OPENERS = ["div", "span", "table", "dl", "pre", "blockquote", "center", "font", "b", "i", "em"]
 # MediaWiki would show these tags as text, so wikitext has no use for them.
 _NO_WIKITEXT = "a[href], img[src], script, style, article, main, nav, .mw-parser-output"
+_DOCUMENT_TAG = re.compile(r"<(?:html|head|title|body|frameset)[\s>]", _FLAGS)
 _HINT_OF_HTML = re.compile(
-    rf"<(?:{'|'.join(_BLOCKS)}|a|img|script|style|article|main|nav)[\s>]|mw-parser-output", _FLAGS
+    rf"<(?:{'|'.join(_BLOCKS)}|a|img|script|style|article|main|nav)[\s>]|mw-parser-output"
+    rf"|{_DOCUMENT_TAG.pattern}",
+    _FLAGS,
 )
 _TEMPLATE_OR_LINK = re.compile(
     r"\{\{([^{}|]*+)[^{}]*+\}\}|\[\[[^\[\]:]*+:([^\[\]|]*+)[^\[\]]*+\]\]|</?indicator[^<>]*+>"
@@ -71,7 +74,7 @@ def looks_like_html(source: str) -> bool:
     source = _LITERAL.sub("", _without_wiki_marks(source))
     document = parse(source)
     remove_marks(document)
-    n_html = len(document.query_selector_all(_NO_WIKITEXT))
+    n_html = len(document.query_selector_all(_NO_WIKITEXT)) + len(_DOCUMENT_TAG.findall(source))
     n_wiki = len(_WIKI_SYNTAX.findall(_SHOWN_OR_TAG.sub(" ", source)))
     if n_html or n_wiki:
         return n_html >= n_wiki
