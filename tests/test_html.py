@@ -45,7 +45,7 @@ BODY = """<div role="note" class="hatnote">See <a href="/wiki/Owl_(film)">it</a>
 <td>This needs <a href="/wiki/Citation">citations</a>.</table>
 <table class="infobox"><tr><td><a href="/wiki/File:Barn.jpg"><img src="/Barn.jpg" alt="Barn.jpg">
 </a><tr><th>Order<td><a href="/wiki/Strigiformes">Strigiformes</a><table><tr><td>1</table></table>
-<p><b><a class="mw-selflink selflink">Owls</a></b> hunt <a href="/wiki/Mouse#Wild">mice</a>
+<p><b><a class="selflink">Owls<!-- sic --></a></b> hunt <a href="/wiki/Mouse#Wild">mice</a>
 at 5&#160;km.<sup class="reference"><a href="#cite_note-a-1">[1]</a></sup><sup class="reference">:7
 </sup> They hoot.<sup class="Inline-Template Template-Fact">[<a href="/wiki/Wikipedia:Cite">citation
 needed</a>]</sup><span style="display: none">Unseen</span><style>p {}</style></p>
@@ -301,6 +301,7 @@ def test_an_ordinary_page():
     [
         '<div class="sidebar">{}</div><p>Home',
         "<nav>{}",
+        "<button>{}",
         "<div>{0} {0} {0} {0} {0}</div>{0}",
         "<noscript>{}</noscript>",
         "<main></main><article>Teaser</article><div>{}</div>",

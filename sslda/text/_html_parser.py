@@ -22,7 +22,7 @@ _VALUE = r"""=\s*+(?:"[^"]*+"|'[^']*+')?"""
 _TAG = re.compile(
     r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(script|style|textarea)[\s/>].*?(?:</\1[^>]*+>?|\Z)"
     r"""|(a|span|i|b|sup|li|td|th)(?: [\w-]++="[^"]*+"){0,20}>[^<]*+</\2>"""
-    rf"|(/?)([a-z][^\s/>]*+)((?:[^>=]++|{_VALUE})*+)>?)",
+    rf"|(/?)([a-z][^\s/>]*+)((?>(?:[^>=]++|{_VALUE})*))>?)",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
 _ATTRIBUTE = re.compile(rf"[^\s/=]++(?:{_VALUE})?")

@@ -20,8 +20,8 @@ from dataclasses import dataclass
 
 from sslda.text._html_parser import Node
 
-_NEVER_SHOWN = "head title script style template svg math select button textarea iframe rp rt"
-_ANY_SITE = f"{_NEVER_SHOWN} noscript audio video nav @navigation @search"
+_NEVER_SHOWN = "head title script style template svg math select textarea iframe rp rt"
+_ANY_SITE = f"{_NEVER_SHOWN} noscript button audio video nav @navigation @search"
 
 
 @dataclass(frozen=True, eq=False)

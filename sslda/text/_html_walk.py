@@ -22,7 +22,6 @@ _BLOCKS |= {"header", "footer", "aside", "nav", "details", "summary", "body"}
 _ATTRIBUTES = {"class", "id", "name", "role", "style", "hidden", "href", "rel", "about"}
 
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\ufeff\u200e\u200f]")
-_SPACES = re.compile(r"[^\S\xa0]{2,}|[^\S \xa0]")
 _BLANK_LINE = re.compile(rf"{_LINE_BREAK}\s*+{_LINE_BREAK}")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _NUMBER_IN_BRACKETS = re.compile(r"\s*+\[\d[\d,\s\N{EN DASH}-]*+\]\s*")
@@ -84,19 +83,24 @@ class Walk:
                     self._leave(stack[-1], stack[-2])
                 stack.pop()
             elif (tag := node.tag) == "#text":
-                context = stack[-1]
-                if context.words is not None:
-                    text = node.text
-                    context.words.append(text if text.isprintable() else _CONTROLS.sub("", text))
-                    if context.words is self._words and not context.in_link:
-                        self._unlinked += len(text.strip().encode())
+                self._add_text(node, stack[-1])
             elif node.type == root.type and (inner := self._enter(node, tag, stack[-1])):
-                stack.append(inner)
-                parents.append(node)
-                node = node.first_child
-                continue
+                if inner is stack[-1] and node.first_element_child is None:
+                    self._add_text(node, inner)  # saves making an object for the text
+                else:
+                    stack.append(inner)
+                    parents.append(node)
+                    node = node.first_child
+                    continue
             node = node.next
         self._end_block()
+
+    def _add_text(self, node: Node, context: _Context) -> None:
+        if context.words is not None:
+            text = node.text
+            context.words.append(text if text.isprintable() else _CONTROLS.sub("", text))
+            if context.words is self._words and not context.in_link:
+                self._unlinked += len(text.strip().encode())
 
     def _enter(self, node: Node, tag: str, outer: _Context) -> _Context | None:
         """Note what an element is. Return what holds inside it, or None to pass over that."""
@@ -284,7 +288,9 @@ class Walk:
 
 
 def _tidy(words: str) -> str:
-    return _SPACES.sub(" ", words.replace(_LINE_BREAK, " ")).strip()
+    # `split` would take the no-break spaces too, so they stand aside as NUL.
+    words = words.replace(_LINE_BREAK, " ").replace("\xa0", "\x00")
+    return " ".join(words.split()).replace("\x00", "\xa0").strip()
 
 
 def _holds_data(table: Node) -> bool:

@@ -17,10 +17,11 @@ _BYTE_ORDER_MARKS = {
 # Browsers read these labels as the larger encodings, and pages rely on it.
 _SUPERSETS = {"gbk": "gb18030", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 
+# Groups repeat as (?>(?:...)*), since (?:...)*+ matches wrongly before Python 3.11.5.
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
 _PREAMBLE = r"[\s\ufeff]++|<!--.*?-->|<\?[^>]*+>"
 _DOCUMENT = re.compile(
-    rf"(?:{_PREAMBLE})*+<(?:!doctype\s++html|html|head|body|title|meta)\b", _FLAGS
+    rf"(?>(?:{_PREAMBLE})*)<(?:!doctype\s++html|html|head|body|title|meta)\b", _FLAGS
 )
 _BLOCKS = ["p", "li", "h1", "h2", "h3", "h4", "h5", "h6"]
 # These tell only at the very start.
@@ -37,13 +38,13 @@ _TEMPLATE_OR_LINK = re.compile(
     r"\{\{([^{}|]*+)[^{}]*+\}\}|\[\[[^\[\]:]*+:([^\[\]|]*+)[^\[\]]*+\]\]|</?indicator[^<>]*+>"
 )
 _OPENS_WITH_TAG = re.compile(
-    rf"(?:{_PREAMBLE}|\{{\{{[^{{}}]*+\}}\}}|\[\[[^\[\]]*+\]\])*+<(?:{'|'.join(_OPENERS)})[\s>]",
+    rf"(?>(?:{_PREAMBLE}|\{{\{{[^{{}}]*+\}}\}}|\[\[[^\[\]]*+\]\])*)<(?:{'|'.join(_OPENERS)})[\s>]",
     _FLAGS,
 )
-_LITERAL = re.compile(r"<(nowiki|syntaxhighlight|source)\b(?:[^<]++|<(?!/?\1))*+</\1>", _FLAGS)
+_LITERAL = re.compile(r"<(nowiki|syntaxhighlight|source)\b(?>(?:[^<]++|<(?!/?\1))*)</\1>", _FLAGS)
 _SHOWN_OR_TAG = re.compile(
-    r"<(p|li|h[1-6]|pre|code|script|style)(?:\s[^<>]*+)?>(?:[^<]++|<(?!/?\1[\s>]))*+</\1>"
-    r"""|<(?!ref)[a-z](?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+>""",
+    r"<(p|li|h[1-6]|pre|code|script|style)(?:\s[^<>]*+)?>(?>(?:[^<]++|<(?!/?\1[\s>]))*)</\1>"
+    r"""|<(?!ref)[a-z](?>(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*)>""",
     _FLAGS,
 )
 _WIKI_SYNTAX = re.compile(r"\[\[|\{\{|'''|<ref[\s>]|^(?:==|\{\||\*)|\[https?://", re.MULTILINE)
