@@ -211,7 +211,8 @@ def test_the_blend_starts_at_500_rows_and_threads_change_nothing():
     blended, threaded = (forest(n_jobs=n).fit(table[train], y[train]) for n in (1, 2))
     alone = forest(blend=False).fit(table[train], y[train])
     assert blended.blended_
-    assert not (alone.blended_ or forest(2).fit(table[:499], y[:499]).blended_)
+    assert not alone.blended_
+    assert not forest(2).fit(table[:499], y[:499]).blended_
     proba = blended.predict_proba(table[test])
     np.testing.assert_array_equal(proba, threaded.predict_proba(table[test]))
     pd.testing.assert_frame_equal(blended.importances_, threaded.importances_)
