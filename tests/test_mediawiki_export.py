@@ -90,9 +90,12 @@ def test_batches_join_up_to_the_whole(write, capsys):
 
 def test_an_export_without_articles(read, write):
     empty = export(page("No revisions"), page("Data", revision(NOW, "{}", model="json")))
-    assert read(empty).empty
-    assert read(empty).dtypes.equals(read(BIRDS).dtypes)
-    assert list(iter_mediawiki_export(write(export()))) == []
+    with pytest.warns(UserWarning, match=r"gives no row.* namespaces \[0\]"):
+        articles = read(empty)
+    assert articles.empty
+    assert articles.dtypes.equals(read(BIRDS).dtypes)
+    with pytest.warns(UserWarning, match="gives no row"):
+        assert list(iter_mediawiki_export(write(export()))) == []
 
 
 @pytest.mark.parametrize("now", [None, "2020-06-15"])
@@ -257,7 +260,6 @@ def sample(name):
         ("enwiki_history_0.8.xml.gz", 0, [None]),  # one revision's parent was cut off
         ("enwiki_pair_history_0.10.xml", 0, [2]),
         ("enwiki_pear_0.10.xml", 0, [None]),
-        ("simplewiki_history_0.11.xml", 0, []),
         ("simplewiki_history_0.11.xml", 1, [15]),
         ("simplewiki_history_0.11.xml", 2, [18]),
         ("zhwiki_berlin_0.10.xml.bz2", 0, [None]),

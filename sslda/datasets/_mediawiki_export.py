@@ -1,6 +1,7 @@
 """Articles and their indexes from a MediaWiki XML export."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -131,9 +132,11 @@ class _Export:
         parser = ExportParser(self._path, now or _END_OF_TIME)
         latest, too_new = None, None
         has_history = has_text = False
+        namespaces = set()
         for page in parser.pages():
             latest = max(filter(None, [latest, page.latest_time]))
             has_history |= page.n_revisions > 1
+            namespaces.add(page.namespace)
             if page.namespace != self._namespace:
                 continue
             if page.is_article:
@@ -147,6 +150,14 @@ class _Export:
                 f"{self._path} holds only one revision of each page, and that of "
                 f"{too_new.title!r} is from {too_new.latest_time}, after now={now}. "
                 "Leave now out, or export the full history."
+            )
+        if not self._n_articles:
+            warnings.warn(
+                f"{self._path} gives no row. Its pages are in the namespaces {sorted(namespaces)}, "
+                f"and a row needs one in namespace={self._namespace} that is wikitext, is no "
+                "redirect and exists at `now`.",
+                UserWarning,
+                stacklevel=4,
             )
         self._now = now or latest or _END_OF_TIME
         self._namespaces = parser.namespaces
