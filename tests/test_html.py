@@ -557,3 +557,12 @@ def test_putting_tags_in_order_changes_no_real_page(name, monkeypatch):
     as_it_is = read_html(page)
     monkeypatch.setattr(_html_parser, "_MAX_COPIES", -1)
     assert read_html(page) == as_it_is
+
+
+def test_sections_are_not_taken_for_the_title_or_for_chrome():
+    prose = "<p>" + "Owls hunt voles at night. " * 30 + "</p>"
+    page = (
+        f"<title>Owls of Europe - Birds</title><article><h2>Owls</h2>{prose}"
+        f"<section id=navigation><h2>Navigation</h2>{prose}</section></article>"
+    )
+    assert [block.text for block in read_html(page).blocks if block.level] == ["Owls", "Navigation"]

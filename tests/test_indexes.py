@@ -1,5 +1,6 @@
 """QualityIndexes: its input, its metadata, and the extended indexes."""
 
+import io
 import math
 import pickle
 import re
@@ -96,7 +97,7 @@ def test_processes_change_nothing(monkeypatch, capsys):
         ([{"content": OWLS, "watchers": "1,200"}], {}, "Row 0 of X: watchers is '1,200'"),
         ([{"content": OWLS, "authors": -1}], {}, "authors is -1"),
         ([{"content": OWLS, "revisions": 7}], {}, "column named edits"),
-        ([{"content": OWLS, "namespaces": "{}"}], {}, "drop the column"),
+        ([{"content": OWLS, "namespaces": "Shelf"}], {}, "drop the column"),
         ([{"content": OWLS, "created": "2020-01-01"}], {}, "Pass now="),
         ([{"content": OWLS, "created": "01/02/2020"}], {"now": "2021-01-01"}, "year first"),
         ([{"content": OWLS, "created": "2022-01-01"}], {"now": "2021-01-01"}, "later than now"),
@@ -130,11 +131,26 @@ def test_age_counts_up_to_now_or_else_to_the_rows_own_date():
     assert math.isnan(one(edits=50)["edits_per_day"])
 
 
+def test_now_cannot_move_an_age_that_is_given():
+    with pytest.warns(UserWarning, match="now is ignored"):
+        assert one(now="2030-01-01", created="2020-01-01", age_days=3)["age_days"] == 3
+
+
+def test_a_table_survives_a_csv_file():
+    known = {"namespaces": {"Shelf": 14}, "as_of": pd.Timestamp("2021-01-01", tz="UTC")}
+    table = pd.DataFrame([{"content": OWLS + "[[Shelf:A]]", "created": "2020-01-01", **known}])
+    saved = pd.read_csv(io.StringIO(table.to_csv()))
+    assert QualityIndexes().transform(saved)[["categories", "age_days"]].iloc[0].tolist() == [
+        1,
+        366,
+    ]
+
+
 def test_a_list_of_revisions_gives_all_five_history_indexes():
     revisions = [("2020-04-05", "B"), {"timestamp": "2020-01-01", "user": "A"}, ("2020-04-01", "B")]
-    row = one(now="2020-04-10", revisions=revisions)
+    row = one(now="2020-04-10", revisions=[*revisions, ("2020-02-01", np.nan)])
     history = ["age_days", "edits_per_day", "authors", "recent_edits", "recent_authors"]
-    assert row[history].tolist() == [100, 0.03, 2, 2, 1]
+    assert row[history].tolist() == [100, 0.04, 2, 2, 1]
 
 
 def test_extended_indexes_worked_out_by_hand():

@@ -9,6 +9,7 @@ import pytest
 import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -92,6 +93,15 @@ def test_coverage_can_be_off_or_by_topic():
         off.set_params(coverage__n_components=2)
 
 
+def test_a_column_transformer_keeps_the_text_and_the_dimensions():
+    step = (QualityIndexes(False), ["content"])
+    columns = make_column_transformer(step, remainder="passthrough").set_output(transform="pandas")
+    rows = pd.DataFrame({"content": ARTICLES, "views": 1})
+    dimensions = make_pipeline(columns, forest()).fit(rows, GRADES)[-1].importances_["dimension"]
+    names = ["qualityindexes__length", "topic_coverage", "remainder__views"]
+    assert dimensions[names].tolist() == ["correctness", "integrity", "other"]
+
+
 def test_an_even_chance_of_two_grades_scores_between_them():
     table, y = [[0], [1], [2], [3], [3], [4]], ["Stub", "B", "GA", "GA", "FA", "FA"]
     model = QualityForestClassifier(estimator=DecisionTreeClassifier()).fit(table, y)
@@ -106,6 +116,7 @@ def test_an_even_chance_of_two_grades_scores_between_them():
         (["AdQ", "BD", "BA", "A"], None, [3, 0, 2, 1]),
         ([10, 2, 9], None, [2, 0, 1]),
         ([1, 2, 3], [3, 2, 1], [2, 1, 0]),
+        (pd.Categorical(["good", "poor"], ["", "poor", "good"], ordered=True), None, [1, 0]),
         (["good", "poor"], ["poor", "fair", "good"], [2, 0]),
     ],
 )

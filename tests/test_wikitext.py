@@ -74,6 +74,7 @@ def test_a_picture_and_a_category_are_no_links():
         ("A.<ref name=a/><references><ref name=a>x</ref></references>", 1),
         ("A.<ref name=a/>{{reflist|refs=<ref name=a>x</ref><ref name=b>y</ref>}}", 1),
         ("<nowiki><ref>x</ref></nowiki><references/><math><ref>x</ref></math>", 0),
+        ("A.{{r|a|b|c}} B ({{harvnb|Lee|2001}}).", 4),
         ("{{Infobox|size=5<ref>x</ref>}}", 1),
         ("A.<ref>never closed. B.<ref>x</ref>", 2),
     ],
@@ -82,9 +83,22 @@ def test_citations(source, expected):
     assert read_wikitext(source).citations == expected
 
 
+def test_templates_give_a_footnote_its_words():
+    notes = (
+        "{{sfn|Lee|2001|p=3}}<ref>{{harvnb|Lee|2001|p=3}}</ref><ref>{{cite book|last=Lee|year=2001"
+    )
+    assert read_wikitext(notes + "|page=3|url=http://a}}</ref>").notes == ["Lee 2001 p. 3"] * 3
+
+
+def test_headings_as_tags_and_tables_in_templates():
+    row = indexes("<h2>Diet</h2>\nVoles.{{collapse|\n{|\n| a\n|}\n}}").iloc[0]
+    assert row[["text", "sections", "pictures_and_tables"]].tolist() == ["Diet\nVoles.", 1, 1]
+
+
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
+        ("{{x|a=A.jpg{{!}}border|b=B.jpg<br>Owl|c=C.jpg<ref>x</ref>}}{{Commons|File:D.jpg}}", 3),
         ("[[Datei:A.JPG|mini]] [[文件:B.png|缩略图|鸮]] [[Файл:C.svg]] [[Unheardof:D.webp]]", 4),
         ("<gallery>\nFile:A.jpg|One\nB.png\n\nC.ogg\n</gallery>", 2),
         ("{{Multiple image|image1=A.jpg|image2 = File:B.png }}{{Wide image|C.jpeg|900px}}", 3),
@@ -122,6 +136,7 @@ def test_a_wikis_own_namespaces():
         ("<nowiki>[[a]] ''b''</nowiki>", "[[a]] ''b''"),
         ("a < b > c, AT&T &parameter &eacute;", "a < b > c, AT&T &parameter é"),
         ("a<br/>b <small>c</small> __NOTOC__[http://example.org d]", "a b c d"),
+        ("__init__ {{convert|5|to|10|km|mi}} {{frac|1|2}}", "__init__ 5 to 10 km 1/2"),
         ("{{lang|fr|hibou}} {{nowrap|[[a|b=c]]}}", "hibou b=c"),
         ("-{zh-hans:计算机; zh-hant:電腦}-和-{鸮}-", "计算机和鸮"),
         ("\ufeff== A ==\r\nb\r\nc\r\n\r\nd", "A\nb c\nd"),
@@ -143,6 +158,11 @@ MARKS = [
     *["[[Category:GA-Class bird articles]]", "[[File:Cscr-featured.svg|14px|A star]]"],
     *["{{Article de qualité|oldid=1}}", "{{Ébauche|oiseau}}", "{{典范条目}}", "{{鸟类小作品}}"],
     *['<indicator name="featured-star">[[File:Star.svg]]</indicator>', "<!-- {{stub}} -->"],
+    *["[[Category:鳥類小條目]]", "[[Category:乙级鸟类条目]]", "[[:Category:Good  articles]]"],
+    *["{{Asbox|image=Owl.jpg}}", "[[Wikipedia:Featured articles|A featured article]]"],
+    "This [[bird]] article is a [[Wikipedia:Stub|stub]]. You can [[WP:FIX|help]] Wikipedia by "
+    "[{{fullurl:{{FULLPAGENAME}}|action=edit}} expanding it].",
+    '{| class="metadata stub"\n| [[File:Owl.png|30px]] || A stub.\n|}',
 ]
 
 
@@ -157,16 +177,35 @@ def test_a_mark_of_the_grade_changes_no_column(mark):
     assert len(QualityIndexes().transform(["", mark]).drop_duplicates()) == 1
 
 
-def test_a_stub_notice_in_words_is_a_mark_and_talk_of_stubs_is_not():
-    notice = "''This [[bird]] article is a [[Wikipedia:Stub|stub]]. You can help by expanding it.''"
-    assert len(indexes(ARTICLE, f"{ARTICLE}\n{notice}").drop_duplicates()) == 1
-    assert read_wikitext("A [[stub]] is a good article.").text == "A stub is a good article."
+@pytest.mark.parametrize("form", ["{}", "<p>{}</p>"])
+def test_a_mark_takes_no_other_words_with_it(form):
+    text = "A mock is a kind of stub. You can make a good article by expanding it."
+    marks = [
+        "This bird article is a stub. You can help Wikipedia by adding missing information.",
+        "这是一篇与鸟类相关的小作品。你可以通过编辑或修订扩充其内容。",
+        "{{stub}} [[Category:Bird stubs]]",
+    ]
+    pages = [form.format(text), *(form.format(f"{text} {mark}") for mark in marks)]
+    assert QualityIndexes().transform(pages).drop_duplicates()["text"].tolist() == [text]
+
+
+def test_wikitext_may_mention_a_tag_of_html():
+    assert QualityIndexes().transform(["The <title> tag names a [[page]]."])["out_degree"][0] == 1
 
 
 UNCLOSED = [
     *["<div>[[a|{{b|", "<ref>", "<ref ", "<ref name=", "<gallery>", "<nowiki>", "<!--", "{{", "[["],
     *["[[File:a.jpg|", "[http://a ", "{|\n", "-{", "=", "'", "&", "<", " ", "a", ". ", "1", "\n"],
-    *["}}", "]]", "<references><ref>", "is a stub expanding ", "{{a|b=", "\xa0", "-{zh:", "p. 1"],
+    *[
+        "}}",
+        "]]",
+        "<references><ref>",
+        "This is a stub. You can help ",
+        "{{a|b=",
+        "\xa0",
+        "-{zh:",
+        "p. 1",
+    ],
 ]
 
 
@@ -176,6 +215,14 @@ def test_broken_markup_keeps_its_row_and_its_neighbours(piece):
     table = indexes(ARTICLE, "Owls hunt. " + piece * 40_000, ARTICLE)
     assert table["text"][1].startswith("Owls hunt.")
     pd.testing.assert_series_equal(table.iloc[0], table.iloc[2], check_names=False)
+
+
+@pytest.mark.parametrize(
+    "form", ["[[File:a.jpg|%s]]", "[[%s]]", "{{%s}}", "{{a|%s}}", "<ref>%s</ref>"]
+)
+def test_long_runs_inside_closed_markup(form):
+    runs = [piece * (100_000 // len(piece)) for piece in ("1", "a", " ", "_", "a=", "p.1", "1x")]
+    assert indexes(*("Owls. " + form % run for run in runs))["text"].str.startswith("Owls.").all()
 
 
 @pytest.mark.parametrize(("opener", "closer"), [("{{nowrap|a ", "}}"), ("[[a|b ", "]]")])

@@ -12,6 +12,8 @@ from sklearn.preprocessing import QuantileTransformer
 # On fewer rows a forest alone was as good. Boosting grows a tree a class in every round.
 _FEWEST_ROWS, _MOST_CLASSES = 500, 12
 _MOST_ROWS_A_TREE = 20_000
+# Shrinking the ranks is the same as C=0.3, a parameter that scikit-learn 1.10 deprecates.
+_SCALE = 0.3**0.5
 
 
 def is_worth_blending(n_rows: int, n_classes: int) -> bool:
@@ -31,7 +33,7 @@ class Blend:
                 strategy="constant", fill_value=0.5, add_indicator=True, keep_empty_features=True
             ),
         ).set_output(transform="default")
-        ranks = self.ranker.fit_transform(X) - 0.5
+        ranks = _centred(self.ranker.fit_transform(X))
         # Not the histogram kind: its trees are private, and its OpenMP threads ignore n_jobs.
         booster = GradientBoostingClassifier(
             n_estimators=200,
@@ -43,10 +45,14 @@ class Blend:
             random_state=self._seed,
         )
         self.models = [
-            model.fit(ranks, y) for model in (booster, LogisticRegression(C=0.3, max_iter=1000))
+            model.fit(ranks, y) for model in (booster, LogisticRegression(max_iter=1000))
         ]
         return self
 
     def average_with(self, forest_proba: np.ndarray, X: np.ndarray) -> np.ndarray:
-        ranks = self.ranker.transform(X) - 0.5
+        ranks = _centred(self.ranker.transform(X))
         return np.mean([forest_proba, *(model.predict_proba(ranks) for model in self.models)], 0)
+
+
+def _centred(ranks: np.ndarray) -> np.ndarray:
+    return (ranks - 0.5) * _SCALE

@@ -23,9 +23,9 @@ from sslda.metrics import path_accuracy_score
 from sslda.quality._blend import Blend, is_worth_blending
 from sslda.quality._diagnostics import ForestDiagnostics
 from sslda.quality._explaining import share_gain
-from sslda.quality._grades import rank_grades
+from sslda.quality._grades import order_of_categories, rank_grades
 from sslda.quality._out_of_bag import margins
-from sslda.quality._table import TEXT, read_table
+from sslda.quality._table import find_text, read_table
 from sslda.topics import TopicCoverage
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         The trees in the forest.
     grades : list, default=None
         The grades, worst first, which `predict_score` and `explain` need. Wikipedia's names are
-        known, and numbers are taken to rise with quality.
+        known, an ordered Categorical has its own order, and numbers are taken to rise with quality.
     coverage : "auto", TopicCoverage or None, default="auto"
         What turns a column named `text` into the index `topic_coverage`; it is cloned. "auto" is
         ``TopicCoverage()`` if there is any text. None leaves the text unread.
@@ -151,7 +151,8 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         self._check_parameters()
         numbers, texts = read_table(self, X, reset=True)
         classes, codes = read_target(y, len(numbers))
-        self.grades_, self._ranks = rank_grades(classes, self.grades)
+        grades = order_of_categories(y) if self.grades is None else self.grades
+        self.grades_, self._ranks = rank_grades(classes, grades)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
 
         table, names = self._fit_coverage(numbers, texts, seed)
@@ -251,10 +252,10 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         shares = np.zeros(len(self._is_known))
         shares[self._is_known] = self.estimator_.feature_importances_
         names = list(getattr(self, "feature_names_in_", []))
-        if TEXT not in names:
+        if (text := find_text(names)) is None:
             return shares
         n_numbers = len(names) - 1
-        return np.insert(shares[:n_numbers], names.index(TEXT), shares[n_numbers:].sum())
+        return np.insert(shares[:n_numbers], names.index(text), shares[n_numbers:].sum())
 
     def _check_parameters(self) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
@@ -280,7 +281,9 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the table with the coverage's columns after its own, and their names."""
         unnamed = [f"x{column}" for column in range(self.n_features_in_)]
-        names = [name for name in getattr(self, "feature_names_in_", unnamed) if name != TEXT]
+        names = list(getattr(self, "feature_names_in_", unnamed))
+        if texts is not None:
+            names.remove(find_text(names))
         self.coverage_ = None
         if self.coverage is None or (self.coverage == "auto" and not any(texts or [])):
             return numbers, np.array(names, object)

@@ -17,7 +17,8 @@ def rank_grades(classes: np.ndarray, grades: Any) -> tuple[np.ndarray | None, np
     """Return the grades, worst first, and each class's rung among them; None if unknown."""
     if grades is not None:
         order = _read_order(grades, classes.tolist())
-        return np.array(order, classes.dtype), np.array([order.index(c) for c in classes.tolist()])
+        ranks = np.array([order.index(name) for name in classes.tolist()])
+        return np.array(order, object if classes.dtype == object else None), ranks
     if classes.dtype != object:
         return classes, np.arange(len(classes))
     names = [name.lower().removesuffix("-class") for name in classes]
@@ -27,6 +28,14 @@ def rank_grades(classes: np.ndarray, grades: Any) -> tuple[np.ndarray | None, np
             ranks = np.unique([rungs[name] for name in names], return_inverse=True)[1]
             return classes[np.argsort(ranks, kind="stable")], ranks
     return None, None
+
+
+def order_of_categories(y: Any) -> list[Any] | None:
+    """Return the order that an ordered pandas Categorical carries."""
+    dtype = getattr(y, "dtype", None)
+    if dtype is None or not getattr(dtype, "ordered", False):
+        return None
+    return [name for name in dtype.categories.tolist() if name != ""]
 
 
 def _read_order(grades: Any, classes: list[Any]) -> list[Any]:

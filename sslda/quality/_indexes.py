@@ -14,7 +14,7 @@ from sslda._progress import with_progress
 from sslda.quality._dimensions import PAPER_INDEXES
 from sslda.quality._extended import MEASURES
 from sslda.quality._history import as_utc
-from sslda.quality._metadata import as_table, name_row, read_metadata
+from sslda.quality._metadata import as_table, name_row, read_metadata, read_namespaces
 from sslda.quality._profile import Profile
 from sslda.text._html import read_html
 from sslda.text._markup import decode, looks_like_html
@@ -104,7 +104,7 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         n_jobs = self.n_jobs if size >= _WORTH_PROCESSES else 1
         results = Parallel(n_jobs, return_as="generator")(
             delayed(_measure)(content, namespaces, self.markup, self.extended)
-            for content, namespaces in zip(table["content"], _namespaces(table), strict=True)
+            for content, namespaces in zip(table["content"], read_namespaces(table), strict=True)
         )
         names = self.get_feature_names_out()[1:].tolist()
         texts, values = [], np.empty((len(table), len(names)))
@@ -137,14 +137,10 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _namespaces(table: "pd.DataFrame") -> Any:
-    return table.get("namespaces", [None] * len(table))
-
-
 def _check_articles(table: "pd.DataFrame") -> None:
     if len(table) == 0:
         raise ValueError("X has 0 samples. Pass at least one article.")
-    for row, (content, names) in enumerate(zip(table["content"], _namespaces(table), strict=True)):
+    for row, content in enumerate(table["content"]):
         if not isinstance(content, str | bytes | None):
             raise ValueError(
                 f"{name_row(table, row)} is a {type(content).__name__}. Pass each article as one "
@@ -154,11 +150,6 @@ def _check_articles(table: "pd.DataFrame") -> None:
             raise ValueError(
                 f"{name_row(table, row)} has {len(content or ''):,} characters, over the limit "
                 f"of {MAX_LENGTH:,}. Check that it is one article, or cut it shorter."
-            )
-        if not isinstance(names, Mapping | None):
-            raise ValueError(
-                f"{name_row(table, row)} has {names!r:.60} in namespaces. That must be a dict "
-                "from names to numbers, which a CSV file does not keep: drop the column."
             )
 
 

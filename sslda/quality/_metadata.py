@@ -1,11 +1,16 @@
 """Read a table of articles: their content, and what its other columns say of each."""
 
+import ast
+import functools
+import warnings
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sslda._labels import is_missing
 from sslda.quality._history import HISTORY_INDEXES, as_utc, edits_per_day, history_indexes
 
 if TYPE_CHECKING:
@@ -57,8 +62,35 @@ def name_row(table: "pd.DataFrame", row: int) -> str:
     return f"Row {row} of X" + ("" if title is None else f" ({title!r:.80})")
 
 
+def read_namespaces(table: "pd.DataFrame") -> list[Mapping[str, int] | None]:
+    """Return each row's names of namespaces, which a CSV file keeps as a dict's repr."""
+
+    @functools.cache
+    def parsed(text: str) -> Any:
+        with suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            return ast.literal_eval(text[:100_000])
+        return text
+
+    cells = table.get("namespaces", [None] * len(table))
+    rows = [parsed(cell) if isinstance(cell, str) else cell for cell in cells]
+    for row, names in enumerate(rows):
+        if not isinstance(names, Mapping | None):
+            raise ValueError(
+                f"{name_row(table, row)} has {names!r:.60} in namespaces. "
+                "Pass a dict from names to numbers, or drop the column."
+            )
+    return rows
+
+
 def read_metadata(table: "pd.DataFrame", now: datetime | None) -> list[dict[str, float]]:
     """Return, for each row, the history and network indexes that its columns tell."""
+    if now is not None and "age_days" in table and table["age_days"].notna().any():
+        warnings.warn(
+            "now is ignored for rows that have age_days already. Pass now to the reader that "
+            "made X, or drop that column and edits_per_day.",
+            UserWarning,
+            stacklevel=4,
+        )
     known = []
     for number, cells in enumerate(table.itertuples(index=False, name=None)):
         row = {
@@ -121,4 +153,7 @@ def _read_revisions(revisions: Any) -> list[tuple[datetime, str | None]]:
             f"revisions is {revisions!r:.80}. It must be a list of (time, author) pairs, or of "
             "dicts with 'timestamp' and 'user'. A count of them belongs in a column named edits."
         ) from None
-    return [(as_utc(time, "a revision's time"), author) for time, author in pairs]
+    return [
+        (as_utc(time, "a revision's time"), None if is_missing(author) else author)
+        for time, author in pairs
+    ]

@@ -1,5 +1,6 @@
 """Split a table of indexes into its numbers and its text."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,12 @@ from sklearn.utils.validation import validate_data
 
 from sslda._labels import is_missing
 
-TEXT = "text"
 _FIX = "Articles need make_pipeline(QualityIndexes(), QualityForestClassifier())."
+
+
+def find_text(names: Iterable[Any]) -> Any:
+    """Return the first column named "text", before which a ColumnTransformer may put its step."""
+    return next((name for name in names if str(name).rpartition("__")[2] == "text"), None)
 
 
 def read_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, list[str] | None]:
@@ -18,7 +23,7 @@ def read_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, l
     if isinstance(X, str | bytes):
         raise ValueError(f"X is a single string. {_FIX}")
     if not hasattr(X, "columns"):
-        if not reset and TEXT in getattr(model, "feature_names_in_", []):
+        if not reset and find_text(getattr(model, "feature_names_in_", [])):
             raise ValueError(
                 "This model was fitted on a DataFrame with a text column, and X is none. "
                 "Pass the same columns; for one row, that is table.iloc[[row]]."
@@ -30,16 +35,20 @@ def read_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, l
         except ValueError as error:
             if "could not convert string" not in str(error):
                 raise
-            raise ValueError(f"X holds text, and a forest needs numbers. {_FIX}") from None
+            raise ValueError(
+                f"X holds text, and a forest needs numbers. {_FIX} A ColumnTransformer between "
+                'them needs set_output(transform="pandas").'
+            ) from None
         return numbers, None
 
     validate_data(model, X, reset=reset, skip_check_array=True)
-    columns = [_as_numbers(X[name], name) for name in X.columns if name != TEXT]
+    text = find_text(X.columns)
+    columns = [_as_numbers(X[name], name) for name in X.columns if name != text]
     numbers = np.column_stack(columns) if columns else np.empty((len(X), 0))
     numbers = check_array(
         numbers, dtype=np.float32, ensure_all_finite="allow-nan", ensure_min_features=0
     )
-    return numbers, _as_texts(X[TEXT]) if TEXT in X.columns else None
+    return numbers, None if text is None else _as_texts(X[text])
 
 
 def _as_numbers(column: Any, name: Any) -> np.ndarray:

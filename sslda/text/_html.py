@@ -10,7 +10,7 @@ from sslda.text._html_marks import remove_marks, remove_notice
 from sslda.text._html_parser import Node, parse, select
 from sslda.text._html_sites import BAIKE, ORDINARY, UNGUESSED, WIKI, site_of
 from sslda.text._html_walk import Walk
-from sslda.text._marks import is_grade_category
+from sslda.text._marks import is_grade_category, without_wiki_marks
 
 _MAX_NOTICES = 20  # finding the elements of one may read the whole page
 # Shares of the page's prose that an element must hold to be its main content.
@@ -20,7 +20,7 @@ _ENOUGH_PROSE = 500  # bytes; fewer are no ground for a guess at what is content
 
 def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
     """Read a page. `namespaces` adds a wiki's own names, each with its number, to the usual."""
-    document = parse(source)
+    document = parse(without_wiki_marks(source) if "{{" in source or "[[" in source else source)
     remove_marks(document)
     site = site_of(document)
     root = document.query_selector("body")
@@ -132,7 +132,12 @@ def _without_title(blocks: list[Block], document: Node) -> list[Block]:
         block
         for block in blocks
         if not (block.level == 1 and (is_sole_h1 or block is first or block.text in title))
-        and not (block is first and title.startswith(block.text))
+        and not (block is first and _is_named(title, block.text))
     ]
     shift = 2 - min((block.level for block in blocks if block.level), default=2)
     return [block._replace(level=block.level + shift) if block.level else block for block in blocks]
+
+
+def _is_named(title: str, name: str) -> bool:
+    """Tell whether a title is this name, perhaps with a separator and the site's name after it."""
+    return title.startswith(name) and not title[len(name) :].lstrip()[:1].isalnum()

@@ -72,7 +72,7 @@ class Links:
             entry = _BAIKE_ENTRY.match(path)
             return unquote(entry[1]) if entry else ""
         if self._site is not WIKI:
-            return "" if is_image(path) else unquote(path + query)
+            return "" if is_image(path) else unquote(path.removeprefix("./") + query)
         if argument := _TITLE_ARGUMENT.search(query):
             if "action=" in query and "redlink=" not in query:
                 return ""

@@ -32,7 +32,7 @@ def remove(node: Node) -> None:
 
 def is_notice(text: str) -> bool:
     """Tell by its words a mark that no class gives away."""
-    return len(text) < 500 and bool(STUB_NOTICE.search(text) or _BADGE.fullmatch(text))
+    return len(text) < 500 and bool(STUB_NOTICE.fullmatch(text) or _BADGE.fullmatch(text))
 
 
 def remove_notice(node: Node, text: str) -> None:

@@ -10,6 +10,7 @@ from sslda.text._html_links import Links, read_picture
 from sslda.text._html_marks import is_notice, transcluded
 from sslda.text._html_parser import Node
 from sslda.text._html_sites import BAIKE, WIKI, Site, meaning
+from sslda.text._marks import without_notices
 
 _LINE_BREAK = "\x02"
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -168,8 +169,9 @@ class Walk:
         if "style" in attributes and _HIDDEN.search(attributes["style"]):
             return "unread", ""
         classes, id_ = get("class", ""), get("id", "")
-        # A heading's id repeats its words, and so is no ground for a guess.
-        is_telling = id_ and (f"#{id_}" in site.roles or (site.chrome and tag not in _HEADINGS))
+        # The id of a heading or its section repeats its words, and so is no ground for a guess.
+        is_slug = tag in _HEADINGS or tag == "section"
+        is_telling = id_ and (f"#{id_}" in site.roles or (site.chrome and not is_slug))
         key = tag, classes, get("role", ""), id_ if is_telling else ""
         if key not in self._meanings:
             self._meanings[key] = meaning(site, *key)
@@ -279,7 +281,9 @@ class Walk:
         for text in map(_tidy, [words] if self._site is WIKI else _BLANK_LINE.split(words)):
             if is_notice(text):
                 self.found["notice"].append((context.node, text))
-            elif context.level and len(text) > _MAX_HEADING:
+                continue
+            text = without_notices(text).strip()
+            if context.level and len(text) > _MAX_HEADING:
                 self.found["block"].append(Block("paragraph", text))
             elif text.strip(CITATION + " \xa0"):
                 self.found["block"].append(Block(context.kind, text, context.level))

@@ -5,7 +5,7 @@ import re
 
 from sslda.text._html_marks import remove_marks
 from sslda.text._html_parser import parse
-from sslda.text._marks import STUB_NOTICE, is_grade_category, is_grade_picture, is_grade_template
+from sslda.text._marks import without_notices, without_wiki_marks
 
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
@@ -28,14 +28,12 @@ _BLOCKS = ["p", "li", "h1", "h2", "h3", "h4", "h5", "h6"]
 _OPENERS = ["div", "span", "table", "dl", "pre", "blockquote", "center", "font", "b", "i", "em"]
 # MediaWiki would show these tags as text, so wikitext has no use for them.
 _NO_WIKITEXT = "a[href], img[src], script, style, article, main, nav, .mw-parser-output"
-_DOCUMENT_TAG = re.compile(r"<(?:html|head|title|body|frameset)[\s>]", _FLAGS)
+# An article may mention <title>, so it takes a closing tag or a line of its own.
+_DOCUMENT_TAG = re.compile(r"</(?:html|head|title|body|frameset)>|\n<(?:html|body)[\s>]", _FLAGS)
 _HINT_OF_HTML = re.compile(
     rf"<(?:{'|'.join(_BLOCKS)}|a|img|script|style|article|main|nav)[\s>]|mw-parser-output"
     rf"|{_DOCUMENT_TAG.pattern}",
     _FLAGS,
-)
-_TEMPLATE_OR_LINK = re.compile(
-    r"\{\{([^{}|]*+)[^{}]*+\}\}|\[\[[^\[\]:]*+:([^\[\]|]*+)[^\[\]]*+\]\]|</?indicator[^<>]*+>"
 )
 _OPENS_WITH_TAG = re.compile(
     rf"(?>(?:{_PREAMBLE}|\{{\{{[^{{}}]*+\}}\}}|\[\[[^\[\]]*+\]\])*)<(?:{'|'.join(_OPENERS)})[\s>]",
@@ -72,7 +70,7 @@ def looks_like_html(source: str) -> bool:
         return True
     if not (_OPENS_WITH_TAG.match(source) or _HINT_OF_HTML.search(source)):
         return False
-    source = _LITERAL.sub("", _without_wiki_marks(source))
+    source = _LITERAL.sub("", without_notices(without_wiki_marks(source)))
     document = parse(source)
     remove_marks(document)
     n_html = len(document.query_selector_all(_NO_WIKITEXT)) + len(_DOCUMENT_TAG.findall(source))
@@ -88,17 +86,3 @@ def looks_like_html(source: str) -> bool:
             return False
         node = node.next
     return node is not None
-
-
-def _without_wiki_marks(source: str) -> str:
-    def unless_mark(match: re.Match[str]) -> str:
-        template, title = match.groups()
-        if template is not None:
-            return "" if is_grade_template(template.strip()[:255]) else match[0]
-        is_mark = title is None or is_grade_category(title[:255]) or is_grade_picture(title)
-        return "" if is_mark else match[0]
-
-    lines = _TEMPLATE_OR_LINK.sub(unless_mark, source).split("\n")
-    return "\n".join(
-        line for line in lines if not (len(line) < 500 and "[" in line and STUB_NOTICE.search(line))
-    )

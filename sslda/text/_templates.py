@@ -8,7 +8,8 @@ from sslda.text._marks import is_grade_template
 # The first pattern that matches the whole name wins.
 _NAMES = {
     "footnote": r"sfn[pm]?|r|efn(?:-[a-z]{2})?|refn|#tag:ref|ref(?:[ ]?(?:label|harv|harvard))?"
-    r"|reftag|notetag|harv(?:nb|p|txt|col|colnb|coltxt)?|harvard citation.*",
+    r"|reftag|notetag",
+    "short_source": r"harv(?:nb|p|txt|col|colnb|coltxt)?|harvard citation.*",
     "reference_list": r"reflist.*|references?(?:-small|-2column)?|notelist.*|notefoot|reffoot"
     r"|参考列表|參考列表|références",
     "source": r"v?cite.*|citation|ouvrage|lien web|literatur|internetquelle|cita (?:web|libro)",
@@ -33,9 +34,11 @@ _NAMES = {
 _KINDS = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _NAMES.items()))
 _SHOWS_FIRST = re.compile(
     r"nowrap|nobr|small|smaller|big|sic|abbr|ill|nihongo.*|lang-.*|link-[a-z]+|le|[bf]y|ship|uss"
-    r"|hms|sclass.*|frac|val|as of|us\$|flag|em|strong"
+    r"|hms|sclass.*|val|as of|us\$|flag|em|strong"
 )
 _SHOWS_LAST = re.compile(r"lang|transl|tsl|sort")
+_RANGE_WORDS = {"to", "and", "or", "by", "x", "-", "\N{EN DASH}", "to(-)", "and(-)", "+/-"}
+_PAGE_FIELDS = {"p", "pp", "page", "pages"}
 _SYMBOLS = {"'": "’", "'s": "’s", "ndash": "–", "mdash": "—", "nbsp": "&nbsp;", "snd": " – "}  # noqa: RUF001
 
 
@@ -53,7 +56,16 @@ def shown_text(name: str, values: list[str]) -> str:
     if not values:
         return _SYMBOLS.get(name, "")
     if name in ("convert", "cvt"):
-        return "&nbsp;".join(values[:2])
+        is_range = len(values) > 3 and values[2][:1].isdigit() and values[1] in _RANGE_WORDS
+        return "&nbsp;".join([" ".join(values[:3]), values[3]] if is_range else values[:2])
+    if name == "frac":
+        return " ".join([*values[:-2], "/".join(["1", *values][-2:])])
     if _SHOWS_LAST.fullmatch(name):
         return values[-1]
     return values[0] if _SHOWS_FIRST.fullmatch(name) else ""
+
+
+def source_text(values: list[str], fields: dict[str, str]) -> str:
+    """Return roughly what a citation template shows."""
+    named = [f"p. {value}" if key in _PAGE_FIELDS else value for key, value in fields.items()]
+    return " ".join(value for value in values + named if not value.startswith("http"))

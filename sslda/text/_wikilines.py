@@ -18,13 +18,15 @@ _TAGS = (
 )
 _SPACING_TAGS = "blockquote|br|caption|center|d[dlt]|div|h[1-6r]|li|[ou]l|p|poem|pre|table|t[dhr]"
 _MARKUP = re.compile(
-    rf"'{{2,}}|__[A-Z]+__|</?(?:{_TAGS})(?:[\s/][^<>]*+)?>|(?:https?|ftp)://\S+", re.IGNORECASE
+    rf"'{{2,}}|(?-i:__[A-Z]++__)|</?(?:{_TAGS})(?:[\s/][^<>]*+)?>|(?:https?|ftp)://\S+",
+    re.IGNORECASE,
 )
 _SPACING = re.compile(rf"</?(?:{_SPACING_TAGS})(?:[\s/][^<>]*+)?>", re.IGNORECASE)
 _EXTERNAL_LINK = re.compile(r"\[(?:(?:https?|ftp):)?//[^\s\[\]]*+([^\[\]]*+)\]")
 # Chinese wikis give a word in several scripts: -{zh-hans:...; zh-hant:...}-. The first is kept.
 _VARIANTS = re.compile(r"-\{(?:([A-Z-])\|)?(?:zh[a-z-]*+:([^{};]*+))?([^{}]*+)\}-")
 _SPACES = re.compile(r"[^\S\xa0]{2,}|[^\S \xa0]")
+_HEADING_TAG = re.compile(r"<h([1-6])[\s>].*</h\1>", re.IGNORECASE)
 _CELL_BREAK = re.compile(r"\|\||!!")
 
 
@@ -65,7 +67,7 @@ def read_lines(text: str) -> tuple[list[Block], int]:
             depth += 1
         elif line.startswith("|}"):
             depth = max(0, depth - 1)
-        elif line.startswith("=") and (heading := _heading(line)):
+        elif line.startswith(("=", "<")) and (heading := _heading(line)):
             made, depth = [heading], 0  # so that an unclosed table ends with its section
         elif line.startswith(("|-", "----")):
             pass
@@ -88,5 +90,7 @@ def read_lines(text: str) -> tuple[list[Block], int]:
 
 
 def _heading(line: str) -> Block | None:
+    if tag := _HEADING_TAG.fullmatch(line):
+        return Block("heading", plain_text(line), max(2, int(tag[1])))
     level = min(len(line) - len(line.lstrip("=")), len(line) - len(line.rstrip("=")), 6)
     return Block("heading", plain_text(line.strip("=")), max(2, level)) if level else None

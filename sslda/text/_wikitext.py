@@ -12,8 +12,8 @@ from typing import Any
 
 from sslda.text import _titles
 from sslda.text._article import CITATION, Article, Picture, Template
-from sslda.text._marks import STUB_NOTICE, is_grade_category, is_grade_picture
-from sslda.text._templates import kind_of, shown_text
+from sslda.text._marks import is_grade_category, is_grade_picture, without_notices
+from sslda.text._templates import kind_of, shown_text, source_text
 from sslda.text._titles import Namespaces, is_image, normalize_title
 from sslda.text._wikilines import NOTHING, UNKNOWN, URL, plain_text, read_lines
 
@@ -36,9 +36,11 @@ _BRACKET_OR_TAG = re.compile(
     r"\{\{|\}\}|\[\[(?!\[)|\]\]|<(ref|references|gallery|imagemap)(?:[\s/][^<>]*+)?>",
     re.IGNORECASE | re.ASCII,
 )
+_TABLE = re.compile(r"\n\{\|")
+_AFTER_FILE_NAME = re.compile(f"[<{CITATION}{UNKNOWN}]")
 _PICTURE_OPTION = re.compile(
     r"thumb(?:nail)?|mini(?:atur)?|vignette|frame(?:d|less)?|border|left|right|cent(?:er|re)|none"
-    r"|links|rechts|gauche|droite|upright.*|hochkant.*|\d*x?\d+ ?(?:px|像素)|[a-z]+ ?=.*"
+    r"|links|rechts|gauche|droite|upright.*|hochkant.*|[\dx]++ ?(?:px|像素)|[a-z]+ ?=.*"
     r"|缩略图|縮圖|左|右|居中|",
     re.DOTALL,
 )
@@ -47,11 +49,8 @@ _PICTURE_OPTION = re.compile(
 def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
     """Read a page. `namespaces` adds a wiki's own names, each with its number, to the usual."""
     source = _CONTROLS.sub("", source).replace("\r\n", "\n").replace("\r", "\n")
-    if "expanding" in source:
-        lines = source.split("\n")
-        source = "\n".join(NOTHING if _is_stub_notice(line) else line for line in lines)
     scanner = _Scanner(Namespaces(namespaces))
-    text = scanner.flatten(_without_comments(source))
+    text = scanner.flatten(without_notices(_without_comments(source), NOTHING))
     blocks, tables = read_lines(text)
 
     found = defaultdict(list)
@@ -62,7 +61,7 @@ def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> A
         citations=len(found["citation"]),
         notes=found["note"],
         pictures=found["picture"],
-        tables=tables,
+        tables=tables + len(found["table"]),
         links=found["link"],
         external_links=found["url"] + URL.findall(text),
         templates=found["template"],
@@ -70,10 +69,6 @@ def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> A
         # Most wikis keep these links outside the page now, so finding none says nothing.
         languages=len(set(found["language"])) or None,
     )
-
-
-def _is_stub_notice(line: str) -> bool:
-    return len(line) < 500 and STUB_NOTICE.search(line) is not None
 
 
 def _without_comments(source: str) -> str:
@@ -179,14 +174,15 @@ class _Scanner:
         if namespace == _titles.ARTICLE:
             if UNKNOWN not in target and (title := normalize_title(target)):
                 self.found.append(("link", title))
+        elif namespace in (_titles.CATEGORY, _titles.OTHER) and is_grade_category(name):
+            return NOTHING
         elif is_plain_link:
             pass
         elif namespace == _titles.FILE:
             self._read_picture(name, *labels)
             return NOTHING
         elif namespace == _titles.CATEGORY:
-            if not is_grade_category(name):
-                self.found.append(("category", normalize_title(name)))
+            self.found.append(("category", normalize_title(name)))
             return NOTHING
         elif namespace == _titles.LANGUAGE:
             self.found.append(("language", prefix))
@@ -218,25 +214,36 @@ class _Scanner:
             elif value := value.strip():
                 fields[key.strip().lower()] = value
         self.found.append(("template", Template(kind, tuple(fields))))
-        shown = shown_text(name, values)
-        if not shown:
-            self.found += [("url", url) for url in URL.findall(inside)]
-        if kind == "footnote":
-            self._note(" ".join(values))
-            return CITATION
+        if shown := shown_text(name, values):
+            return shown
+        self.found += [("url", url) for url in URL.findall(inside)]
+        self.found += [("table", None)] * len(_TABLE.findall(inside))
         if kind == "source":
-            return " ".join(value for value in fields.values() if not URL.match(value))
+            return source_text([], fields)
+        if kind == "short_source":  # within a <ref>, this is the note's text and no second mark
+            self._note(None)
+            return source_text(values, fields) + CITATION
+        if kind == "footnote":
+            # {{r}} only names footnotes, as <ref name=... /> does.
+            for text in [None] * len(values) if name == "r" else [source_text(values, fields)]:
+                self._note(text)
+            return CITATION
         if kind == "reference_list":  # it may define footnotes, which cites nothing
             self._forget("citation", opened.first_found)
-        for value in [*values, *fields.values()]:
-            if is_image(value) and "//" not in value and not is_grade_picture(value):
-                self.found.append(("picture", Picture(plain_text(fields.get("caption", "")[:500]))))
-        return shown or UNKNOWN
+        elif not name.startswith("commons"):  # which only links to a file
+            self._read_pictures_in([*values, *fields.values()], fields.get("caption", ""))
+        return UNKNOWN
+
+    def _read_pictures_in(self, arguments: list[str], caption: str) -> None:
+        for argument in arguments:
+            name = _AFTER_FILE_NAME.split(argument, maxsplit=1)[0].rstrip()
+            if is_image(name) and "//" not in name and not is_grade_picture(name):
+                self.found.append(("picture", Picture(plain_text(caption[:500]))))
 
     def _note(self, text: str | None) -> None:
         self.found.append(("citation", None))
         if text is not None:
-            self.found.append(("note", plain_text(text)))
+            self.found.append(("note", plain_text(text.replace(CITATION, ""))))
 
     def _forget(self, kind: str, start: int) -> None:
         self.found[start:] = [entry for entry in self.found[start:] if entry[0] != kind]
