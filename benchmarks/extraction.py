@@ -30,7 +30,7 @@ def summary(values: np.ndarray, digits: int) -> str:
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--articles", type=int, default=1000)
+    parser.add_argument("--articles", type=int, default=2000)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
