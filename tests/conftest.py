@@ -12,13 +12,19 @@ settings.load_profile("quick")
 DATA = Path(os.environ.get("SSLDA_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+def present(path):
+    """Return a file under DATA, or skip the test where it is absent."""
+    if not path.is_file():
+        pytest.skip(f"{path.relative_to(DATA)} is absent; SSLDA_DATA names its folder")
+    return path
+
+
 @pytest.fixture(scope="session")
 def read_pages():
     """Return a reader of the public corpora, which skips the test where they are absent."""
 
     def read(name, split):
-        if not corpora.pages_file(DATA, name).is_file():
-            pytest.skip(f"the {name} corpus is absent; SSLDA_DATA names its folder")
+        present(corpora.pages_file(DATA, name))
         return corpora.read_pages(DATA, name, split)
 
     return read
@@ -27,7 +33,4 @@ def read_pages():
 @pytest.fixture(scope="session")
 def enwiki():
     """Return a reader of one split of the graded Wikipedia articles."""
-    path = corpora.articles_file(DATA)
-    if not path.is_file():
-        pytest.skip("the graded articles are absent; SSLDA_DATA names their folder")
-    return lambda split: corpora.read_rows(path, split)
+    return lambda split: corpora.read_rows(present(corpora.articles_file(DATA)), split)

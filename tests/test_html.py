@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from conftest import DATA
+from conftest import DATA, present
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -481,9 +481,7 @@ def test_decode_replaces_what_it_cannot_read():
 
 
 def real_page(name):
-    path = DATA / "formats" / "html" / f"{name}.html"
-    if not path.is_file():
-        pytest.skip("the sample pages are absent; SSLDA_DATA names their folder")
+    path = present(DATA / "formats" / "html" / f"{name}.html")
     return decode(path.read_bytes())
 
 

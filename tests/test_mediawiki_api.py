@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
 import pytest
-from conftest import DATA
+from conftest import DATA, present
 
 from sslda.datasets import _mediawiki_client, fetch_mediawiki
 from sslda.datasets import _mediawiki_queries as queries
@@ -266,9 +266,7 @@ def replay(wiki):
     """Return a client that is answered with Wikipedia's recorded replies, and those replies."""
 
     def replay(name):
-        file = DATA / "formats" / "api" / f"{name}.json"
-        if not file.is_file():
-            pytest.skip("the recorded replies are absent; SSLDA_DATA names their folder")
+        file = present(DATA / "formats" / "api" / f"{name}.json")
         records = json.loads(file.read_text("utf-8"))
         wiki.faults = [(200, {}, record["response"]) for record in records]
         wiki.answer = lambda asked: {"batchcomplete": True}  # where the recording stops early

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from conftest import DATA
+from conftest import DATA, present
 from mediawiki_samples import (
     BIRDS,
     LONG_TITLES,
@@ -247,10 +247,7 @@ def test_memory_holds_neither_a_history_nor_all_pages(write):
 
 
 def sample(name):
-    file = DATA / "formats" / "xml" / name
-    if not file.is_file():
-        pytest.skip("the sample exports are absent; SSLDA_DATA names their folder")
-    return file
+    return present(DATA / "formats" / "xml" / name)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from sslda.datasets._mediawiki_client import Client
 from sslda.datasets._mediawiki_queries import Page
 from sslda.datasets._mediawiki_rows import (
     COLUMNS,
-    MAIN_NAMESPACE,
     Row,
     as_table,
     history_cells,
@@ -20,6 +19,7 @@ from sslda.datasets._mediawiki_rows import (
     redirect_target,
 )
 from sslda.quality._history import History, as_utc
+from sslda.text._titles import ARTICLE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +29,7 @@ _DETAILS = {
     "prop": "info|revisions|redirects|langlinks|pageassessments",
     "inprop": "watchers",
     "rdprop": "pageid",
-    "rdnamespace": MAIN_NAMESPACE,
+    "rdnamespace": ARTICLE,
     "rdlimit": "max",
     "lllimit": "max",
     "palimit": "max",
@@ -194,7 +194,7 @@ def _download(
     """Yield each page's id with its row, or with the reason why it has none."""
     for batch in in_batches(ids, queries.BATCH_SIZE):
         pages = queries.read_pages(client, batch, **_DETAILS)
-        linked = [page for page in pages.values() if links and page["ns"] == MAIN_NAMESPACE]
+        linked = [page for page in pages.values() if links and page["ns"] == ARTICLE]
         in_degrees = queries.count_in_links(client, linked)
         for number in batch:
             page = pages.get(number, {})

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from sslda._params import check_choice, check_integer
 from sslda._progress import with_progress
-from sslda.datasets._mediawiki_rows import MAIN_NAMESPACE, Row, as_table, history_cells, in_batches
+from sslda.datasets._mediawiki_rows import Row, as_table, history_cells, in_batches
 from sslda.datasets._mediawiki_xml import ExportParser, Page
 from sslda.quality._history import as_utc
+from sslda.text._titles import ARTICLE
 from sslda.text._wikitext import read_wikitext
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ class _Export:
         check_integer("namespace", namespace, 0)
         check_choice("links", links, [True, False])
         self._path, self._namespace, self._verbose = _as_file(path), namespace, verbose
-        self._has_links = links and namespace == MAIN_NAMESPACE
+        self._has_links = links and namespace == ARTICLE
         self._in_degrees: dict[str, int] = {}
         self._targets: dict[str, str] = {}
         self._n_articles = 0

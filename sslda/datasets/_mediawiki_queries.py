@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from sslda.datasets._mediawiki_client import Client, Reply
-from sslda.datasets._mediawiki_rows import MAIN_NAMESPACE, in_batches
+from sslda.datasets._mediawiki_rows import in_batches
+from sslda.text._titles import ARTICLE, CATEGORY, TALK
 
 Page = dict[str, Any]
 
@@ -15,7 +16,6 @@ Page = dict[str, Any]
 BATCH_SIZE = 50
 CONTENT = {"rvprop": "ids|timestamp|content", "rvslots": "main"}
 
-_TALK, _CATEGORY = 1, 14
 # Servers commonly refuse a URL over 8,000 bytes.
 _MAX_QUOTED_TITLES = 6000
 # Two separators of titles, and what is not UTF-8, which makes the wiki misread every title.
@@ -99,7 +99,7 @@ def find_category_articles(
 ) -> list[Page]:
     """Return the articles that are in a category or whose talk pages are, in the wiki's order."""
     prefix, colon, _ = category.partition(":")
-    names = {name.lower() for name, number in namespaces.items() if number == _CATEGORY}
+    names = {name.lower() for name, number in namespaces.items() if number == CATEGORY}
     if not (colon and prefix.strip().lower() in names):
         category = f"Category:{category}"
     subcategories: list[str] = []
@@ -108,14 +108,14 @@ def find_category_articles(
         for reply in client.query(
             list="categorymembers",
             cmtitle=category,
-            cmnamespace=f"{MAIN_NAMESPACE}|{_TALK}|{_CATEGORY}",
+            cmnamespace=f"{ARTICLE}|{TALK}|{CATEGORY}",
             cmprop="title",
             cmlimit="max",
         ):
             for member in _listed(reply, "categorymembers"):
-                if member["ns"] == _CATEGORY:
+                if member["ns"] == CATEGORY:
                     subcategories.append(member["title"])
-                elif member["ns"] == _TALK:
+                elif member["ns"] == TALK:
                     yield member["title"].partition(":")[2]
                 else:
                     yield member["title"]
@@ -124,7 +124,7 @@ def find_category_articles(
     for batch in in_batches(titles(), BATCH_SIZE):
         for page in find_pages(client, batch, follow=False).values():
             # A redirect's target need not belong in the category.
-            if isinstance(page, dict) and page["ns"] == MAIN_NAMESPACE and "redirect" not in page:
+            if isinstance(page, dict) and page["ns"] == ARTICLE and "redirect" not in page:
                 articles[page["pageid"]] = page
         if limit is not None and len(articles) >= limit:
             break
@@ -173,7 +173,7 @@ def count_in_links(client: Client, pages: Iterable[Page]) -> dict[int, int]:
         [name for group in names.values() for name in group],
         prop="linkshere",
         lhprop="pageid",
-        lhnamespace=MAIN_NAMESPACE,
+        lhnamespace=ARTICLE,
         lhshow="!redirect",
         lhlimit="max",
     )

@@ -11,8 +11,6 @@ from sslda.text._titles import normalize_title
 if TYPE_CHECKING:
     import pandas as pd
 
-MAIN_NAMESPACE = 0
-
 Row = dict[str, Any]
 _Item = TypeVar("_Item")
 

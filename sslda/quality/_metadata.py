@@ -39,8 +39,7 @@ def as_table(X: Any) -> "pd.DataFrame":
         if rows and all(isinstance(row, Mapping) for row in rows):
             X = pd.DataFrame(rows)
         else:
-            rows = [row[0] if np.ndim(row) == 1 and len(row) == 1 else row for row in rows]
-            X = pd.Series(rows, dtype=object).to_frame("content")
+            X = pd.Series(list(map(_sole_cell, rows)), dtype=object).to_frame("content")
 
     names = [str(name).strip().lower() for name in X.columns]
     if len(names) == 1 and names[0] not in _COLUMNS:
@@ -55,6 +54,12 @@ def as_table(X: Any) -> "pd.DataFrame":
             raise ValueError(f"X has {names.count(name)} columns named {name!r}. Keep one.")
     table = X.set_axis(names, axis=1).loc[:, [name in _COLUMNS for name in names]].astype(object)
     return table.where(table.notna(), None)
+
+
+def _sole_cell(row: Any) -> Any:
+    # Asked about a string, NumPy would copy it at four bytes a character.
+    is_wrapped = not isinstance(row, str | bytes) and np.ndim(row) == 1 and len(row) == 1
+    return row[0] if is_wrapped else row
 
 
 def name_row(table: "pd.DataFrame", row: int) -> str:

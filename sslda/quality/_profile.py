@@ -32,7 +32,6 @@ class Profile:
         self.article, self.text = article, text
         self.headings: list[str] = []
         self.items: list[str] = []
-        self.cells: list[str] = []
         self.appendix: list[str] = []
         sections: list[list[str]] = [[]]
         in_appendix = False
@@ -45,10 +44,10 @@ class Profile:
                     sections.append([])
             elif in_appendix:
                 self.appendix.append(words)
-            else:
-                {"paragraph": sections[-1], "item": self.items, "cell": self.cells}[kind].append(
-                    words
-                )
+            elif kind == "paragraph":
+                sections[-1].append(words)
+            elif kind == "item":
+                self.items.append(words)
         self.lead, *self.sections = sections
         self.body = list(chain(*self.sections))
         self.paragraphs = self.lead + self.body
@@ -69,8 +68,8 @@ class Profile:
         self.word_counts = Counter(self.words)
         self.is_english = self.count("the of and is was") > 0.03 * len(self.words)
 
-        self.note_text = "\n".join(article.notes)
-        self.source_years = [int("".join(groups)) for groups in _DATE.findall(self.note_text)]
+        dates = _DATE.findall("\n".join(article.notes))
+        self.source_years = [int("".join(groups)) for groups in dates]
 
     def count(self, words: str) -> int:
         return sum(self.word_counts[word] for word in words.split())

@@ -7,6 +7,7 @@ from sslda.text._article import Template
 from sslda.text._html_parser import Node, select
 from sslda.text._marks import STUB_NOTICE
 from sslda.text._templates import kind_of
+from sslda.text._titles import fold_title
 
 _ELEMENTS = (
     ".mw-indicators, .mw-indicator, [typeof~='mw:Extension/indicator'], .topicon, #featured-star,"
@@ -53,9 +54,7 @@ def transcluded(data_mw: str) -> tuple[list[Template], bool]:
             if isinstance(part, str):
                 has_text |= bool(part.strip())
                 continue
-            name = " ".join(
-                part["template"]["target"]["wt"][:255].replace("_", " ").lower().split()
-            )
+            name = fold_title(part["template"]["target"]["wt"])
             fields = tuple(
                 key.strip().lower()
                 for key, value in part["template"].get("params", {}).items()

@@ -2,6 +2,8 @@
 
 import re
 
+from sslda.text._titles import fold_title
+
 _GRADES = (
     "featured ?(?:article|list)|good ?article|very good article"
     "|article de qualité|bon article|artículo (?:destacado|bueno)|artigo (?:destacado|bom)"
@@ -36,11 +38,11 @@ _TEMPLATE_OR_LINK = re.compile(
 
 
 def is_grade_template(name: str) -> bool:
-    return _TEMPLATE.search(_fold(name)) is not None
+    return _TEMPLATE.search(fold_title(name)) is not None
 
 
 def is_grade_category(name: str) -> bool:
-    return _CATEGORY.search(_fold(name)) is not None
+    return _CATEGORY.search(fold_title(name)) is not None
 
 
 def is_grade_picture(name: str) -> bool:
@@ -64,7 +66,3 @@ def without_wiki_marks(source: str) -> str:
         return "" if is_mark else match[0]
 
     return _TEMPLATE_OR_LINK.sub(unless_mark, source)
-
-
-def _fold(name: str) -> str:
-    return " ".join(name[:255].replace("_", " ").lower().split())

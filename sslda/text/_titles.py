@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from importlib.resources import files
 from urllib.parse import unquote
 
-MEDIA, ARTICLE, OTHER, FILE, CATEGORY = -2, 0, 4, 6, 14
+MAX_TITLE = 255  # MediaWiki's own limit
+ARTICLE, TALK, OTHER, FILE, CATEGORY = 0, 1, 4, 6, 14
 #: No namespace of MediaWiki's, but the same article in another language.
 LANGUAGE = -100
 
@@ -27,6 +28,11 @@ def normalize_title(title: str) -> str:
     title = " ".join(title.partition("#")[0].replace("_", " ").split())
     first = title[:1].upper()
     return first + title[1:] if len(first) == 1 else title  # the capital of ß is two letters
+
+
+def fold_title(title: str) -> str:
+    """Spell a template's or category's name as our patterns expect it."""
+    return " ".join(title[:MAX_TITLE].replace("_", " ").lower().split())
 
 
 def unescape(text: str) -> str:

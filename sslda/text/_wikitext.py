@@ -14,12 +14,11 @@ from sslda.text import _titles
 from sslda.text._article import CITATION, Article, Picture, Template
 from sslda.text._marks import is_grade_category, is_grade_picture, without_notices
 from sslda.text._templates import kind_of, shown_text, source_text
-from sslda.text._titles import Namespaces, is_image, normalize_title
+from sslda.text._titles import MAX_TITLE, Namespaces, fold_title, is_image, normalize_title
 from sslda.text._wikilines import NOTHING, UNKNOWN, URL, plain_text, read_lines
 
 # Brackets with more levels inside them are left as text: each level copies what it holds.
 _MAX_NESTING = 40
-_MAX_TITLE = 255  # MediaWiki's own limit
 
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff\u200e\u200f]")
 _LITERAL_TAGS = "nowiki", "pre"
@@ -166,7 +165,7 @@ class _Scanner:
         is_plain_link = target.startswith(":")
         target = target.removeprefix(":")
         shown = ("&#124;".join(labels) or target).replace("=", "&#61;")
-        if len(target) > _MAX_TITLE or "\n" in target:
+        if len(target) > MAX_TITLE or "\n" in target:
             return shown
         target = target.partition("#")[0]
         namespace = self._namespaces.of(target)
@@ -199,8 +198,7 @@ class _Scanner:
 
     def _read_template(self, inside: str, opened: _Open) -> str:
         name, *arguments = inside.replace(NOTHING, "").split("|")
-        name = " ".join(name[:_MAX_TITLE].replace("_", " ").lower().split())
-        name = name.removeprefix("subst:").removeprefix("template:").lstrip()
+        name = fold_title(name).removeprefix("subst:").removeprefix("template:").lstrip()
         kind = kind_of(name)
         if kind == "grade":
             del self.found[opened.first_found :]
