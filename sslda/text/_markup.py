@@ -2,20 +2,20 @@
 
 import codecs
 import re
+from contextlib import suppress
 
+from sslda.text._charset import declared_encoding, guessed_encoding
 from sslda.text._html_marks import remove_marks
 from sslda.text._html_parser import parse
 from sslda.text._marks import without_notices, without_wiki_marks
 
-_BYTE_ORDER_MARKS = {
+BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
     codecs.BOM_UTF32_LE: "utf-32",  # it starts with UTF-16's
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-# Browsers read these labels as the larger encodings, and pages rely on it.
-_SUPERSETS = {"gbk": "gb18030", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 
 # Groups repeat as (?>(?:...)*), since (?:...)*+ matches wrongly before Python 3.11.5.
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
@@ -49,19 +49,15 @@ _WIKI_SYNTAX = re.compile(r"\[\[|\{\{|'''|<ref[\s>]|^(?:==|\{\||\*)|\[https?://"
 
 
 def decode(page: bytes) -> str:
-    """Go by the byte order mark, then try UTF-8, then the meta tag or the look of the bytes."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
+    """Go by the byte order mark, then try UTF-8, then what the page declares, then guess."""
+    for mark, encoding in BYTE_ORDER_MARKS.items():
         if page.startswith(mark):
             return page.decode(encoding, "replace")
-    try:
-        return page.decode("utf-8")
-    except UnicodeDecodeError:
-        from resiliparse.parse.encoding import detect_encoding
-
-    name = codecs.lookup(detect_encoding(page, from_html_meta=True) or "utf-8").name
-    if name.startswith("utf-16") and b"\x00" not in page:  # the meta tag itself is no UTF-16
-        name = "utf-8"
-    return page.decode(_SUPERSETS.get(name, name), "replace")
+    # Other encodings are hardly ever valid UTF-8, while a page saved as UTF-8 keeps its old tag.
+    if not (page.isascii() and b"\x1b" in page):  # ISO-2022-JP is ASCII with escapes
+        with suppress(UnicodeDecodeError):
+            return page.decode("utf-8")
+    return page.decode(declared_encoding(page) or guessed_encoding(page), "replace")
 
 
 def looks_like_html(source: str) -> bool:

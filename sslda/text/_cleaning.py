@@ -1,0 +1,194 @@
+"""The transformer from pages to their words."""
+
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from sslda._params import count_threads
+from sslda._progress import with_progress
+from sslda.text._documents import as_documents, materialize
+from sslda.text._languages import LANGUAGES, OTHER
+from sslda.text._page_kind import is_binary
+from sslda.text._page_text import check_page, read_page
+from sslda.text._spelling import find_words, normalize
+from sslda.text._word_rules import CleanPage, WordRules, spell_phrase
+
+__all__ = ["CleanPage", "TextCleaner", "read_pages"]
+
+# In characters. A batch bounds what is remembered, and is worth starting a process for.
+_BATCH = 10_000_000
+_ROWS_SHOWN = 10
+
+
+class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Turn pages into their words: in lower case, joined by spaces, and ready for a vectorizer.
+
+    It extracts the text as `html_to_text` does, drops URLs and mail addresses, writes out English
+    contractions and slang, and drops stop words. It does not stem. It learns nothing, so it needs
+    no `fit`, and a page's words never depend on the other pages.
+
+    Parameters
+    ----------
+    language : str, default="auto"
+        "en", "de", "fr", "es", "pt", "it", "nl", "ru", "zh" or "ja"; "other" for no language's
+        rules; or "auto" to decide for each page. Chinese needs the extra "zh".
+    stop_words : str, list of str or None, default="auto"
+        "auto" drops those of the page's language, with English interjections. A language's code
+        or a list drops those from every page. None drops none.
+    extra_stop_words : list of str, default=None
+        Words to drop as well.
+    n_jobs : int, default=None
+        The number of processes, or -1 for all cores. It never changes a result.
+    verbose : int, default=0
+        Above 0, show a progress bar.
+
+    References
+    ----------
+    Sayadi, Bui and Bui, "Multilayer classification of web pages using Random Forest and
+    semi-supervised Latent Dirichlet Allocation", 2015, Fig. 6.
+
+    Examples
+    --------
+    >>> pages = ["<h1>Ann's C++ pics</h1><p>They're at http://example.org", "Der Bär und die Eule"]
+    >>> TextCleaner().transform(pages).tolist()
+    ['ann c++ pictures', 'bär eule']
+    """
+
+    def __init__(
+        self,
+        language: str = "auto",
+        *,
+        stop_words: str | Collection[str] | None = "auto",
+        extra_stop_words: Collection[str] | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.language = language
+        self.stop_words = stop_words
+        self.extra_stop_words = extra_stop_words
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters. `X` and `y` are not read."""
+        self._read_parameters()
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return a 1-D array of objects, with one string a page.
+
+        Parameters
+        ----------
+        X : iterable of str or bytes, or a table of one column
+            Pages in HTML or plain text, of up to 10 million characters or bytes. A binary file
+            gives "", and one warning names all such rows.
+        """
+        return np.array([page.text for page in self._clean_parts(read_pages(X))], dtype=object)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return ``["text"]``. `input_features` is ignored."""
+        return np.array(["text"], dtype=object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing: given a DataFrame, a vectorizer would read only its column's name."""
+        return self
+
+    def _clean_parts(self, pages: list[str | bytes]) -> list[CleanPage]:
+        """Clean what `read_pages` returns."""
+        rules = self._read_parameters()
+        batches = list(_in_batches(_with_binary_files_emptied(pages)))
+        results = Parallel(self.n_jobs if len(batches) > 1 else 1, return_as="generator")(
+            delayed(_clean_batch)(batch, *rules) for batch in batches
+        )
+        cleaned = (page for batch in results for page in batch)
+        return list(with_progress(cleaned, self.verbose, len(pages), "page"))
+
+    def _normalize_seed(self, seed: str) -> str:
+        """Spell a word or phrase as cleaned text does, but keep its stop words and any ``*``."""
+        language, _, _ = self._read_parameters()
+        return spell_phrase(seed, language)
+
+    def _read_parameters(self) -> tuple[str, str | None, frozenset[str]]:
+        """Return the arguments of `WordRules`."""
+        count_threads(self.n_jobs)
+        codes = ", ".join(map(repr, LANGUAGES))
+        if not isinstance(self.language, str) or self.language not in ("auto", *LANGUAGES, OTHER):
+            raise ValueError(
+                f"language must be 'auto' or one of {codes}, not {self.language!r}. For any other "
+                f"language, pass {OTHER!r}, and a list as stop_words."
+            )
+        extra = _read_words("extra_stop_words", self.extra_stop_words)
+        if not isinstance(self.stop_words, str):
+            return self.language, None, extra | _read_words("stop_words", self.stop_words)
+        if self.stop_words not in ("auto", *LANGUAGES):
+            raise ValueError(
+                f"stop_words must be 'auto', a list of words, None, or one of {codes}, "
+                f"not {self.stop_words!r}."
+            )
+        return self.language, self.stop_words, extra
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def read_pages(X: Any) -> list[str | bytes]:
+    """Return the rows of X, checked."""
+    if getattr(X, "ndim", 1) == 2 and X.shape[1] != 1:
+        raise ValueError(f"X has {X.shape[1]} columns. Pass the one column that holds the pages.")
+    pages = as_documents(materialize(X), strings_only=False)
+    if pages is None:
+        raise ValueError("X holds no text. Pass a list of pages, each a str or bytes.")
+    for row, page in enumerate(pages):
+        check_page(page, f"Row {row} of X")
+    return pages
+
+
+def _read_words(name: str, words: Any) -> frozenset[str]:
+    if words is None:
+        return frozenset()
+    is_list = isinstance(words, Collection) and not isinstance(words, str | bytes | Mapping)
+    if not is_list or not all(isinstance(word, str) for word in words):
+        raise ValueError(f'{name} must be a list of strings, as in ["home"], not {words!r:.80}.')
+    return frozenset(word for entry in words for word in find_words(normalize(entry)))
+
+
+def _with_binary_files_emptied(pages: list[str | bytes]) -> list[str | bytes]:
+    pages = list(pages)
+    rows = [row for row, page in enumerate(pages) if is_binary(page)]
+    for row in rows:
+        pages[row] = ""
+    if rows:
+        more = f" and {len(rows) - _ROWS_SHOWN:,} more" if len(rows) > _ROWS_SHOWN else ""
+        warnings.warn(
+            "These rows of X are binary files, such as images, PDFs or archives, and are kept as "
+            f"pages without words: {', '.join(map(str, rows[:_ROWS_SHOWN]))}{more}. "
+            "Unpack them or extract their text first, or leave them out.",
+            UserWarning,
+            stacklevel=4,
+        )
+    return pages
+
+
+def _in_batches(pages: list[str | bytes]) -> Iterator[list[str | bytes]]:
+    start = size = 0
+    for end, page in enumerate(pages, 1):
+        size += len(page)
+        if size >= _BATCH or end == len(pages):
+            yield pages[start:end]
+            start, size = end, 0
+
+
+def _clean_batch(
+    pages: list[str | bytes], language: str, listed: str | None, dropped: frozenset[str]
+) -> list[CleanPage]:
+    rules = WordRules(language, listed, dropped)
+    return [rules.clean(read_page(page)) for page in pages]
