@@ -20,8 +20,7 @@ from sslda.text._word_rules import CleanPage, WordRules, spell_phrase
 
 __all__ = ["CleanPage", "TextCleaner", "read_pages"]
 
-# In characters. A batch bounds what is remembered, and is worth starting a process for.
-_BATCH = 10_000_000
+_BATCH = 5_000_000  # characters; fewer are not worth starting a process for
 _ROWS_SHOWN = 10
 
 
@@ -100,12 +99,16 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
 
     def _clean_parts(self, pages: list[str | bytes]) -> list[CleanPage]:
         """Clean what `read_pages` returns."""
-        rules = self._read_parameters()
-        batches = list(_in_batches(_with_binary_files_emptied(pages)))
-        results = Parallel(self.n_jobs if len(batches) > 1 else 1, return_as="generator")(
-            delayed(_clean_batch)(batch, *rules) for batch in batches
-        )
-        cleaned = (page for batch in results for page in batch)
+        rules = WordRules(*self._read_parameters())
+        pages = _with_binary_files_emptied(pages)
+        batches = list(_in_batches(pages))
+        if len(batches) < 2 or count_threads(self.n_jobs) == 1:
+            cleaned = _clean_each(rules, pages, 0)
+        else:
+            results = Parallel(self.n_jobs, return_as="generator")(
+                delayed(_clean_batch)(rules, pages[rows], rows.start) for rows in batches
+            )
+            cleaned = (page for batch in results for page in batch)
         return list(with_progress(cleaned, self.verbose, len(pages), "page"))
 
     def _normalize_seed(self, seed: str) -> str:
@@ -158,7 +161,8 @@ def _read_words(name: str, words: Any) -> frozenset[str]:
     is_list = isinstance(words, Collection) and not isinstance(words, str | bytes | Mapping)
     if not is_list or not all(isinstance(word, str) for word in words):
         raise ValueError(f'{name} must be a list of strings, as in ["home"], not {words!r:.80}.')
-    return frozenset(word for entry in words for word in find_words(normalize(entry)))
+    spelled = {word for entry in words for word in find_words(normalize(entry))}
+    return frozenset(spelled | {f"{word}'" for word in spelled})  # "l" also stands for "l'"
 
 
 def _with_binary_files_emptied(pages: list[str | bytes]) -> list[str | bytes]:
@@ -178,17 +182,26 @@ def _with_binary_files_emptied(pages: list[str | bytes]) -> list[str | bytes]:
     return pages
 
 
-def _in_batches(pages: list[str | bytes]) -> Iterator[list[str | bytes]]:
+def _in_batches(pages: list[str | bytes]) -> Iterator[slice]:
     start = size = 0
     for end, page in enumerate(pages, 1):
         size += len(page)
         if size >= _BATCH or end == len(pages):
-            yield pages[start:end]
+            yield slice(start, end)
             start, size = end, 0
 
 
-def _clean_batch(
-    pages: list[str | bytes], language: str, listed: str | None, dropped: frozenset[str]
-) -> list[CleanPage]:
-    rules = WordRules(language, listed, dropped)
-    return [rules.clean(read_page(page)) for page in pages]
+def _clean_batch(rules: WordRules, pages: list[str | bytes], first_row: int) -> list[CleanPage]:
+    return list(_clean_each(rules, pages, first_row))
+
+
+def _clean_each(rules: WordRules, pages: list[str | bytes], first_row: int) -> Iterator[CleanPage]:
+    for row, page in enumerate(pages, first_row):
+        text = read_page(page)
+        try:
+            yield rules.clean(text)
+        except ImportError as error:
+            raise ImportError(
+                f"Row {row} of X is read as Chinese. If most pages are in another language, you "
+                f"can name that one, as in language='en'. {error}"
+            ) from None

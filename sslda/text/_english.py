@@ -54,6 +54,8 @@ _REPLACEMENTS = _IRREGULAR | _WITHOUT_APOSTROPHE | _SLANG
 
 def write_out(word: str) -> list[str]:
     """Return the words that a word in lower case stands for."""
+    if "'" not in word:
+        return _REPLACEMENTS.get(word, word).split()
     endings: list[str] = []
     while word not in _REPLACEMENTS and "'" in word and len(endings) < 3:  # shouldn't've
         stem, _, ending = word.rpartition("'")

@@ -29,17 +29,24 @@ def detect_language(words: list[str]) -> str:
     """Go by the stop words among those of a normalised text, split at spaces."""
     joined = " ".join(words[:: len(words) // _SAMPLE + 1])
     sample = joined.replace("'", "' ").split()
-    if joined.isascii() and _foreign_telling_words().isdisjoint(sample):
-        return "en"
+    if joined.isascii() and "the" in sample and _foreign_telling_words().isdisjoint(sample):
+        return "en"  # only a short cut
 
     counts, lists = Counter(sample), _lists()
+    found = {name: counts.keys() & lists[name].words for name in _SPACED}
+    total = {name: sum(counts[word] for word in found[name]) for name in _SPACED}
+    telling = {
+        name: sum(counts[word] for word in found[name] & lists[name].telling) for name in _SPACED
+    }
 
-    def count(among: frozenset[str]) -> int:
-        return sum(counts[word] for word in counts.keys() & among)
+    def is_likely(name: str) -> bool:
+        if telling[name]:
+            return 30 * telling[name] >= len(sample)
+        return len(found[name]) > 2 and 5 * total[name] >= len(sample) and not telling["en"]
 
-    telling = {name: count(lists[name].telling) for name in _SPACED}
-    candidates = [name for name in _SPACED if name == "en" or 30 * telling[name] >= len(sample) > 0]
-    best = max(candidates, key=lambda name: count(lists[name].words) + telling[name])
+    if is_likely("ru"):  # its rules include those of English
+        return "ru"
+    best = max(["en", *filter(is_likely, _SPACED)], key=lambda name: total[name] + telling[name])
     if best != "en":
         return best
     n_accented = sum(not word.isascii() and word.isalpha() for word in sample)

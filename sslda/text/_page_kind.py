@@ -19,7 +19,7 @@ _NAMES = (
     "small|span|strong|style|sub|sup|svg|table|tbody|td|template|th|title|tr|tt|u|ul"
 )
 _OPENING = re.compile(
-    r"(?>(?:[\s\ufeff]++|<!--.*?-->|<(?:\?|!(?!doctype\s++html))[^>]*+>)*)"
+    r"(?>(?:[\s\ufeff]++|<!--.*?(?:-->|\Z)|<(?:\?|!(?!doctype\s++html))[^>]*+>)*)"
     rf"<(?:!doctype\s++html|/?(?:{_NAMES})(?:\s[^>]*+|/)?>)",
     _FLAGS,
 )
@@ -29,6 +29,7 @@ _DOCUMENT = re.compile(r"<(?:!doctype\s++html|html|head)\b[^<>]*+>\s*+<|</title>
 _BREAK_IN_USE = re.compile(r"<br(?<=[\w.,!?]<br) ?/?>", _FLAGS)
 _MIN_TAGS = 6
 _MAX_CHARACTERS_A_TAG = 200
+_MIN_SHARE_BETWEEN_TAGS = 0.8
 
 
 def is_binary(page: str | bytes) -> bool:
@@ -36,8 +37,11 @@ def is_binary(page: str | bytes) -> bool:
     if isinstance(start, bytes):
         marked = (name for mark, name in BYTE_ORDER_MARKS.items() if start.startswith(mark))
         start = start.decode(next(marked, "latin-1"), "replace")
-    # One in ten random bytes is such a character.
-    return bool(_SIGNATURE.match(start)) or len(_CONTROL.findall(start)) > 2 + len(start) // 30
+    if _SIGNATURE.match(start):
+        return True
+    # One in ten random bytes is such a character. Text may draw a frame with one or two kinds.
+    controls = _CONTROL.findall(start)
+    return len(controls) > 2 + len(start) // 30 and ("\x00" in controls or len(set(controls)) > 2)
 
 
 def html_in(source: str) -> str | None:
@@ -56,4 +60,9 @@ def _is_html(source: str) -> bool:
     # Text comes first: either junk before a page, or prose that quotes some tags.
     if _DOCUMENT.search(source, 0, _START) and source.rstrip().endswith(">"):
         return True
-    return len(_TAG.findall(source)) >= max(_MIN_TAGS, len(source) / _MAX_CHARACTERS_A_TAG)
+    spans = [tag.span() for tag in _TAG.finditer(source)]
+    if len(spans) > 1 and "\n" not in source.strip():  # a snippet, as from a feed
+        return any(source[start + 1] == "/" for start, _ in spans) or len(spans) >= _MIN_TAGS
+    return len(spans) >= max(_MIN_TAGS, len(source) / _MAX_CHARACTERS_A_TAG) and spans[-1][
+        1
+    ] - spans[0][0] >= _MIN_SHARE_BETWEEN_TAGS * len(source)

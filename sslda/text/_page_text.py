@@ -4,6 +4,7 @@ Resiliparse's own extraction is not used: it keeps hidden elements, and joins al
 to the words beside them.
 """
 
+import html
 import re
 import warnings
 from typing import NamedTuple
@@ -15,8 +16,10 @@ from sslda.text._page_kind import html_in, is_binary
 MAX_LENGTH = 10_000_000
 _MAX_HEADING = 300  # characters; an unclosed <h1> holds the rest of its page
 
-_UNSEEN = {"script", "style", "template", "title", "iframe", "noembed", "svg", "annotation"}
-_UNSEEN |= {"select", "datalist", "textarea", "rt", "rp", "audio", "video", "canvas"}
+# These go without a trace. Of the next ones, only the content goes.
+_REMOVED = "script, style, template, noembed, svg title, dialog:not([open])"
+_UNREAD = {"title", "svg", "annotation", "rt", "rp", "select", "datalist", "textarea"}
+_UNREAD |= {"audio", "video", "canvas"}
 _HEADINGS = {"h1", "h2", "h3"}
 _BLOCKS = _HEADINGS | {"h4", "h5", "h6", "p", "div", "br", "hr", "pre", "center", "blockquote"}
 _BLOCKS |= {"address", "article", "aside", "footer", "header", "hgroup", "main", "nav", "section"}
@@ -29,6 +32,17 @@ _BOXES |= {"select", "textarea", "iframe", "svg", "audio", "video", "canvas"}
 _LINE_END = "\x00"
 _SEPARATORS = dict.fromkeys(_BLOCKS, _LINE_END) | dict.fromkeys(_BOXES, " ")
 
+# The parser's own output: names are in lower case, values are quoted, and elements are closed.
+_ATTRIBUTES = r"""(?>(?:[^>=]++|="[^"]*+"|=)*)"""
+_TEXT_AND_TAG = re.compile(
+    r"([^<]*+)<(?:!--.*?--(?=>)|\?[^>]*+"
+    rf"|(iframe|xmp|plaintext)(?=[ >]){_ATTRIBUTES}>(.*?)(?:</\2|\Z)"  # nothing in them is escaped
+    rf"|(/?)([^ >]*+)({_ATTRIBUTES}))>?",
+    re.DOTALL,
+)
+# A page saved from a browser that ran its scripts may hold the markup of a <noscript> as text.
+_ESCAPED_NOSCRIPT = re.compile(r"<noscript>\s*+&lt;[^<]*+")
+_ALT = re.compile(r' alt="([^"]*+)"')
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)", re.I)
 _FRAME_TAG = re.compile(r"</?(?:frameset|noframes)\b[^<>]*+>", re.I)
 _TITLE_START = re.compile(r"<title>", re.I)
@@ -87,36 +101,35 @@ def check_page(page: object, name: str) -> None:
 
 def read_page(page: str | bytes) -> PageText:
     source = decode(page) if isinstance(page, bytes) else page
-    html = html_in(source)
-    if html is None:
+    markup = html_in(source)
+    if markup is None:
         return PageText("", source, is_html=False)
-    document = parse(_repaired(html))
+    document = parse(_repaired(markup))
     _remove_hidden(document)
-    summary = [_title(document), _description(document)]
-    body, headings = _walk(document.query_selector("body"))
-    return PageText(_as_lines(summary + headings), _as_lines([*summary, body]), is_html=True)
+    title, body = document.query_selector("title"), document.query_selector("body")
+    summary = ["" if title is None else title.text, _description(document)]
+    text, headings = _read_body("" if body is None else body.html)
+    return PageText(_as_lines(summary + headings), _as_lines([*summary, text]), is_html=True)
 
 
-def _repaired(html: str) -> str:
+def _repaired(markup: str) -> str:
     # Without these tags, what a page offers to browsers that show no frames becomes its body.
-    html = _FRAME_TAG.sub(" ", html)
+    markup = _FRAME_TAG.sub(" ", markup)
+    # Old browsers ended a comment at ">" if nothing closed it, and old pages rely on that.
+    closed = max(markup.rfind("-->"), markup.rfind("--!>"), 0)
+    markup = markup[:closed] + markup[closed:].replace("<!--", "<!")
     # An unclosed title would hold all the markup after it.
-    return html if _TITLE_END.search(html) else _TITLE_START.sub("<p>", html)
+    return markup if _TITLE_END.search(markup) else _TITLE_START.sub("<p>", markup)
 
 
 def _remove_hidden(document: Node) -> None:
-    hidden = select(document, "dialog:not([open])")
+    hidden = select(document, _REMOVED)
     hidden += [n for n in select(document, "[hidden]") if n.getattr("hidden") != "until-found"]
     hidden += [n for n in select(document, "[style]") if _HIDING_STYLE.search(n.getattr("style"))]
     for node in hidden:
         # A page that hides all of itself does so only until its scripts have run.
         if node.tag not in ("html", "body") and node.parent is not None:
             node.parent.remove_child(node)
-
-
-def _title(document: Node) -> str:
-    of_pictures = set(select(document, "svg title"))
-    return next((n.text for n in select(document, "title") if n not in of_pictures), "")
 
 
 def _description(document: Node) -> str:
@@ -128,42 +141,41 @@ def _description(document: Node) -> str:
     return contents.get("description") or contents.get("og:description", "")
 
 
-def _walk(body: Node) -> tuple[str, list[str]]:
-    """Return the text under the body, and that of each heading."""
+def _read_body(markup: str) -> tuple[str, list[str]]:
+    """Return the text of a body that the parser has written out, and that of each heading.
+
+    This is several times as fast as visiting the nodes.
+    """
+    markup = _ESCAPED_NOSCRIPT.sub("<noscript>", markup)
     pieces: list[str] = []
     headings = []
-    heading_depth, heading_start = -1, 0
-    open_elements: list[tuple[Node, str]] = []
-    node = None if body is None else body.first_child
-    while node is not None or open_elements:
-        if node is None:
-            node, separator = open_elements.pop()
-            pieces.append(separator)
-            if len(open_elements) == heading_depth:
-                headings.append(_shortened("".join(pieces[heading_start:])))
-                heading_depth = -1
-        elif (tag := node.tag) == "#text":
-            pieces.append(node.text)
-        else:
-            separator = _SEPARATORS.get(tag, "")
-            pieces.append(separator)
-            if tag in ("img", "area"):
-                pieces.append(f"{node.getattr('alt', '')} ")
-            elif tag not in _UNSEEN and (child := node.first_child) is not None:
-                if tag in _HEADINGS and heading_depth < 0:
-                    heading_depth, heading_start = len(open_elements), len(pieces)
-                open_elements.append((node, separator))
-                node = child
-                continue
-        node = node.next
-    return "".join(pieces), headings
+    heading_start = n_open_headings = n_open_unread = 0
+    for text, raw_name, raw_text, is_end, name, attributes in _TEXT_AND_TAG.findall(markup):
+        if not n_open_unread:
+            pieces += text, _SEPARATORS.get(name or raw_name, "")
+        if name in _UNREAD:
+            n_open_unread = max(0, n_open_unread + (-1 if is_end else 1))
+        elif n_open_unread:
+            continue
+        elif name in ("img", "area") and (alt := _ALT.search(attributes)):
+            pieces += alt[1], " "
+        elif raw_name in ("xmp", "plaintext"):
+            pieces += html.escape(raw_text), _LINE_END
+        elif name in _HEADINGS:
+            n_open_headings += -1 if is_end else 1
+            if is_end and n_open_headings == 0:
+                headings.append(_shortened(html.unescape("".join(pieces[heading_start:]))))
+            elif not is_end and n_open_headings == 1:
+                heading_start = len(pieces)
+    return html.unescape("".join(pieces)), headings
 
 
 def _shortened(heading: str) -> str:
     heading = _as_lines([heading])
     if len(heading) <= _MAX_HEADING:
         return heading
-    return heading.partition("\n")[0][:_MAX_HEADING].rpartition(" ")[0]
+    line = heading.partition("\n")[0]
+    return line if len(line) <= _MAX_HEADING else line[:_MAX_HEADING].rpartition(" ")[0]
 
 
 def _as_lines(parts: list[str]) -> str:

@@ -15,6 +15,8 @@ _SEPARATOR = re.compile("[\u200b\u2120\u2122]")
 # Normalising sorts a run of marks in quadratic time.
 _LONG_RUN = re.compile(r"[\W\uff9e\uff9f]{100}")
 
+_POSSESSIVE_AFTER_SIGN = re.compile(r"'s\b(?<=[.+#)]'s)")
+
 _URL_CHARACTER = r"[^\s<>\"\u2013\u2014\u3000-\u303f]"
 _ADDRESS = re.compile(
     rf"(?:https?|ftp|file|gopher|telnet)://{_URL_CHARACTER}*+|(?<![a-z0-9])www\.\w{_URL_CHARACTER}*+"
@@ -26,6 +28,7 @@ _ADDRESS = re.compile(
 
 def normalize(text: str) -> str:
     """Return the text in lower case, with one form of each letter and one apostrophe."""
+    text = text.replace("\xa0", " ")  # often all that keeps a page from the short cut
     if text.isascii():
         return text.lower()
     text = _SEPARATOR.sub(" ", _APOSTROPHE.sub("'", _INVISIBLE.sub("", text)))
@@ -41,6 +44,8 @@ def without_addresses(text: str) -> str:
 
 def find_words(text: str, wildcards: bool = False) -> list[str]:
     """Return the words of normalised text. They keep their inner apostrophes."""
+    if "'s" in text:
+        text = _POSSESSIVE_AFTER_SIGN.sub(" ", text)
     words = _word_pattern(wildcards).findall(text)
     if "." not in text:
         return words
@@ -56,4 +61,5 @@ def _word_pattern(wildcards: bool) -> re.Pattern[str]:
         rf"(?>[a-z](?:\.[a-z](?!{letter}))+)"  # u.s.a
         rf"|(?>(?:{letter})+(?:(?=[^\x00-\x7f])[{marks}]{letter}*|'{letter}+|(?<=\d)[.,]\d{letter}*)*)"
         r"(?:(?<=[a-z])\+\+\d*(?![a-z+])|(?<=(?<![^\W_])[a-z])#(?![\w#]))?"  # c++ and c#
+        + (r"\**" if wildcards else "")
     )

@@ -16,6 +16,8 @@ from sslda.text._words import (
     split_into_pairs,
 )
 
+_MAX_REMEMBERED = 500_000  # runs of characters, in each language
+_PUNCTUATION = ".,;:!?()[]<>\"'*-_"
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 
 
@@ -27,7 +29,7 @@ class CleanPage(NamedTuple):
 
 
 class WordRules:
-    """Cleans a batch of pages, and remembers what it made of each run of characters."""
+    """Cleans pages, and remembers what it made of each run of characters."""
 
     def __init__(self, language: str, listed: str | None, dropped: frozenset[str]) -> None:
         """`listed` is the language whose stop words go, or "auto". Those in `dropped` go too."""
@@ -68,7 +70,7 @@ def spell_phrase(phrase: str, language: str) -> str:
     runs = _split(text, script)
     if language == "auto":
         language = script or detect_language(runs)
-    if script or not text.isascii():
+    if not text.isascii():
         runs = _with_stars_attached(runs, text)
     words = (word for run in runs for word in find_words(run, wildcards=True))
     return " ".join(part.rstrip("'") for word in words for part in _parts(word, language))
@@ -86,17 +88,25 @@ class _Table(dict[str, str]):
 
     def __missing__(self, run: str) -> str:
         if run.isalnum():
-            parts = _parts(run, self._language)
-            words = " ".join([part for part in parts if part not in self._dropped])
+            words = self._of_word(run)
+        elif (bare := run.strip(_PUNCTUATION)).isalnum():  # only a short cut
+            words = self[bare]
         else:
-            words = " ".join(filter(None, map(self._of_word, find_words(without_addresses(run)))))
+            found = find_words(without_addresses(run))
+            words = " ".join(
+                filter(None, [self[w] if w.isalnum() else self._of_word(w) for w in found])
+            )
+        if len(self) >= _MAX_REMEMBERED:
+            self.clear()
         self[run] = words
         return words
 
     def _of_word(self, word: str) -> str:
-        if word.isalnum():
-            return self[word]
+        if word in self._dropped:
+            return ""
         parts = _parts(word, self._language)
+        if parts == [word]:
+            return word
         return " ".join(part.rstrip("'") for part in parts if part not in self._dropped)
 
 
@@ -112,8 +122,8 @@ def _parts(word: str, language: str) -> list[str]:
 
 
 def _unspaced_language(text: str, language: str) -> str | None:
-    if language in ("zh", "ja"):
-        return language
+    if language != "auto":
+        return language if language in ("zh", "ja") else None
     return "zh" if is_chinese(text) else "ja" if is_japanese(text) else None
 
 

@@ -27,7 +27,8 @@ def is_chinese(text: str) -> bool:
 
 
 def is_japanese(text: str) -> bool:
-    return not text.isascii() and len(_KANA.findall(text)) > len(_LATIN_WORD.findall(text))
+    n_kana = 0 if text.isascii() else len(_KANA.findall(text))
+    return n_kana > 0 and n_kana > len(_LATIN_WORD.findall(text))
 
 
 def segment(text: str) -> str:
