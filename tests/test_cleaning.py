@@ -83,6 +83,7 @@ def test_spelling(page, words):
         ("Här är en and på sjön", "här är en and på sjön"),
         ("Żółw idzie do domu, to już późno", "żółw idzie do domu to już późno"),
         ("我们的经济发\n展 of the GDP", "经济 发展 gdp"),
+        ("Ann's owls in a café, 北京大学", "ann owls café 北京 京大 大学"),
         ("犬は肉です", "犬 肉"),
     ],
 )

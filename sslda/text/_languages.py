@@ -49,7 +49,8 @@ def detect_language(words: list[str]) -> str:
     best = max(["en", *filter(is_likely, _SPACED)], key=lambda name: total[name] + telling[name])
     if best != "en":
         return best
-    n_accented = sum(not word.isascii() and word.isalpha() for word in sample)
+    # English rules cannot damage the words of a script without capitals.
+    n_accented = sum(not word.isascii() and word.isalpha() and word.islower() for word in sample)
     return OTHER if n_accented > max(1, 2 * telling["en"], len(sample) // 10) else "en"
 
 

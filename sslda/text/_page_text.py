@@ -150,7 +150,8 @@ def _read_body(markup: str) -> tuple[str, list[str]]:
     pieces: list[str] = []
     headings = []
     heading_start = n_open_headings = n_open_unread = 0
-    for text, raw_name, raw_text, is_end, name, attributes in _TEXT_AND_TAG.findall(markup):
+    for found in _TEXT_AND_TAG.finditer(markup):
+        text, raw_name, raw_text, is_end, name, attributes = found.groups("")
         if not n_open_unread:
             pieces += text, _SEPARATORS.get(name or raw_name, "")
         if name in _UNREAD:
