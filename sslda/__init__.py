@@ -1,8 +1,8 @@
 """Sort documents into a category tree from a few seed words and labels, and grade them."""
 
-from sslda import datasets, metrics, model_selection
+from sslda import datasets, metrics, model_selection, text
 from sslda._labels import join_levels
-from sslda.hierarchy import HierarchicalForestClassifier
+from sslda.hierarchy import HierarchicalForestClassifier, PageClassifier
 from sslda.quality import QUALITY_DIMENSIONS, QualityForestClassifier, QualityIndexes
 from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 __all__ = [
     "QUALITY_DIMENSIONS",
     "HierarchicalForestClassifier",
+    "PageClassifier",
     "QualityForestClassifier",
     "QualityIndexes",
     "SemiSupervisedLDA",
@@ -19,4 +20,5 @@ __all__ = [
     "join_levels",
     "metrics",
     "model_selection",
+    "text",
 ]

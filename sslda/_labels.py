@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn.utils import column_or_1d
 
 MAX_LAYERS = 100
@@ -199,6 +199,12 @@ class LabelTree:
         self.class_paths = np.full((len(paths), self.layers.max()), NONE)
         for row, path in zip(self.class_paths, paths, strict=True):
             row[: len(path)] = [index[path[: end + 1]] for end in range(len(path))]
+
+    def passes(self) -> csr_array:
+        """Return classes x nodes: 1 where a class lies at or below a node."""
+        classes, layers = np.nonzero(self.class_paths != NONE)
+        cells = np.ones(len(classes), np.float32), (classes, self.class_paths[classes, layers])
+        return csr_array(cells, shape=(len(self.class_nodes), len(self.nodes)))
 
 
 def join_levels(levels: Any, *, separator: str = "/") -> np.ndarray:

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sslda._labels import NONE, LabelTree, read_target
 from sslda._params import (
-    EstimatorWithParts,
     check_choice,
     check_classifier,
     check_integer,
@@ -27,7 +26,7 @@ from sslda._rows import count_rows, read_weights, take_rows
 from sslda._threads import Threads
 from sslda.hierarchy._compact_forest import CompactForest
 from sslda.hierarchy._decisions import Decision, Steps
-from sslda.metrics import path_accuracy_score
+from sslda.hierarchy._predictions import PathClassifier
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +35,7 @@ _DEFAULT_TREES = 100
 _CELLS_PER_BATCH = 2**22
 
 
-class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
+class HierarchicalForestClassifier(PathClassifier):
     """Sort rows into a tree of categories, with random forests at its forks.
 
     Labels are paths such as ``"Games/Board/Chess"``. They may differ in depth, and one may be
@@ -135,7 +134,6 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
 
         tree = LabelTree(classes, self.separator)
         self._steps = Steps(tree, codes, weights)
-        self._separator = self.separator
         decisions = self._steps.decisions(codes, per_layer=self.strategy == "per_layer")
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(decisions))
         given_weights = None if sample_weight is None else weights
@@ -150,44 +148,8 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
             for decision in decisions
         ]
         self._loads = np.array([weights[decision.rows].sum() for decision in decisions])
-        self.nodes_, self.node_layers_, self.classes_ = tree.nodes, tree.layers, classes
+        self._keep_tree(tree, classes)
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the likeliest whole path, cut short where it falls under `min_confidence`."""
-        paths = self._predict_paths(X)
-        return self.nodes_[paths.max(axis=1)]
-
-    def predict_layers(self, X: Any) -> "pd.DataFrame":
-        """Return `predict`'s node in each layer: columns 1, 2, ..., with "" past a path's end."""
-        paths = self._predict_paths(X)
-        nodes = self.nodes_[paths]
-        if self.nodes_.dtype == object:
-            nodes[paths == NONE] = ""
-        return _frame(nodes, X, range(1, paths.shape[1] + 1))
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the probability of each of `classes_`; every row adds up to 1.
-
-        For a label that has others below it, this is the probability of ending there.
-        """
-        return np.concatenate([ends for _, ends in self._probabilities(X)])
-
-    def predict_node_proba(self, X: Any, layer: int | None = None) -> "pd.DataFrame":
-        """Return the probability of lying at or below each of `nodes_`, or those of one layer."""
-        check_is_fitted(self)
-        wanted = np.ones(len(self.nodes_), bool) if layer is None else self.node_layers_ == layer
-        if not wanted.any():
-            raise ValueError(f"layer must be from 1 to {self.node_layers_.max()}, not {layer!r}.")
-        proba = np.concatenate([reach[:, wanted] for reach, _ in self._probabilities(X)])
-        return _frame(proba, X, self.nodes_[wanted])
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of labelled rows whose whole path is predicted."""
-        predicted = self.predict(X)
-        return path_accuracy_score(
-            y, predicted, sample_weight=sample_weight, separator=self._separator
-        )
 
     @property
     def node_importances_(self) -> "pd.DataFrame":
@@ -252,7 +214,6 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
             raise
 
     def _probabilities(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield the nodes' and the classes' probabilities, a batch of rows at a time."""
         check_is_fitted(self)
         X = self._read(X, reset=False)
         n_rows, step = count_rows(X), max(1, _CELLS_PER_BATCH // len(self.nodes_))
@@ -268,23 +229,8 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
                 self._steps.record(chances, steps, proba)
             yield self._steps.multiply_down(chances)
 
-    def _predict_paths(self, X: Any) -> np.ndarray:
-        """Return rows x layers: the nodes on each predicted path, then `NONE`."""
-        check_real("min_confidence", self.min_confidence, 0, 1)
-        batches = []
-        for reach, ends in self._probabilities(X):
-            paths = self._steps.tree.class_paths[ends.argmax(axis=1)]
-            # The margin keeps a node of 80 votes in 100 from rounding to under 0.8.
-            is_unsure = np.take_along_axis(reach, paths, axis=1) < self.min_confidence - 1e-12
-            is_unsure[:, 0] = False
-            batches.append(np.where(is_unsure, NONE, paths))
-        return np.concatenate(batches)
-
     def _default_parts(self) -> dict[str, BaseEstimator]:
         return {"estimator": RandomForestClassifier(self.n_estimators, n_jobs=self.n_jobs)}
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "classes_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -294,9 +240,3 @@ class HierarchicalForestClassifier(ClassifierMixin, EstimatorWithParts):
             tags.input_tags = get_tags(self.estimator).input_tags
             tags.input_tags.pairwise = False
         return tags
-
-
-def _frame(values: np.ndarray, X: Any, columns: Any) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(values, index=X.index if hasattr(X, "iloc") else None, columns=columns)

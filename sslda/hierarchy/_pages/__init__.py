@@ -1,0 +1,1 @@
+"""`PageClassifier` and its parts."""

@@ -1,0 +1,166 @@
+"""Linear scores for each class, learned from one set of labelled and unlabelled pages."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, issparse, vstack
+from scipy.special import softmax
+from sklearn.linear_model import Ridge
+
+from sslda._labels import NONE, LabelTree
+from sslda.hierarchy._pages.blend import weighted_sum
+from sslda.hierarchy._pages.cues import Cues, likeness
+from sslda.hierarchy._pages.features import Features
+from sslda.hierarchy._pages.margins import fit_margins
+from sslda.hierarchy._pages.target import Categories
+
+# How much each score counts in the first guess at the unlabelled pages.
+_FIRST_GUESS = {
+    "words": 1,
+    "branches": 0.3,
+    "themes": 1,
+    "seeds": 0.5,
+    "names": 0.5,
+    "extra": 1,
+    "bayes": 0.1,
+}
+_ROUNDS = 6
+_SHARPNESS = 1.5
+_ANCHOR = 0.3  # the weight that the first guess keeps in later rounds
+
+
+class Setting(NamedTuple):
+    """What all the folds of a fit share."""
+
+    categories: Categories
+    cues: Cues
+    excluded: frozenset[str]
+    seed: int
+
+
+class LinearScorers:
+    """`codes` holds the classes of `pages`, `NONE` for the unlabelled ones."""
+
+    def __init__(self, pages: Features, codes: np.ndarray, setting: Setting) -> None:
+        self._cues, self._excluded, seed = setting.cues, setting.excluded, setting.seed
+        self._n_classes = len(setting.categories.classes)
+        labelled, unlabelled = pages.take(codes != NONE), pages.take(codes == NONE)
+        members = self._one_hot(codes[codes != NONE])
+        self._extra = None if pages.extra is None else _fit_linear(labelled.extra, members, seed)
+
+        words, themes = labelled.words_and_headings(), labelled.themes
+        lacking = np.flatnonzero(~members.any(axis=0))
+        if "seeds" in self._cues and len(lacking):  # they stand in for a page
+            seeds = self._cues["seeds"].take(lacking)
+            words = csr_array(vstack([words, seeds.words_and_headings()], format="csr"))
+            themes = np.vstack([themes, seeds.themes])
+            members = np.vstack([members, self._one_hot(lacking)])
+        self._branches, is_member = _branches(setting.categories.tree, members)
+        self._margins = fit_margins(words, is_member, seed)
+        self._themes = _fit_linear(themes, members, seed)
+
+        counts = words[:, : pages.words.shape[1]].T @ members
+        self._ratios = _log_ratios(counts)
+        if unlabelled.n_rows and "bayes" not in self._excluded:
+            self._learn_from(unlabelled, counts)
+
+    def scores(self, pages: Features) -> dict[str, np.ndarray]:
+        """Return, by kind of evidence, pages x classes."""
+        return self._wanted(self._supervised_scores(pages) | {"bayes": pages.words @ self._ratios})
+
+    def word_scores(self, page: Features, code: int) -> dict[str, np.ndarray]:
+        """Split one page's scores for a class among `page.words_and_headings()`'s stored cells."""
+        cells = page.words_and_headings()
+        margins = self._margins[cells.indices]
+        weights = {"words": margins[:, code], "bayes": self._ratios[page.words.indices, code]}
+        if self._branches is not None:
+            weights["branches"] = margins @ self._branches[[code]].toarray()[0]
+        for name, cue in self._cues.items():
+            weights[name] = cue.words[[code]].toarray()[0, page.words.indices]
+        return {
+            name: cells.data * np.pad(each, (0, cells.nnz - len(each)))
+            for name, each in self._wanted(weights).items()
+        }
+
+    def _one_hot(self, codes: np.ndarray) -> np.ndarray:
+        return (codes[:, np.newaxis] == np.arange(self._n_classes)).astype(np.float32)
+
+    def _wanted(self, scores: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {name: table for name, table in scores.items() if name not in self._excluded}
+
+    def _supervised_scores(self, pages: Features) -> dict[str, np.ndarray]:
+        margins = _apply(self._margins, pages.words_and_headings())
+        scores = {
+            "words": margins[:, : self._n_classes],
+            "themes": _apply(self._themes, pages.themes),
+        }
+        if self._branches is not None:
+            scores["branches"] = margins @ self._branches.T
+        if self._extra is not None:
+            scores["extra"] = _apply(self._extra, pages.extra)
+        return scores | {name: likeness(pages, cue) for name, cue in self._cues.items()}
+
+    def _learn_from(self, unlabelled: Features, counts: np.ndarray) -> None:
+        """Guess the pages' classes and count their words under those, in turns."""
+        scores = {name: _standard(table) for name, table in self.scores(unlabelled).items()}
+        first_guess = guess = _standard(weighted_sum(scores, _FIRST_GUESS))
+        for _ in range(_ROUNDS):
+            chances = softmax(_SHARPNESS * guess, axis=1)
+            self._ratios = _log_ratios(counts + unlabelled.words.T @ chances)
+            guess = _standard(_standard(unlabelled.words @ self._ratios) + _ANCHOR * first_guess)
+
+
+def spread(scores: np.ndarray) -> float:
+    """Return how far a row's scores lie from their mean, or 1 if they do not."""
+    deviation = float(np.sqrt(scores.var(axis=1).mean()))
+    return deviation if deviation > 1e-4 else 1.0
+
+
+def _standard(scores: np.ndarray) -> np.ndarray:
+    return scores / spread(scores)
+
+
+def _branches(tree: LabelTree, members: np.ndarray) -> tuple[csr_array | None, np.ndarray]:
+    """List the sets of rows that each get a margin: the classes, then the inner nodes that fork.
+
+    Also return classes x sets, which averages the margins of the inner nodes above each class.
+    """
+    passes = tree.passes()
+    n_classes, n_below = passes.shape[0], passes.sum(axis=0)
+    above = np.append(n_below, n_classes)[tree.parents]
+    forks = np.flatnonzero((n_below > 1) & (n_below < above))
+    is_member = np.hstack([members, members @ passes[:, forks]]) > 0
+    if len(forks) == 0:
+        return None, np.ascontiguousarray(is_member)
+    # A class under no such node is a branch by itself.
+    under = passes[:, forks].toarray()
+    sets = np.hstack([np.diag(~under.any(axis=1)), under])
+    return csr_array(sets / sets.sum(axis=1, keepdims=True)), np.ascontiguousarray(is_member)
+
+
+def _fit_linear(X: np.ndarray | csr_array, members: np.ndarray, seed: int) -> np.ndarray:
+    """Return weights with a last row of intercepts."""
+    if issparse(X):
+        return fit_margins(X, members > 0, seed)
+    weights = np.zeros((X.shape[1] + 1, members.shape[1]), np.float32)
+    if len(X):
+        ridge = Ridge(fit_intercept=False).fit(X, members - members.mean(axis=0))
+        weights[:-1] = np.atleast_2d(ridge.coef_).T
+    return weights
+
+
+def _apply(weights: np.ndarray, X: np.ndarray | csr_array) -> np.ndarray:
+    return X @ weights[:-1] + weights[-1]
+
+
+def _log_ratios(counts: np.ndarray) -> np.ndarray:
+    """Return words x classes: naive Bayes' weights, drawn toward the whole corpus's rates."""
+    in_all = counts.sum(axis=1, keepdims=True)
+    sizes = counts.sum(axis=0) + np.float32(1e-6)
+    ratios = counts * (sizes.sum() / sizes)
+    ratios += in_all + 1
+    ratios /= 2 * in_all + 1
+    np.log(ratios, out=ratios)
+    # A class whose words are few would otherwise lose on every page.
+    ratios -= in_all[:, 0] @ ratios / max(float(in_all.sum()), 1e-6)
+    return ratios

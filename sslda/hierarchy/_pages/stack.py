@@ -1,0 +1,75 @@
+"""The forest's second opinion, from the topics and the blended scores."""
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+from scipy.special import softmax
+from sklearn.base import clone
+
+from sslda._labels import LabelTree
+from sslda.hierarchy._classifier import HierarchicalForestClassifier
+from sslda.hierarchy._pages.features import Features
+
+# A forest needs rows to learn from. Below layer 1, it is asked only of nodes that have this many.
+_ROWS_A_NODE = 20
+_MOST_EXTRA_COLUMNS = 64
+_ROWS_TO_JUDGE = 1000
+_FLOOR = 0.02  # a share of votes too small to tell from none
+
+
+class ForestOpinion:
+    """Groups the classes under nodes with enough rows, and asks a forest for a page's group."""
+
+    def __init__(self, tree: LabelTree, sizes: np.ndarray, topics: csr_array | None) -> None:
+        is_large = np.append(sizes @ tree.passes() >= _ROWS_A_NODE, False)[tree.class_paths]
+        nodes = tree.class_paths[np.arange(len(sizes)), np.maximum(is_large.sum(axis=1), 1) - 1]
+        groups = np.unique(nodes[sizes > 0])
+        self._class_labels, self._labels = tree.nodes[nodes], tree.nodes[groups]
+        #: Classes x groups. A class without a labelled page is in none.
+        self._members = csr_array((nodes[:, np.newaxis] == groups) & (sizes[:, np.newaxis] > 0))
+        self._topic_groups = None if topics is None else topics @ self._members
+        self._free_topics = [] if topics is None else np.flatnonzero(topics.sum(axis=1) == 0)
+
+    @property
+    def n_groups(self) -> int:
+        return len(self._labels)
+
+    def table(self, blend: np.ndarray, theta: np.ndarray, pages: Features) -> np.ndarray:
+        """Return the forest's input. It starts with the blend's probability of each group."""
+        is_grouped = self._members.sum(axis=1) > 0
+        columns = [
+            softmax(np.where(is_grouped, blend, -np.inf), axis=1) @ self._members,
+            np.diff(pages.words.indptr)[:, np.newaxis],
+        ]
+        if self._topic_groups is not None:
+            columns += [theta @ self._topic_groups, theta[:, self._free_topics]]
+        if pages.extra is not None and pages.extra.shape[1] <= _MOST_EXTRA_COLUMNS:
+            columns.append(pages.extra.toarray() if issparse(pages.extra) else pages.extra)
+        return np.hstack(columns, dtype=np.float32)
+
+    def fit(
+        self, forest: HierarchicalForestClassifier, table: np.ndarray, codes: np.ndarray
+    ) -> HierarchicalForestClassifier:
+        return clone(forest).fit(table, self._class_labels[codes])  # type: ignore[no-any-return]
+
+    def cross_validate(
+        self,
+        forest: HierarchicalForestClassifier,
+        table: np.ndarray,
+        codes: np.ndarray,
+        folds: np.ndarray,
+    ) -> np.ndarray:
+        """Return `scores` for the rows of enough folds, from forests without them; else NaN."""
+        scores = np.full((len(table), len(self._class_labels)), np.nan, np.float32)
+        for fold in np.unique(folds):
+            held = folds == fold
+            scores[held] = self.scores(self.fit(forest, table[~held], codes[~held]), table[held])
+            if np.count_nonzero(folds <= fold) >= _ROWS_TO_JUDGE:
+                break
+        return scores
+
+    def scores(self, forest: HierarchicalForestClassifier, table: np.ndarray) -> np.ndarray:
+        """Return rows x classes: how much likelier the forest finds a group than the blend does."""
+        column_of = {label: column for column, label in enumerate(self._labels.tolist())}
+        votes = np.zeros((len(table), self.n_groups))
+        votes[:, [column_of[label] for label in forest.classes_]] = forest.predict_proba(table)
+        return np.log((votes + _FLOOR) / (table[:, : self.n_groups] + _FLOOR)) @ self._members.T
