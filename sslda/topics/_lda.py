@@ -1,6 +1,7 @@
 """The semi-supervised LDA estimator."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -286,16 +287,29 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         self._check_parameters()
         seeds = read_seeds(self.seed_words)
         counts, self.vocabulary_, self.vectorizer_ = read_training_corpus(self, X)
-        classes, label_sets = _read_labels(y if self.use_labels else None, counts.shape[0])
+        classes, label_sets = self._read_labels(y, counts.shape[0])
+        self._lay_out_topics(counts, seeds, classes)
+        return counts, self._train(counts, classes, label_sets)
 
-        chain = self._start_chain(counts, seeds, classes, label_sets)
+    def _transform_held_out(self, counts: csr_array, y: Any, is_held: np.ndarray) -> np.ndarray:
+        """Infer some rows under a new fit of the same topics to the rest, whose labels are `y`."""
+        twin = copy(self)
+        twin.verbose = 0
+        twin._train(counts[~is_held], *self._read_labels(y, np.count_nonzero(~is_held)))
+        with self._threads() as threads:
+            return infer(twin._topics(), counts[is_held], threads)
+
+    def _train(
+        self, counts: csr_array, classes: list[Label], label_sets: list[frozenset[int]]
+    ) -> Chain:
+        chain = self._start_chain(counts, classes, label_sets)
         training = self._plan_training()
         with self._threads() as threads:
             sweeps = training.run(chain, threads, self.max_iter, self.evaluate_every, self.tol)
             for _ in with_progress(sweeps, self.verbose, self.max_iter, "sweep"):
                 pass
         self._keep(chain, training)
-        return counts, chain
+        return chain
 
     def _check_parameters(self) -> None:
         if self.n_components is not None:
@@ -314,13 +328,21 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         check_separator(self.separator)
         count_threads(self.n_jobs)
 
-    def _start_chain(
-        self,
-        counts: csr_array,
-        seeds: dict[Label, list[Any]],
-        classes: list[Label],
-        label_sets: list[frozenset[int]],
-    ) -> Chain:
+    def _read_labels(self, y: Any, n_rows: int) -> tuple[list[Label], list[frozenset[int]]]:
+        if y is None or not self.use_labels:
+            return [], [frozenset()] * n_rows
+        try:
+            classes, label_sets = read_label_sets(y)
+        except ValueError as error:
+            raise ValueError(
+                f"{error} If y is for a later step only, set use_labels=False."
+            ) from None
+        check_one_label_a_row(n_rows, len(label_sets))
+        return classes, label_sets
+
+    def _lay_out_topics(
+        self, counts: csr_array, seeds: dict[Label, list[Any]], classes: list[Label]
+    ) -> None:
         if counts.nnz == 0:
             raise ValueError("X holds no token: every count is 0. Check the vocabulary.")
         n_docs, n_words = counts.shape
@@ -329,15 +351,20 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         )
         lengths = counts.sum(axis=1, dtype=np.int64)
         check_fits(n_docs, n_words, layout.n_topics, int(lengths.sum()), int(lengths.max()))
-        self.n_components_ = layout.n_topics
+        self._layout, self.n_components_ = layout, layout.n_topics
         self.topic_names_, self.topic_labels_ = layout.names(), layout.labels()
 
         word_totals = counts.sum(axis=0, dtype=np.int64)
         self._seed_fates = match_seeds(seeds, word_totals, self.vocabulary_, self.vectorizer_)
+
+    def _start_chain(
+        self, counts: csr_array, classes: list[Label], label_sets: list[frozenset[int]]
+    ) -> Chain:
+        layout, word_totals = self._layout, counts.sum(axis=0, dtype=np.int64)
         seeded = topics_by_column(layout, self._seed_fates)
         hard, soft = (seeded, {}) if self.seed_mode == "hard" else ({}, seeded)
         restrictions = build_restrictions(
-            layout, hard, n_words, classes, label_sets, self.share_free_topics
+            layout, hard, counts.shape[1], classes, label_sets, self.share_free_topics
         )
         pseudo_counts = build_pseudo_counts(layout, soft, word_totals, self.seed_weight)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -391,14 +418,3 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True
         return tags
-
-
-def _read_labels(y: Any, n_rows: int) -> tuple[list[Label], list[frozenset[int]]]:
-    if y is None:
-        return [], [frozenset()] * n_rows
-    try:
-        classes, label_sets = read_label_sets(y)
-    except ValueError as error:
-        raise ValueError(f"{error} If y is for a later step only, set use_labels=False.") from None
-    check_one_label_a_row(n_rows, len(label_sets))
-    return classes, label_sets

@@ -17,6 +17,11 @@ def weighted_sum(scores: Scores, weights: Mapping[str, float]) -> np.ndarray:
     return np.asarray(sum(weights[name] * table for name, table in scores.items()))
 
 
+def sample_rows(rows: np.ndarray, size: int) -> np.ndarray:
+    """Return up to `size` of the rows, the same ones each time."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:size])
+
+
 def fit_weights(
     scores: Scores, is_known: np.ndarray, is_true: np.ndarray, usual: Mapping[str, float]
 ) -> dict[str, float]:
@@ -26,10 +31,8 @@ def fit_weights(
     its known classes, and is right with any of its true ones.
     """
     start = np.array([usual[name] for name in scores])
-    rows = np.flatnonzero(is_true.any(axis=1))
     n_used = max(_FEWEST_ROWS, _MOST_CELLS // is_true.shape[1])
-    if len(rows) > n_used:
-        rows = rows[np.linspace(0, len(rows) - 1, n_used).astype(int)]
+    rows = sample_rows(np.flatnonzero(is_true.any(axis=1)), n_used)
     table = np.stack([each[rows] for each in scores.values()], axis=-1).astype(np.float64)
     is_known, is_true = is_known[rows], is_true[rows]
     covariance = _OWN_SPREAD**2 * np.eye(len(start)) + _COMMON_SPREAD**2 * np.outer(start, start)

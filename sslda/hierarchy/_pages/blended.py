@@ -1,16 +1,18 @@
 """The default method: word scores, topics and a forest, weighed on held-out pages."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from sslda._labels import NONE
 from sslda._progress import with_progress
 from sslda.hierarchy._classifier import HierarchicalForestClassifier
-from sslda.hierarchy._pages.blend import fit_weights, weighted_sum
+from sslda.hierarchy._pages.blend import fit_weights, sample_rows, weighted_sum
 from sslda.hierarchy._pages.cues import with_pages_for_seeds
 from sslda.hierarchy._pages.features import Features, WordSpace
+from sslda.hierarchy._pages.mix import mix_offsets
 from sslda.hierarchy._pages.reading import Batch
 from sslda.hierarchy._pages.scorers import LinearScorers, Setting, spread
 from sslda.hierarchy._pages.stack import ForestOpinion
@@ -18,10 +20,11 @@ from sslda.hierarchy._pages.target import deal_folds, true_classes
 from sslda.hierarchy._pages.topics import topic_classes
 from sslda.topics import SemiSupervisedLDA
 
-#: The weights before any labelled page moves them. All but the last two are on a spread of 1.
+#: The weights before any labelled page moves them. All scores but "sizes" have a spread of 1.
 USUAL_WEIGHTS = {
     "words": 0.3,
     "branches": 0.1,
+    "common": 0.1,
     "themes": 0.2,
     "bayes": 0.8,
     "seeds": 0.2,
@@ -29,12 +32,23 @@ USUAL_WEIGHTS = {
     "extra": 0.4,
     "topics": 0.2,
     "sizes": 0.0,
-    "forest": 0.1,
 }
-OPTIONAL_EVIDENCE = ["words", "branches", "themes", "bayes", "names", "topics", "forest"]
+_USUAL_SECOND_WEIGHTS = {"blend": 1.0, "layer_1": 0.1, "forest": 0.1}
+OPTIONAL_EVIDENCE = [
+    "words",
+    "branches",
+    "common",
+    "themes",
+    "bayes",
+    "names",
+    "topics",
+    "forest",
+    "mix",
+]
 _N_FOLDS = 5
 _SURE = 0.6
-_PAGES_FOR_SPREADS = 1000
+_LEAST_CHANCE = 1e-4
+_PAGES_FOR_SPREADS, _PAGES_FOR_MIX = 1000, 3000
 
 
 class _HeldOut(NamedTuple):
@@ -42,8 +56,6 @@ class _HeldOut(NamedTuple):
 
     scores: dict[str, np.ndarray]
     is_known: np.ndarray
-    #: The codes of all the pages, with those on which every fold agrees filled in.
-    guesses: np.ndarray
 
 
 class BlendedModel:
@@ -61,52 +73,56 @@ class BlendedModel:
         folds = deal_folds(np.where(codes == given, codes, NONE), _N_FOLDS, setting.seed)
         rows = np.flatnonzero(folds != NONE)
         sizes = np.bincount(codes[rows], minlength=len(target.classes))
-        self.log_sizes = _log_sizes(sizes)
+        self._log_sizes = _log_sizes(sizes)
 
         self._scorers = LinearScorers(pages, codes, setting)
-        sample = slice(None, None, 1 + pages.n_rows // _PAGES_FOR_SPREADS)
+        sample = sample_rows(np.arange(pages.n_rows), _PAGES_FOR_SPREADS)
         self._spreads = {
             name: spread(table) for name, table in self._scorers.scores(pages.take(sample)).items()
         }
-        scores, is_known, guesses = self._cross_validate(pages, codes, folds)
-        is_true = true_classes(target.tree, codes[rows], is_known)
-
-        if len(rows):
-            theta = self.lda.fit_transform(texts, target.labels(guesses))[rows]
-        else:
-            theta = np.empty((0, self.lda.fit(texts, target.labels(guesses)).n_components_))
+        counts, _ = self.lda._fit(texts, self._guess_labels(self._scorers, pages, codes))
         self._topic_classes = topic_classes(self.lda, target)
-        self._spreads["topics"] = spread(self._topic_scores(self.lda.transform(texts[sample])))
-        scores = self._completed(scores, theta)
+        self._spreads["topics"] = spread(self._topic_scores(self.lda.transform(counts[sample])))
+
+        scores, is_known = self._cross_validate(pages, counts, codes, folds)
+        is_true = true_classes(target.tree, codes[rows], is_known)
         self._weights = fit_weights(scores, is_known, is_true, USUAL_WEIGHTS)
 
-        topics = None if "topics" in setting.excluded else self._topic_classes
-        self._opinion = ForestOpinion(target.tree, sizes, topics)
-        self._last_weights = {"blend": 1.0}
+        blend = weighted_sum(scores, self._weights)
+        second = {"blend": blend, **self._layer_scores(blend)}
+        self._opinion = ForestOpinion(target.tree, sizes)
         if self._opinion.n_groups > 1 and "forest" not in setting.excluded:
-            blend = weighted_sum(scores, self._weights)
-            table = self._opinion.table(blend, theta, pages.take(rows))
-            second = self._opinion.cross_validate(forest, table, codes[rows], folds[rows])
-            both, usual = {"blend": blend, "forest": second}, {"blend": 1.0, **USUAL_WEIGHTS}
-            self._last_weights = fit_weights(both, is_known, is_true & ~np.isnan(second), usual)
+            table = self._opinion.table(blend, scores.get("topics"), pages.take(rows))
+            second["forest"] = self._opinion.cross_validate(forest, table, codes[rows], folds[rows])
             self.forest = self._opinion.fit(forest, table, codes[rows])
+            is_true &= ~np.isnan(second["forest"])
+        self._second_weights = fit_weights(second, is_known, is_true, _USUAL_SECOND_WEIGHTS)
+
+        self._offsets = np.zeros(len(sizes))
+        unlabelled = sample_rows(np.flatnonzero(given == NONE), _PAGES_FOR_MIX)
+        if len(unlabelled) and "mix" not in setting.excluded:
+            theta = self.lda.transform(counts[unlabelled])
+            scores = self._scores(self._scorers, pages.take(unlabelled), theta, self._log_sizes)
+            chances = softmax(weighted_sum(scores, self._weights), axis=1)
+            self._offsets = mix_offsets(softmax(blend, axis=1), codes[rows], chances)
 
     @property
     def weights(self) -> dict[str, float]:
-        last = dict(self._last_weights)
-        sharpening = last.pop("blend")
-        return {name: sharpening * weight for name, weight in self._weights.items()} | last
+        weights = {name: self._second_weights["blend"] * w for name, w in self._weights.items()}
+        return weights | {name: w for name, w in self._second_weights.items() if name != "blend"}
 
     def probabilities(self, batch: Batch, theta: np.ndarray) -> np.ndarray:
         pages = batch.features
-        scores = self._linear_scores(self._scorers, pages, self.log_sizes)
-        total = weighted_sum(self._completed(scores, theta), self._weights).astype(np.float64)
+        scores = self._scores(self._scorers, pages, theta, self._log_sizes)
+        blend = weighted_sum(scores, self._weights).astype(np.float64)
+        second = {"blend": blend, **self._layer_scores(blend)}
         if self.forest is not None:
-            second = self._opinion.scores(self.forest, self._opinion.table(total, theta, pages))
-            total = weighted_sum({"blend": total, "forest": second}, self._last_weights)
+            table = self._opinion.table(blend, scores.get("topics"), pages)
+            second["forest"] = self._opinion.scores(self.forest, table)
+        total = weighted_sum(second, self._second_weights)
         if pages.extra is None:
-            total[np.diff(pages.words.indptr) == 0] = self.log_sizes
-        return softmax(total, axis=1)
+            total[np.diff(pages.words.indptr) == 0] = self._log_sizes
+        return softmax(total + self._offsets, axis=1)
 
     def word_scores(
         self, batch: Batch, row: int, theta: np.ndarray, code: int
@@ -119,42 +135,59 @@ class BlendedModel:
             totals += weights[name] / self._spreads[name] * scores
         return words, totals
 
-    def _cross_validate(self, pages: Features, codes: np.ndarray, folds: np.ndarray) -> _HeldOut:
-        rows, n_classes = np.flatnonzero(folds != NONE), len(self.log_sizes)
+    def _cross_validate(
+        self, pages: Features, counts: csr_array, codes: np.ndarray, folds: np.ndarray
+    ) -> _HeldOut:
+        """Learn everything again without each fold: a label reaches far through the guesses."""
+        rows, n_classes = np.flatnonzero(folds != NONE), len(self._log_sizes)
         is_known = np.zeros((len(rows), n_classes), bool)
-        held_out = {name: np.zeros_like(is_known, np.float32) for name in [*self._spreads, "sizes"]}
-        unlabelled = pages.take(codes == NONE)
-        least = self._usual_chances(self._scorers, unlabelled)
-        numbers = np.unique(folds[rows]) if len(rows) > 1 else []
+        names = [name for name in [*self._spreads, "sizes"] if name not in self._setting.excluded]
+        held_out = {name: np.zeros_like(is_known, np.float32) for name in names}
+        numbers = np.unique(folds[rows]).tolist() if len(rows) > 1 else []
         for fold in with_progress(numbers, self._verbose, len(numbers), "fold"):
-            rest, held = folds != fold, folds[rows] == fold
-            scorers = LinearScorers(pages.take(rest), codes[rest], self._setting)
+            is_held, held = folds == fold, folds[rows] == fold
+            rest = pages.take(~is_held)
+            scorers = LinearScorers(rest, codes[~is_held], self._setting)
+            theta = None
+            if "topics" in names:
+                labels = self._guess_labels(scorers, rest, codes[~is_held])
+                theta = self.lda._transform_held_out(counts, labels, is_held)
             sizes = np.bincount(codes[rows[~held]], minlength=n_classes)
             is_known[held] = sizes > 0
-            scores = self._linear_scores(scorers, pages.take(~rest), _log_sizes(sizes))
+            scores = self._scores(scorers, pages.take(is_held), theta, _log_sizes(sizes))
             for name, table in scores.items():
                 held_out[name][held] = table
-            # A guess that rests on one labelled page would carry its label into the topics.
-            np.minimum(least, self._usual_chances(scorers, unlabelled), out=least)
-        guesses = codes.copy()
-        guesses[codes == NONE] = np.where(least.max(axis=1) >= _SURE, least.argmax(axis=1), NONE)
-        return _HeldOut(held_out, is_known, guesses)
+        return _HeldOut(held_out, is_known)
 
-    def _usual_chances(self, scorers: LinearScorers, pages: Features) -> np.ndarray:
-        scores = self._linear_scores(scorers, pages, self.log_sizes)
-        total = weighted_sum(scores, USUAL_WEIGHTS)
-        return softmax(total, axis=1) if pages.n_rows else total
+    def _guess_labels(
+        self, scorers: LinearScorers, pages: Features, codes: np.ndarray
+    ) -> np.ndarray:
+        """Label the clear cases too, or the unlabelled pages would pull topics from their names."""
+        guesses, is_open = codes.copy(), codes == NONE
+        scores = self._linear_scores(scorers, pages.take(is_open))
+        if scores and is_open.any():
+            chances = softmax(weighted_sum(scores, USUAL_WEIGHTS), axis=1)
+            guesses[is_open] = np.where(chances.max(axis=1) >= _SURE, chances.argmax(axis=1), NONE)
+        return self._setting.categories.labels(guesses)
 
-    def _linear_scores(
-        self, scorers: LinearScorers, pages: Features, log_sizes: np.ndarray
+    def _scores(
+        self, scorers: LinearScorers, pages: Features, theta: Any, log_sizes: np.ndarray
     ) -> dict[str, np.ndarray]:
-        scores = {name: s / self._spreads[name] for name, s in scorers.scores(pages).items()}
+        scores = self._linear_scores(scorers, pages)
+        if "topics" not in self._setting.excluded:
+            scores["topics"] = self._topic_scores(theta) / self._spreads["topics"]
         return scores | {"sizes": np.broadcast_to(log_sizes, (pages.n_rows, len(log_sizes)))}
 
-    def _completed(self, scores: dict[str, np.ndarray], theta: np.ndarray) -> dict[str, np.ndarray]:
-        if "topics" in self._setting.excluded:
-            return scores
-        return scores | {"topics": self._topic_scores(theta) / self._spreads["topics"]}
+    def _linear_scores(self, scorers: LinearScorers, pages: Features) -> dict[str, np.ndarray]:
+        return {name: table / self._spreads[name] for name, table in scorers.scores(pages).items()}
+
+    def _layer_scores(self, blend: np.ndarray) -> dict[str, np.ndarray]:
+        """Give each class the log-probability of its node in layer 1, to calibrate that layer."""
+        tree = self._setting.categories.tree
+        if tree.layers.max() == 1:
+            return {}
+        reach = softmax(blend, axis=1) @ tree.passes()
+        return {"layer_1": np.log(reach[:, tree.class_paths[:, 0]] + _LEAST_CHANCE)}
 
     def _topic_scores(self, theta: np.ndarray) -> np.ndarray:
         return np.sqrt(theta.astype(np.float32) @ self._topic_classes)

@@ -55,8 +55,8 @@ class PageClassifier(PathClassifier):
         "paper" is the procedure of the reference: the top topic gives the lowest layer, and
         forests on the topics give those above. It is less accurate, and not calibrated.
     exclude : list of str, default=()
-        Evidence for the blend to leave out: any of "words", "branches", "themes", "bayes",
-        "names", "topics" and "forest".
+        Evidence for the blend to leave out: any of "words", "branches", "common", "themes",
+        "bayes", "names", "topics", "forest" and "mix". The manual says what each is.
     min_confidence : float, default=0.0
         `predict` stops at the deepest node of the best path that has this probability, and in
         layer 1 at the least. It can be changed after fitting.
@@ -95,7 +95,7 @@ class PageClassifier(PathClassifier):
 
     Examples
     --------
-    >>> pages = ["<h1>RAID</h1> One disk failed", "Back up each disk", "Pawn takes rook", "A gambit"]
+    >>> pages = ["<h1>RAID</h1> One disk failed", "Back up a disk", "Pawn takes rook", "A gambit"]
     >>> seeds = {"Computers/Storage": ["disk"], "Games/Chess": ["pawn", "gambit"]}
     >>> model = PageClassifier(seeds, random_state=0).fit(pages)
     >>> model.predict(["<p>Which RAID level?", "Rook endings"]).tolist()
@@ -223,12 +223,10 @@ class PageClassifier(PathClassifier):
             raise ValueError(
                 'method="paper" reads only the topics. Leave exclude and extra_features unset.'
             )
-        methods = "get_params", "fit_transform", "transform"
-        if not (
-            self.extra_features is None or all(hasattr(self.extra_features, m) for m in methods)
-        ):
+        extra, methods = self.extra_features, ["get_params", "fit_transform", "transform"]
+        if extra is not None and not all(hasattr(extra, method) for method in methods):
             raise ValueError(
-                f"extra_features must be a scikit-learn transformer, not {self.extra_features!r:.80}. "
+                f"extra_features must be a scikit-learn transformer, not {extra!r:.80}. "
                 "Wrap a function in FunctionTransformer, and join several with make_union."
             )
 

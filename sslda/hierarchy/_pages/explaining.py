@@ -17,7 +17,7 @@ def labelling_order(chances: np.ndarray, texts: list[str], is_labelled: np.ndarr
     """Rank the unlabelled rows: close calls first, in turns by class; blanks and copies last."""
     rows = np.flatnonzero(~is_labelled)
     first_rows = dict.fromkeys(["", *compress(texts, is_labelled)], -1)
-    is_useless = np.array([first_rows.setdefault(texts[row], row) != row for row in rows], bool)
+    is_useless = np.array([first_rows.setdefault(texts[row], row) != row for row in rows.tolist()])
     best = chances[rows].argmax(axis=1)
     second, first = np.sort(np.pad(chances[rows], [(0, 0), (1, 0)]), axis=1)[:, -2:].T
     margins = first - second

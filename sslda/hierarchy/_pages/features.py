@@ -31,7 +31,8 @@ class Features(NamedTuple):
     extra: Any  # the user's features, or None
 
     def take(self, rows: np.ndarray | slice) -> "Features":
-        return Features(*(None if table is None else table[rows] for table in self))
+        extra = None if self.extra is None else self.extra[rows]
+        return Features(self.words[rows], self.headings[rows], self.themes[rows], extra)
 
     def words_and_headings(self) -> csr_array:
         return csr_array(hstack([self.words, self.headings], format="csr"))
@@ -48,8 +49,8 @@ class WordSpace:
         counter = CountVectorizer(analyzer=str.split, dtype=np.float32)
         counts = csr_array(counter.fit_transform(page.text for page in pages))
         n_pages = np.bincount(counts.indices)
-        n_kept = min(max(np.count_nonzero(n_pages > 1), _FEW_WORDS), _MOST_WORDS)
-        kept = _largest(n_pages, n_kept)
+        n_kept = min(max(int(np.sum(n_pages > 1)), _FEW_WORDS), _MOST_WORDS)
+        kept = largest(n_pages, n_kept)
         self.vocabulary = counter.get_feature_names_out()[kept]
         self._counter = counter.set_params(vocabulary=self.vocabulary).fit([])
         self._idf = (1 + np.log((1 + len(pages)) / (1 + n_pages[kept]))).astype(np.float32)
@@ -58,7 +59,7 @@ class WordSpace:
         words = self._weigh(counts[:, kept], np.diff(counts.indptr))
         headings = self._tf_idf(_headings(pages))
         self._heading_columns = np.flatnonzero(np.bincount(headings.indices) > 1)
-        self._theme_columns = _largest(n_pages[kept], _THEME_WORDS)
+        self._theme_columns = largest(n_pages[kept], _THEME_WORDS)
         common = words[:, self._theme_columns]
         n_axes = min(_THEME_SCALES[-1], *common.shape)
         _, strengths, axes = randomized_svd(common, n_axes, n_iter=2, random_state=seed)
@@ -109,7 +110,7 @@ class WordSpace:
         return Features(words, _HEADING_WEIGHT * headings[:, self._heading_columns], themes, None)
 
 
-def _largest(values: np.ndarray, n: int) -> np.ndarray:
+def largest(values: np.ndarray, n: int) -> np.ndarray:
     return np.sort(np.argsort(-values, kind="stable")[:n])
 
 

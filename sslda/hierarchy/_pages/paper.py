@@ -55,7 +55,7 @@ class PaperModel:
         counts = csr_array(self.lda.vectorizer_.transform([batch.texts[row]]))
         chances = self.lda.components_[:, counts.indices].T * (theta / self.lda._topic_totals)
         shares = (chances @ self._topic_classes)[:, code] / chances.sum(axis=1)
-        return self.lda.vocabulary_[counts.indices], counts.data * shares
+        return np.asarray(self.lda.vocabulary_)[counts.indices], counts.data * shares
 
     def _shares(self, theta: np.ndarray) -> np.ndarray:
         return (theta @ self._topic_classes + 1e-300) * self._is_leaf

@@ -32,7 +32,7 @@ def default_parts(method: str) -> dict[str, Any]:
             vectorizer=vectorizer.set_params(binary=True, max_features=_MOST_WORDS),
             doc_topic_prior=0.1,
             topic_word_prior=0.05,
-            max_iter=50,
+            max_iter=30,
         )
     return {"lda": lda, "forest": HierarchicalForestClassifier(), "cleaner": TextCleaner()}
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sslda._labels import NONE, LabelTree
 from sslda.hierarchy._pages.blend import weighted_sum
 from sslda.hierarchy._pages.cues import Cues, likeness
-from sslda.hierarchy._pages.features import Features
+from sslda.hierarchy._pages.features import Features, largest
 from sslda.hierarchy._pages.margins import fit_margins
 from sslda.hierarchy._pages.target import Categories
 
@@ -18,12 +18,15 @@ from sslda.hierarchy._pages.target import Categories
 _FIRST_GUESS = {
     "words": 1,
     "branches": 0.3,
+    "common": 0.1,
     "themes": 1,
     "seeds": 0.5,
     "names": 0.5,
     "extra": 1,
     "bayes": 0.1,
 }
+_COMMON_WORDS = 3000
+_SHORT_PAGE = 3
 _ROUNDS = 6
 _SHARPNESS = 1.5
 _ANCHOR = 0.3  # the weight that the first guess keeps in later rounds
@@ -58,6 +61,9 @@ class LinearScorers:
         self._branches, is_member = _branches(setting.categories.tree, members)
         self._margins = fit_margins(words, is_member, seed)
         self._themes = _fit_linear(themes, members, seed)
+        n_pages = np.bincount(labelled.words.indices)
+        self._common_words = largest(n_pages, min(int(np.sum(n_pages > 1)), _COMMON_WORDS))
+        self._common = fit_margins(self._presence(words), members > 0, seed)
 
         counts = words[:, : pages.words.shape[1]].T @ members
         self._ratios = _log_ratios(counts)
@@ -82,6 +88,13 @@ class LinearScorers:
             for name, each in self._wanted(weights).items()
         }
 
+    def _presence(self, words: csr_array) -> csr_array:
+        """Tf-idf mutes the words that tell a page's kind, such as "homework" or "price"."""
+        present = words[:, self._common_words]
+        sizes = np.diff(present.indptr)
+        present.data[:] = np.repeat(1 / np.sqrt(sizes + _SHORT_PAGE), sizes)
+        return present
+
     def _one_hot(self, codes: np.ndarray) -> np.ndarray:
         return (codes[:, np.newaxis] == np.arange(self._n_classes)).astype(np.float32)
 
@@ -92,6 +105,7 @@ class LinearScorers:
         margins = _apply(self._margins, pages.words_and_headings())
         scores = {
             "words": margins[:, : self._n_classes],
+            "common": _apply(self._common, self._presence(pages.words)),
             "themes": _apply(self._themes, pages.themes),
         }
         if self._branches is not None:

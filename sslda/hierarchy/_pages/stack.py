@@ -19,29 +19,27 @@ _FLOOR = 0.02  # a share of votes too small to tell from none
 class ForestOpinion:
     """Groups the classes under nodes with enough rows, and asks a forest for a page's group."""
 
-    def __init__(self, tree: LabelTree, sizes: np.ndarray, topics: csr_array | None) -> None:
+    def __init__(self, tree: LabelTree, sizes: np.ndarray) -> None:
         is_large = np.append(sizes @ tree.passes() >= _ROWS_A_NODE, False)[tree.class_paths]
         nodes = tree.class_paths[np.arange(len(sizes)), np.maximum(is_large.sum(axis=1), 1) - 1]
         groups = np.unique(nodes[sizes > 0])
         self._class_labels, self._labels = tree.nodes[nodes], tree.nodes[groups]
         #: Classes x groups. A class without a labelled page is in none.
         self._members = csr_array((nodes[:, np.newaxis] == groups) & (sizes[:, np.newaxis] > 0))
-        self._topic_groups = None if topics is None else topics @ self._members
-        self._free_topics = [] if topics is None else np.flatnonzero(topics.sum(axis=1) == 0)
 
     @property
     def n_groups(self) -> int:
         return len(self._labels)
 
-    def table(self, blend: np.ndarray, theta: np.ndarray, pages: Features) -> np.ndarray:
+    def table(self, blend: np.ndarray, topics: np.ndarray | None, pages: Features) -> np.ndarray:
         """Return the forest's input. It starts with the blend's probability of each group."""
         is_grouped = self._members.sum(axis=1) > 0
         columns = [
             softmax(np.where(is_grouped, blend, -np.inf), axis=1) @ self._members,
             np.diff(pages.words.indptr)[:, np.newaxis],
         ]
-        if self._topic_groups is not None:
-            columns += [theta @ self._topic_groups, theta[:, self._free_topics]]
+        if topics is not None:  # the roots of shares
+            columns.append(topics**2 @ self._members)
         if pages.extra is not None and pages.extra.shape[1] <= _MOST_EXTRA_COLUMNS:
             columns.append(pages.extra.toarray() if issparse(pages.extra) else pages.extra)
         return np.hstack(columns, dtype=np.float32)
@@ -49,7 +47,7 @@ class ForestOpinion:
     def fit(
         self, forest: HierarchicalForestClassifier, table: np.ndarray, codes: np.ndarray
     ) -> HierarchicalForestClassifier:
-        return clone(forest).fit(table, self._class_labels[codes])  # type: ignore[no-any-return]
+        return clone(forest).fit(table, self._class_labels[codes])
 
     def cross_validate(
         self,
