@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
+from scipy.special import boxcox, softmax
 
 Scores = Mapping[str, np.ndarray]
 
 # How far rows are expected to move a weight: by itself, and all of them in proportion.
-_OWN_SPREAD, _COMMON_SPREAD = 0.3, 0.5
+_OWN_SPREAD, _COMMON_SPREAD = 0.5, 0.5
 _MOST_CELLS, _FEWEST_ROWS = 2**20, 1000
 
 
@@ -23,12 +23,13 @@ def sample_rows(rows: np.ndarray, size: int) -> np.ndarray:
 
 
 def fit_weights(
-    scores: Scores, is_known: np.ndarray, is_true: np.ndarray, usual: Mapping[str, float]
+    scores: Scores, is_known: np.ndarray, is_true: np.ndarray, usual: Mapping[str, float], lenience: float = 0
 ) -> dict[str, float]:
     """Return the likeliest weights for a softmax. With few rows, they stay near the usual ones.
 
     All tables are rows x classes, of rows that the scores were not trained on. A row chooses among
-    its known classes, and is right with any of its true ones.
+    its known classes, and is right with any of its true ones. Each counts by its likelihood to the
+    power of `lenience`, so that above 0 the hopeless rows count less.
     """
     start = np.array([usual[name] for name in scores])
     n_used = max(_FEWEST_ROWS, _MOST_CELLS // is_true.shape[1])
@@ -43,8 +44,8 @@ def fit_weights(
         right = (chances + 1e-300) * is_true
         likelihoods = right.sum(axis=1, keepdims=True)
         pull = precision @ (weights - start)
-        slope = np.tensordot(chances - right / likelihoods, table, 2) + pull
-        return (weights - start) @ pull / 2 - np.log(likelihoods).sum(), slope
+        slope = np.tensordot((chances - right / likelihoods) * likelihoods**lenience, table, 2) + pull
+        return (weights - start) @ pull / 2 - boxcox(likelihoods, lenience).sum(), slope
 
     bounds = [(0, None)] * len(start)
     best = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-7}).x

@@ -47,6 +47,9 @@ OPTIONAL_EVIDENCE = [
 ]
 _N_FOLDS = 5
 _SURE = 0.6
+_DAMPING = 2
+# The first weights aim at accuracy, and the second then calibrate.
+_LENIENCE = 0.25
 _LEAST_CHANCE = 1e-4
 _PAGES_FOR_SPREADS, _PAGES_FOR_MIX = 1000, 3000
 
@@ -86,7 +89,7 @@ class BlendedModel:
 
         scores, is_known = self._cross_validate(pages, counts, codes, folds)
         is_true = true_classes(target.tree, codes[rows], is_known)
-        self._weights = fit_weights(scores, is_known, is_true, USUAL_WEIGHTS)
+        self._weights = fit_weights(scores, is_known, is_true, USUAL_WEIGHTS, _LENIENCE)
 
         blend = weighted_sum(scores, self._weights)
         second = {"blend": blend, **self._layer_scores(blend)}
@@ -99,12 +102,13 @@ class BlendedModel:
         self._second_weights = fit_weights(second, is_known, is_true, _USUAL_SECOND_WEIGHTS)
 
         self._offsets = np.zeros(len(sizes))
-        unlabelled = sample_rows(np.flatnonzero(given == NONE), _PAGES_FOR_MIX)
+        unlabelled = np.flatnonzero(given == NONE)
         if len(unlabelled) and "mix" not in setting.excluded:
-            theta = self.lda.transform(counts[unlabelled])
-            scores = self._scores(self._scorers, pages.take(unlabelled), theta, self._log_sizes)
+            sample = sample_rows(unlabelled, _PAGES_FOR_MIX)
+            theta = self.lda.transform(counts[sample])
+            scores = self._scores(self._scorers, pages.take(sample), theta, self._log_sizes)
             chances = softmax(weighted_sum(scores, self._weights), axis=1)
-            self._offsets = mix_offsets(softmax(blend, axis=1), codes[rows], chances)
+            self._offsets = mix_offsets(softmax(blend, axis=1), codes[rows], chances, len(unlabelled))
 
     @property
     def weights(self) -> dict[str, float]:
@@ -175,11 +179,16 @@ class BlendedModel:
     ) -> dict[str, np.ndarray]:
         scores = self._linear_scores(scorers, pages)
         if "topics" not in self._setting.excluded:
-            scores["topics"] = self._topic_scores(theta) / self._spreads["topics"]
+            scores["topics"] = self._scaled("topics", self._topic_scores(theta))
         return scores | {"sizes": np.broadcast_to(log_sizes, (pages.n_rows, len(log_sizes)))}
 
     def _linear_scores(self, scorers: LinearScorers, pages: Features) -> dict[str, np.ndarray]:
-        return {name: table / self._spreads[name] for name, table in scorers.scores(pages).items()}
+        return {name: self._scaled(name, table) for name, table in scorers.scores(pages).items()}
+
+    def _scaled(self, name: str, scores: np.ndarray) -> np.ndarray:
+        """Damp the peaks, which among hundreds of classes stand far above the rest."""
+        centred = scores - scores.mean(axis=1, keepdims=True)
+        return _DAMPING * np.arcsinh(centred / (_DAMPING * self._spreads[name]))
 
     def _layer_scores(self, blend: np.ndarray) -> dict[str, np.ndarray]:
         """Give each class the log-probability of its node in layer 1, to calibrate that layer."""

@@ -63,19 +63,22 @@ class WordSpace:
         common = words[:, self._theme_columns]
         n_axes = min(_THEME_SCALES[-1], *common.shape)
         _, strengths, axes = randomized_svd(common, n_axes, n_iter=2, random_state=seed)
-        self._axes = np.ascontiguousarray(axes[strengths > 1e-3 * strengths[0]].T)
-        directions = self._directions(words)
+        is_kept = strengths > 1e-3 * strengths[0]
+        self._axes = np.ascontiguousarray(axes[is_kept].T)
+        # A page has drawn the weak axes toward itself. Undo that, to place it as if it were new.
+        own_pull = common.power(2).sum(axis=1)[:, np.newaxis] / strengths[is_kept] ** 2
+        directions = _directions(self._places(words) * np.maximum(1 - own_pull, 0))
         self._centres = [each.mean(axis=0) for each in directions]
         return self._assemble(words, headings, directions)
 
     def transform(self, pages: Sequence[CleanPage]) -> Features:
         words = self._tf_idf([page.text for page in pages])
-        return self._assemble(words, self._tf_idf(_headings(pages)), self._directions(words))
+        return self._assemble(words, self._tf_idf(_headings(pages)), _directions(self._places(words)))
 
     def from_weights(self, weights: csr_array) -> Features:
         """Make a page of each row of weights on words."""
         words = csr_array(normalize(weights * self._idf), dtype=np.float32).sorted_indices()
-        return self._assemble(words, words, self._directions(words))
+        return self._assemble(words, words, _directions(self._places(words)))
 
     def words_of(self, page: Features) -> np.ndarray:
         """Name the stored cells of one page's `words_and_headings()`."""
@@ -95,9 +98,8 @@ class WordSpace:
         counts.data /= np.repeat(np.sqrt(squares), n_known)
         return counts
 
-    def _directions(self, words: csr_array) -> list[np.ndarray]:
-        places = words[:, self._theme_columns] @ self._axes
-        return [normalize(places[:, :scale]) for scale in _THEME_SCALES]
+    def _places(self, words: csr_array) -> np.ndarray:
+        return words[:, self._theme_columns] @ self._axes
 
     def _assemble(
         self, words: csr_array, headings: csr_array, directions: list[np.ndarray]
@@ -112,6 +114,10 @@ class WordSpace:
 
 def largest(values: np.ndarray, n: int) -> np.ndarray:
     return np.sort(np.argsort(-values, kind="stable")[:n])
+
+
+def _directions(places: np.ndarray) -> list[np.ndarray]:
+    return [normalize(places[:, :scale]) for scale in _THEME_SCALES]
 
 
 def _headings(pages: Sequence[CleanPage]) -> list[str]:

@@ -11,10 +11,11 @@ _GAIN = 1.5
 _FEWEST_PAGES = 50
 
 
-def mix_offsets(held_out: np.ndarray, codes: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
+def mix_offsets(held_out: np.ndarray, codes: np.ndarray, unlabelled: np.ndarray, n_unlabelled: int) -> np.ndarray:
     """Return what to add to each class's log-probability, which is 0 as far as chance explains.
 
-    The tables hold probabilities: of held-out pages of the classes `codes`, and of unlabelled ones.
+    The tables hold probabilities: of held-out pages of the classes `codes`, and of a sample of the
+    unlabelled ones.
     """
     sizes = np.bincount(codes, minlength=held_out.shape[1])
     offsets, is_measured = np.zeros(len(sizes)), sizes > 1
@@ -32,5 +33,8 @@ def mix_offsets(held_out: np.ndarray, codes: np.ndarray, unlabelled: np.ndarray)
     scatter = ((held_out - others) ** 2 * np.maximum(peers - 1, 1) / peers).mean(axis=0)
     noise = scatter / len(codes) / expected**2 + unlabelled.var(axis=0) / len(unlabelled) / seen**2
     signal = max(0.0, ratios.var() - noise.mean())
-    offsets[is_measured] = _GAIN * ratios * signal / (signal + noise + 1e-12)
+    # The corpus is the labelled pages too.
+    share = n_unlabelled / (n_unlabelled + len(codes))
+    trusted = np.exp(ratios * signal / (signal + noise + 1e-12))
+    offsets[is_measured] = _GAIN * np.log(1 - share + share * trusted)
     return offsets
