@@ -17,7 +17,7 @@ from sslda.hierarchy._pages.paper import PaperModel
 from sslda.hierarchy._pages.parts import default_parts, make_part, with_seeds
 from sslda.hierarchy._pages.reading import Batch, PageReader
 from sslda.hierarchy._pages.scorers import Setting
-from sslda.hierarchy._pages.target import read_categories
+from sslda.hierarchy._pages.target import read_categories, warn_of_misspelled_keys
 from sslda.hierarchy._predictions import PathClassifier, frame_like
 from sslda.text._cleaning import read_pages
 from sslda.topics._seeds import read_seeds
@@ -148,12 +148,12 @@ class PageClassifier(PathClassifier):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         cleaner = make_part(self, "cleaner", seed).fit(None)
         lda, forest = make_part(self, "lda", seed), make_part(self, "forest", seed)
+        lda._check_parameters()
+        forest._check_parameters(is_weighted=False)
         seeds = CleanSeeds(read_seeds(lda.seed_words), cleaner)
         pages = read_pages(X)
         categories, codes = read_categories(y, len(pages), list(seeds.by_label), self.separator)
         lda = with_seeds(lda, seeds.by_label, categories, bool(np.all(codes != NONE)))
-        lda._check_parameters()
-        forest._check_parameters(is_weighted=False)
 
         extra = None if self.extra_features is None else clone_with_seed(self.extra_features, seed)
         self._reader = PageReader(cleaner, seeds, extra)
@@ -163,6 +163,7 @@ class PageClassifier(PathClassifier):
         if self._reader.space is None:
             self._model = PaperModel(categories, lda)
         else:
+            warn_of_misspelled_keys(list(seeds.by_label), categories, codes, self.separator)
             cues = make_cues(seeds, categories.tree, cleaner, self._reader.space)
             setting = Setting(categories, cues, frozenset(self.exclude), seed)
             self._model = BlendedModel(setting, self._reader.space, lda, self.verbose)
@@ -208,7 +209,7 @@ class PageClassifier(PathClassifier):
     @property
     def seed_report_(self) -> "pd.DataFrame":
         check_is_fitted(self)
-        return self.lda_.seed_report_
+        return self._reader.seeds.as_given(self.lda_.seed_report_)
 
     def _check_parameters(self) -> None:
         check_choice("method", self.method, ["blend", "paper"])
@@ -224,6 +225,8 @@ class PageClassifier(PathClassifier):
                 'method="paper" reads only the topics. Leave exclude and extra_features unset.'
             )
         extra, methods = self.extra_features, ["get_params", "fit_transform", "transform"]
+        if isinstance(extra, type):
+            raise ValueError(f"extra_features is a class. Pass an instance: {extra.__name__}().")
         if extra is not None and not all(hasattr(extra, method) for method in methods):
             raise ValueError(
                 f"extra_features must be a scikit-learn transformer, not {extra!r:.80}. "

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,6 +13,9 @@ from sslda._labels import NONE, Label, LabelTree
 from sslda.hierarchy._pages.features import Features, WordSpace
 from sslda.text._cleaning import CleanPage, TextCleaner
 from sslda.topics._seeds import Seed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _LAST_LETTER = "\U0010ffff"
 # A name's word also stands for those that start alike: "databases" for "database".
@@ -31,10 +35,18 @@ class CleanSeeds:
         self.by_label = {
             label: [_spell(seed, cleaner) for seed in group] for label, group in seeds.items()
         }
+        self._given = [seed for group in seeds.values() for seed in group]
+        self._is_dropped = [_is_dropped(str(seed), cleaner) for seed in self._given]
         phrases = {seed for group in self.by_label.values() for seed in group if "_" in seed}
         self._phrases = [
             (max(re.split("[*_]", phrase), key=len), _pattern(phrase)) for phrase in sorted(phrases)
         ]
+
+    def as_given(self, report: "pd.DataFrame") -> "pd.DataFrame":
+        """Correct the report of the LDA, which saw the seeds and the pages only after cleaning."""
+        is_dropped = (report["status"] == "lost") & np.array(self._is_dropped, bool)
+        reason = "a stop word, or no word at all, to the cleaner; see cleaner__stop_words"
+        return report.assign(seed=self._given, reason=report["reason"].mask(is_dropped, reason))
 
     def check_any_match(self, texts: list[str], has_labels: bool) -> None:
         if has_labels:
@@ -65,6 +77,10 @@ def _spell(seed: Seed, cleaner: TextCleaner) -> str:
         kept = cleaner.transform([" ".join(words).replace("*", "")])[0].split()
         words = [word for word in words if "*" in word or word in kept] or words
     return "_".join(words) or seed
+
+
+def _is_dropped(seed: str, cleaner: TextCleaner) -> bool:
+    return "*" not in seed and not cleaner.transform([seed])[0]
 
 
 def _pattern(phrase: str) -> re.Pattern[str]:

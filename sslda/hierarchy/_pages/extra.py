@@ -28,6 +28,11 @@ class ExtraFeatures:
 
     def transform(self, pages: list[str | bytes]) -> Any:
         table = _checked(self.transformer.transform(_texts(pages)), len(pages))
+        if table.shape[1] != self._scaler.n_features_in_:
+            raise ValueError(
+                f"extra_features returned {table.shape[1]} columns, but "
+                f"{self._scaler.n_features_in_} in fit. It must return the same ones each time."
+            )
         return (self._scaler.transform(table) / self._length).astype(np.float32)
 
 
@@ -38,7 +43,7 @@ def _texts(pages: list[str | bytes]) -> list[str]:
 def _checked(output: Any, n_pages: int) -> Any:
     try:
         table = check_array(output, accept_sparse="csr", dtype=np.float64)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise ValueError(
             f"extra_features must return a table of finite numbers. {str(error).splitlines()[0]}"
         ) from error

@@ -20,11 +20,18 @@ _MOST_WORDS = 30_000
 class _DefaultLDA(SemiSupervisedLDA):
     """The part that a nested parameter creates. Its class tells it from a user's, in clones too."""
 
+    method = "blend"
+
+
+class _DefaultPaperLDA(_DefaultLDA):
+    method = "paper"
+
 
 def default_parts(method: str) -> dict[str, Any]:
     vectorizer = CountVectorizer(token_pattern=r"\S+")
-    if method == "paper":
-        lda = SemiSupervisedLDA(
+    lda: _DefaultLDA
+    if str(method) == "paper":  # set_params must take any value
+        lda = _DefaultPaperLDA(
             vectorizer=vectorizer, share_free_topics=False, optimize_priors=False
         )
     else:
@@ -45,6 +52,13 @@ def make_part(owner: Any, name: str, seed: int) -> Any:
         is_model = name == "forest" and hasattr(given, "predict_proba")
         hint = f" Wrap it: {kind.__name__}(estimator=...)." if is_model else ""
         raise ValueError(f"{name} must be None or a {kind.__name__}, not {given!r:.80}.{hint}")
+    if isinstance(given, _DefaultLDA) and given.method != owner.method:
+        warnings.warn(
+            f"lda keeps the defaults of method={given.method!r}, under which its parameters were "
+            f"set. For those of {owner.method!r}, set method first, or in the same call or grid.",
+            UserWarning,
+            stacklevel=3,
+        )
     part = clone(default if given is None else given)
     shared = {
         "seed_words": (None, owner.seed_words),
@@ -63,6 +77,11 @@ def make_part(owner: Any, name: str, seed: int) -> Any:
             part.set_params(**{key: value})
         elif key in ("seed_words", "language", "min_confidence") and value != unset:
             _warn_if_ignored(name, key, own, value)
+        elif key == "separator" and own not in (None, value):
+            raise ValueError(
+                f"{name} splits labels at {own!r}, but separator is {value!r}. "
+                "Set separator on the PageClassifier, which passes it to its parts."
+            )
     return part
 
 
@@ -84,8 +103,9 @@ def with_seeds(
 ) -> SemiSupervisedLDA:
     """Give the LDA the cleaned seeds; and the default one, free topics for unlabelled pages."""
     if isinstance(lda, _DefaultLDA):
+        wants_free_topics = lda.method == "blend" and not is_all_labelled
         lda = SemiSupervisedLDA(**lda.get_params(deep=False))
-        if lda.n_components is None and not is_all_labelled:
+        if lda.n_components is None and wants_free_topics:
             tree = categories.tree
             leaves = categories.classes[~np.isin(tree.class_nodes, tree.parents)]
             n_names = len({str(label) for label in [*leaves.tolist(), *seeds]})

@@ -17,7 +17,7 @@ class Batch(NamedTuple):
 
 class PageReader:
     def __init__(self, cleaner: TextCleaner, seeds: CleanSeeds, transformer: Any) -> None:
-        self._cleaner, self._seeds = cleaner, seeds
+        self._cleaner, self.seeds = cleaner, seeds
         self.extra = None if transformer is None else ExtraFeatures(transformer)
         self.space: WordSpace | None = None
 
@@ -43,7 +43,7 @@ class PageReader:
             yield Batch(texts, self._features(pages[rows], cleaned[rows]))
 
     def _clean(self, pages: list[str | bytes]) -> list[CleanPage]:
-        return [self._seeds.with_phrases(page) for page in self._cleaner._clean_parts(pages)]
+        return [self.seeds.with_phrases(page) for page in self._cleaner._clean_parts(pages)]
 
     def _features(self, pages: list[str | bytes], cleaned: list[CleanPage]) -> Features | None:
         if self.space is None:

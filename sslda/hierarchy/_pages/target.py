@@ -1,10 +1,12 @@
 """The categories that labels and seeds name, and each training page's place among them."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sslda._labels import NONE, Label, LabelTree, read_labels, read_target, split_path
+from sslda.topics._restrictions import _warn_of_unmatched_keys
 
 
 class Categories(NamedTuple):
@@ -12,14 +14,19 @@ class Categories(NamedTuple):
     tree: LabelTree
 
     def labels(self, codes: np.ndarray) -> np.ndarray:
-        """Return labels as the LDA and the forest read them."""
-        return np.array([*self.classes.tolist(), None], dtype=object)[codes]
+        """Return labels as the LDA reads them. It would take the number -1 for no label."""
+        labels = self.classes.tolist()
+        if -1 in labels:
+            labels = [str(label) for label in labels]
+        return np.array([*labels, None], dtype=object)[codes]
 
 
 def read_categories(
     y: Any, n_rows: int, seed_keys: list[Label], separator: str | None
 ) -> tuple[Categories, np.ndarray]:
     """Return the classes and each page's code. A seed key is a class unless it is above one."""
+    if isinstance(y, Iterator):  # it is read twice
+        y = list(y)
     if seed_keys and (y is None or _is_blank(y, n_rows)):
         labels, codes = [], np.full(n_rows, NONE)
     elif y is None:
@@ -47,6 +54,16 @@ def read_categories(
     classes, recoded = read_labels([*labels, *named])
     codes = np.append(recoded[: len(labels)], NONE)[codes]
     return Categories(classes, LabelTree(classes, separator)), codes
+
+
+def warn_of_misspelled_keys(
+    seed_keys: list[Label], categories: Categories, codes: np.ndarray, separator: str | None
+) -> None:
+    """Do what the LDA cannot, once pages have been guessed for every key."""
+    labels = categories.classes[np.unique(codes[codes != NONE])].tolist()
+    if all(isinstance(key, str) for key in [*seed_keys, *labels]) and np.any(codes == NONE):
+        paths = {str(label): split_path(label, separator) for label in [*seed_keys, *labels]}
+        _warn_of_unmatched_keys(seed_keys, labels, paths)
 
 
 def _is_blank(y: Any, n_rows: int) -> bool:
