@@ -295,7 +295,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         """Infer some rows under a new fit of the same topics to the rest, whose labels are `y`."""
         twin = copy(self)
         twin.verbose = 0
-        twin._train(counts[~is_held], *self._read_labels(y, np.count_nonzero(~is_held)))
+        twin._train(counts[~is_held], *self._read_labels(y, len(y)))
         with self._threads() as threads:
             return infer(twin._topics(), counts[is_held], threads)
 

@@ -23,7 +23,11 @@ def sample_rows(rows: np.ndarray, size: int) -> np.ndarray:
 
 
 def fit_weights(
-    scores: Scores, is_known: np.ndarray, is_true: np.ndarray, usual: Mapping[str, float], lenience: float = 0
+    scores: Scores,
+    is_known: np.ndarray,
+    is_true: np.ndarray,
+    usual: Mapping[str, float],
+    lenience: float = 0,
 ) -> dict[str, float]:
     """Return the likeliest weights for a softmax. With few rows, they stay near the usual ones.
 
@@ -44,7 +48,9 @@ def fit_weights(
         right = (chances + 1e-300) * is_true
         likelihoods = right.sum(axis=1, keepdims=True)
         pull = precision @ (weights - start)
-        slope = np.tensordot((chances - right / likelihoods) * likelihoods**lenience, table, 2) + pull
+        slope = (
+            np.tensordot((chances - right / likelihoods) * likelihoods**lenience, table, 2) + pull
+        )
         return (weights - start) @ pull / 2 - boxcox(likelihoods, lenience).sum(), slope
 
     bounds = [(0, None)] * len(start)

@@ -23,6 +23,7 @@ from sslda.topics import SemiSupervisedLDA
 #: The weights before any labelled page moves them. All scores but "sizes" have a spread of 1.
 USUAL_WEIGHTS = {
     "words": 0.3,
+    "headings": 0.05,
     "branches": 0.1,
     "common": 0.1,
     "themes": 0.2,
@@ -36,6 +37,7 @@ USUAL_WEIGHTS = {
 _USUAL_SECOND_WEIGHTS = {"blend": 1.0, "layer_1": 0.1, "forest": 0.1}
 OPTIONAL_EVIDENCE = [
     "words",
+    "headings",
     "branches",
     "common",
     "themes",
@@ -47,6 +49,7 @@ OPTIONAL_EVIDENCE = [
 ]
 _N_FOLDS = 5
 _SURE = 0.6
+_SEED_ODDS = 2.5
 _DAMPING = 2
 # The first weights aim at accuracy, and the second then calibrate.
 _LENIENCE = 0.25
@@ -77,6 +80,7 @@ class BlendedModel:
         rows = np.flatnonzero(folds != NONE)
         sizes = np.bincount(codes[rows], minlength=len(target.classes))
         self._log_sizes = _log_sizes(sizes)
+        self._pageless = np.setdiff1d(np.arange(len(sizes)), codes)
 
         self._scorers = LinearScorers(pages, codes, setting)
         sample = sample_rows(np.arange(pages.n_rows), _PAGES_FOR_SPREADS)
@@ -108,7 +112,9 @@ class BlendedModel:
             theta = self.lda.transform(counts[sample])
             scores = self._scores(self._scorers, pages.take(sample), theta, self._log_sizes)
             chances = softmax(weighted_sum(scores, self._weights), axis=1)
-            self._offsets = mix_offsets(softmax(blend, axis=1), codes[rows], chances, len(unlabelled))
+            self._offsets = mix_offsets(
+                softmax(blend, axis=1), codes[rows], chances, len(unlabelled)
+            )
 
     @property
     def weights(self) -> dict[str, float]:
@@ -124,6 +130,10 @@ class BlendedModel:
             table = self._opinion.table(blend, scores.get("topics"), pages)
             second["forest"] = self._opinion.scores(self.forest, table)
         total = weighted_sum(second, self._second_weights)
+        if len(self._pageless) and "seeds" in self._setting.cues:
+            # No page has taught the scores these classes, so their seeds must speak up.
+            hits = pages.words.sign() @ self._setting.cues["seeds"].words[self._pageless].sign().T
+            total[:, self._pageless] += _SEED_ODDS * np.sqrt(hits.toarray())
         if pages.extra is None:
             total[np.diff(pages.words.indptr) == 0] = self._log_sizes
         return softmax(total + self._offsets, axis=1)
@@ -133,11 +143,10 @@ class BlendedModel:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a page's words, and what each adds to a class's log-probability."""
         page, weights = batch.features.take(slice(row, row + 1)), self.weights
-        words = self._space.words_of(page)
-        totals = np.zeros(len(words))
-        for name, scores in self._scorers.word_scores(page, code).items():
-            totals += weights[name] / self._spreads[name] * scores
-        return words, totals
+        parts = self._scorers.word_scores(page, code, self._space.heading_columns)
+        columns = [np.empty(0, int), *(each for each, _ in parts.values())]
+        scores = [weights[name] / self._spreads[name] * each for name, (_, each) in parts.items()]
+        return self._space.vocabulary[np.concatenate(columns)], np.concatenate([[], *scores])
 
     def _cross_validate(
         self, pages: Features, counts: csr_array, codes: np.ndarray, folds: np.ndarray

@@ -1,10 +1,10 @@
 """Cleaned pages as numbers. Nothing here reads a label, so all folds can share it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
@@ -16,7 +16,8 @@ _MOST_WORDS = 100_000
 _FEW_WORDS = 30_000
 # Plain text has no headings, but tends to open with one.
 _OPENING_WORDS = 10
-_HEADING_WEIGHT = 0.5
+# Repeats count a little more than in the usual sublinear tf, which helps on long pages.
+_REPEATS_POWER = 1.3
 # Few axes suit few labels and many suit many, so pages are placed at each of these scales.
 _THEME_SCALES = 16, 32, 64, 128, 256
 _THEME_WORDS = 20_000
@@ -34,9 +35,6 @@ class Features(NamedTuple):
         extra = None if self.extra is None else self.extra[rows]
         return Features(self.words[rows], self.headings[rows], self.themes[rows], extra)
 
-    def words_and_headings(self) -> csr_array:
-        return csr_array(hstack([self.words, self.headings], format="csr"))
-
     @property
     def n_rows(self) -> int:
         return len(self.themes)
@@ -45,12 +43,17 @@ class Features(NamedTuple):
 class WordSpace:
     """A corpus's words, their weights, and the axes along which they vary together."""
 
-    def fit_transform(self, pages: Sequence[CleanPage], seed: int) -> Features:
+    def fit_transform(
+        self, pages: Sequence[CleanPage], seed: int, always: Collection[str] = ()
+    ) -> Features:
+        """The words in `always` join the vocabulary even if no page has them."""
         counter = CountVectorizer(analyzer=str.split, dtype=np.float32)
-        counts = csr_array(counter.fit_transform(page.text for page in pages))
-        n_pages = np.bincount(counts.indices)
+        texts = [*(page.text for page in pages), " ".join(always)]
+        counts = csr_array(counter.fit_transform(texts))
+        counts, wanted = counts[:-1], counts[[-1]].indices
+        n_pages = np.bincount(counts.indices, minlength=counts.shape[1])
         n_kept = min(max(int(np.sum(n_pages > 1)), _FEW_WORDS), _MOST_WORDS)
-        kept = largest(n_pages, n_kept)
+        kept = np.union1d(largest(n_pages, n_kept), wanted)
         self.vocabulary = counter.get_feature_names_out()[kept]
         self._counter = counter.set_params(vocabulary=self.vocabulary).fit([])
         self._idf = (1 + np.log((1 + len(pages)) / (1 + n_pages[kept]))).astype(np.float32)
@@ -58,7 +61,7 @@ class WordSpace:
 
         words = self._weigh(counts[:, kept], np.diff(counts.indptr))
         headings = self._tf_idf(_headings(pages))
-        self._heading_columns = np.flatnonzero(np.bincount(headings.indices) > 1)
+        self.heading_columns = np.unique(headings.indices)
         self._theme_columns = largest(n_pages[kept], _THEME_WORDS)
         common = words[:, self._theme_columns]
         n_axes = min(_THEME_SCALES[-1], *common.shape)
@@ -73,17 +76,14 @@ class WordSpace:
 
     def transform(self, pages: Sequence[CleanPage]) -> Features:
         words = self._tf_idf([page.text for page in pages])
-        return self._assemble(words, self._tf_idf(_headings(pages)), _directions(self._places(words)))
+        return self._assemble(
+            words, self._tf_idf(_headings(pages)), _directions(self._places(words))
+        )
 
     def from_weights(self, weights: csr_array) -> Features:
         """Make a page of each row of weights on words."""
         words = csr_array(normalize(weights * self._idf), dtype=np.float32).sorted_indices()
         return self._assemble(words, words, _directions(self._places(words)))
-
-    def words_of(self, page: Features) -> np.ndarray:
-        """Name the stored cells of one page's `words_and_headings()`."""
-        columns = [page.words.indices, self._heading_columns[page.headings.indices]]
-        return self.vocabulary[np.concatenate(columns)]
 
     def _tf_idf(self, texts: list[str]) -> csr_array:
         n_distinct = np.array([len(set(text.split())) for text in texts])
@@ -91,7 +91,7 @@ class WordSpace:
 
     def _weigh(self, counts: csr_array, n_distinct: np.ndarray) -> csr_array:
         counts.sort_indices()
-        counts.data = (1 + np.log(counts.data)) * self._idf[counts.indices]
+        counts.data = (1 + np.log(counts.data)) ** _REPEATS_POWER * self._idf[counts.indices]
         # Unknown words count in the length, or new pages would score higher than held-out ones.
         n_known = np.diff(counts.indptr)
         squares = counts.power(2).sum(axis=1) + (n_distinct - n_known) * self._rarest**2
@@ -109,7 +109,7 @@ class WordSpace:
             for each, centre in zip(directions, self._centres, strict=True)
         ]
         themes = np.hstack(centred) / np.float32(np.sqrt(len(centred)))
-        return Features(words, _HEADING_WEIGHT * headings[:, self._heading_columns], themes, None)
+        return Features(words, headings[:, self.heading_columns], themes, None)
 
 
 def largest(values: np.ndarray, n: int) -> np.ndarray:

@@ -11,7 +11,9 @@ _GAIN = 1.5
 _FEWEST_PAGES = 50
 
 
-def mix_offsets(held_out: np.ndarray, codes: np.ndarray, unlabelled: np.ndarray, n_unlabelled: int) -> np.ndarray:
+def mix_offsets(
+    held_out: np.ndarray, codes: np.ndarray, unlabelled: np.ndarray, n_unlabelled: int
+) -> np.ndarray:
     """Return what to add to each class's log-probability, which is 0 as far as chance explains.
 
     The tables hold probabilities: of held-out pages of the classes `codes`, and of a sample of the

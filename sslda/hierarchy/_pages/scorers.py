@@ -17,6 +17,7 @@ from sslda.hierarchy._pages.target import Categories
 # How much each score counts in the first guess at the unlabelled pages.
 _FIRST_GUESS = {
     "words": 1,
+    "headings": 0.2,
     "branches": 0.3,
     "common": 0.1,
     "themes": 1,
@@ -51,13 +52,15 @@ class LinearScorers:
         members = self._one_hot(codes[codes != NONE])
         self._extra = None if pages.extra is None else _fit_linear(labelled.extra, members, seed)
 
-        words, themes = labelled.words_and_headings(), labelled.themes
+        words, headings, themes, _ = labelled
         lacking = np.flatnonzero(~members.any(axis=0))
         if "seeds" in self._cues and len(lacking):  # they stand in for a page
             seeds = self._cues["seeds"].take(lacking)
-            words = csr_array(vstack([words, seeds.words_and_headings()], format="csr"))
+            words = csr_array(vstack([words, seeds.words], format="csr"))
+            headings = csr_array(vstack([headings, seeds.headings], format="csr"))
             themes = np.vstack([themes, seeds.themes])
             members = np.vstack([members, self._one_hot(lacking)])
+        self._headings = fit_margins(headings, members > 0, seed)
         self._branches, is_member = _branches(setting.categories.tree, members)
         self._margins = fit_margins(words, is_member, seed)
         self._themes = _fit_linear(themes, members, seed)
@@ -65,7 +68,7 @@ class LinearScorers:
         self._common_words = largest(n_pages, min(int(np.sum(n_pages > 1)), _COMMON_WORDS))
         self._common = fit_margins(self._presence(words), members > 0, seed)
 
-        counts = words[:, : pages.words.shape[1]].T @ members
+        counts = words.T @ members
         self._ratios = _log_ratios(counts)
         if unlabelled.n_rows and "bayes" not in self._excluded:
             self._learn_from(unlabelled, counts)
@@ -74,19 +77,24 @@ class LinearScorers:
         """Return, by kind of evidence, pages x classes."""
         return self._wanted(self._supervised_scores(pages) | {"bayes": pages.words @ self._ratios})
 
-    def word_scores(self, page: Features, code: int) -> dict[str, np.ndarray]:
-        """Split one page's scores for a class among `page.words_and_headings()`'s stored cells."""
-        cells = page.words_and_headings()
-        margins = self._margins[cells.indices]
-        weights = {"words": margins[:, code], "bayes": self._ratios[page.words.indices, code]}
+    def word_scores(
+        self, page: Features, code: int, heading_columns: np.ndarray
+    ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """Split one page's scores for a class among its words: their columns, and their parts."""
+        columns, values = page.words.indices, page.words.data
+        margins, present = self._margins[columns], self._presence(page.words)
+        weights = {"words": margins[:, code], "bayes": self._ratios[columns, code]}
         if self._branches is not None:
             weights["branches"] = margins @ self._branches[[code]].toarray()[0]
         for name, cue in self._cues.items():
-            weights[name] = cue.words[[code]].toarray()[0, page.words.indices]
-        return {
-            name: cells.data * np.pad(each, (0, cells.nnz - len(each)))
-            for name, each in self._wanted(weights).items()
-        }
+            weights[name] = cue.words[[code]].toarray()[0, columns]
+        parts = {name: (columns, values * each) for name, each in weights.items()}
+        for name, row, table, as_words in [
+            ("headings", page.headings, self._headings, heading_columns),
+            ("common", present, self._common, self._common_words),
+        ]:
+            parts[name] = as_words[row.indices], row.data * table[row.indices, code]
+        return {name: part for name, part in parts.items() if name not in self._excluded}
 
     def _presence(self, words: csr_array) -> csr_array:
         """Tf-idf mutes the words that tell a page's kind, such as "homework" or "price"."""
@@ -102,9 +110,10 @@ class LinearScorers:
         return {name: table for name, table in scores.items() if name not in self._excluded}
 
     def _supervised_scores(self, pages: Features) -> dict[str, np.ndarray]:
-        margins = _apply(self._margins, pages.words_and_headings())
+        margins = _apply(self._margins, pages.words)
         scores = {
             "words": margins[:, : self._n_classes],
+            "headings": _apply(self._headings, pages.headings),
             "common": _apply(self._common, self._presence(pages.words)),
             "themes": _apply(self._themes, pages.themes),
         }
