@@ -55,8 +55,8 @@ class PageClassifier(PathClassifier):
         "paper" is the procedure of the reference: the top topic gives the lowest layer, and
         forests on the topics give those above. It is less accurate, and not calibrated.
     exclude : list of str, default=()
-        Evidence for the blend to leave out: any of "words", "branches", "common", "themes",
-        "bayes", "names", "topics", "forest" and "mix". The manual says what each is.
+        Evidence for the blend to leave out: any of "words", "headings", "branches", "common",
+        "themes", "bayes", "names", "topics", "forest" and "mix". The manual says what each is.
     min_confidence : float, default=0.0
         `predict` stops at the deepest node of the best path that has this probability, and in
         layer 1 at the least. It can be changed after fitting.
@@ -81,7 +81,8 @@ class PageClassifier(PathClassifier):
     evidence_weights_ : dict
         The blend's weight for each kind of evidence. It is empty for the paper's method.
     seed_report_ : DataFrame
-        What became of each seed, as in `SemiSupervisedLDA`.
+        What became of each seed, as in `SemiSupervisedLDA`. A word that no training page holds is
+        lost to the topics, but the blend still counts it in new pages.
     cleaner_ : TextCleaner
     lda_ : SemiSupervisedLDA
     forest_ : HierarchicalForestClassifier or None

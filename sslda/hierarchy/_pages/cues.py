@@ -37,7 +37,14 @@ class CleanSeeds:
         }
         self._given = [seed for group in seeds.values() for seed in group]
         self._is_dropped = [_is_dropped(str(seed), cleaner) for seed in self._given]
-        phrases = {seed for group in self.by_label.values() for seed in group if "_" in seed}
+        spelled = [seed for group in self.by_label.values() for seed in group]
+        #: The seeds that a new page may hold as they are.
+        self.whole_words = [
+            seed
+            for seed, is_dropped in zip(spelled, self._is_dropped, strict=True)
+            if "*" not in seed and not is_dropped
+        ]
+        phrases = {seed for seed in spelled if "_" in seed}
         self._phrases = [
             (max(re.split("[*_]", phrase), key=len), _pattern(phrase)) for phrase in sorted(phrases)
         ]

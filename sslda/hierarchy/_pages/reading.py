@@ -33,7 +33,8 @@ class PageReader:
             return Batch(texts, None)
         extra = None if self.extra is None else self.extra.fit_transform(pages)
         self.space = WordSpace()
-        return Batch(texts, self.space.fit_transform(cleaned, seed)._replace(extra=extra))
+        features = self.space.fit_transform(cleaned, seed, always=self.seeds.whole_words)
+        return Batch(texts, features._replace(extra=extra))
 
     def batches(self, pages: list[str | bytes], size: int) -> Iterator[Batch]:
         cleaned = self._clean(pages)
