@@ -155,3 +155,17 @@ def shuffling_losses(tree, table, y, donors, groups):
         shuffled = np.where(groups == group, table[donors], table)
         losses.append((tree.predict(table) == y).sum() - (tree.predict(shuffled) == y).sum())
     return losses
+
+
+def margins(X, is_member, orders):
+    """Descend on the dual of each column's squared hinge loss, visiting the rows as ordered."""
+    rows = np.hstack([X.toarray(), np.ones((X.shape[0], 1))])
+    columns = []
+    for signs in np.where(is_member, 1.0, -1.0).T:
+        duals = np.zeros(len(rows))
+        for row in itertools.chain(*orders):
+            weights = (duals * signs) @ rows
+            slope = signs[row] * rows[row] @ weights - 1 + duals[row] / 2
+            duals[row] = max(0, duals[row] - slope / (rows[row] @ rows[row] + 1 / 2))
+        columns.append((duals * signs) @ rows)
+    return np.transpose(columns)

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import textwrap
+import zlib
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -48,3 +50,47 @@ def run_python(code, **options):
             process.kill()
     assert process.returncode == 0, errors
     return output.strip()
+
+
+LEAVES = ["Computers/Printers", "Computers/Storage", "Games/Chess", "Games/Poker"]
+
+
+def own_word(node, number=0):
+    """Return a word that speaks for a node of `generated_pages`, and is unlike its name."""
+    return f"w{zlib.crc32(node.encode()):x}n{number}"
+
+
+def seeds_of(nodes):
+    return {node: [own_word(node, number) for number in range(3)] for node in nodes}
+
+
+def generated_pages(n_each, leaves=LEAVES, signal=0.6, length=20, seed=0):
+    """Draw pages and their paths. A `signal` share of the words speak for a node on the path."""
+    rng = np.random.default_rng(seed)
+    paths = rng.permutation(np.repeat(np.array(leaves, dtype=object), n_each))
+    pages = []
+    for path in paths:
+        nodes = list(accumulate(path.split("/"), "{}/{}".format))
+        draws = zip(rng.random(length), rng.integers(600, size=length), strict=True)
+        words = [
+            own_word(nodes[number // 15 % len(nodes)], number % 15)
+            if chance < signal
+            else f"any{number % 150}"
+            for chance, number in draws
+        ]
+        pages.append(" ".join(words))
+    return pages, paths
+
+
+def keep_labels(paths, n_each, leaves=None):
+    """Blank all labels but the first few of each of `leaves`."""
+    y = np.full(len(paths), "", dtype=object)
+    for leaf in set(paths) if leaves is None else leaves:
+        y[np.flatnonzero(paths == leaf)[:n_each]] = leaf
+    return y
+
+
+def page_classifier(seed_words=None, **params):
+    """Return a repeatable `PageClassifier` whose forest is small."""
+    params = {"random_state": 0, "forest": sslda.HierarchicalForestClassifier(5), **params}
+    return sslda.PageClassifier(seed_words, **params)

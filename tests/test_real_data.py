@@ -1,12 +1,18 @@
 """The pipeline on public corpora. These tests skip where the corpora are absent."""
 
+import re
+
 import numpy as np
 import pytest
+from samples import keep_labels
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
-from sslda import HierarchicalForestClassifier, SemiSupervisedLDA
+from sslda import HierarchicalForestClassifier, PageClassifier, SemiSupervisedLDA
 from sslda.metrics import accuracy_per_layer
+from sslda.text import TextCleaner
 
 
 def test_20news_with_default_settings(read_pages):
@@ -41,3 +47,45 @@ def test_a_tree_of_thirteen_layers(read_pages, strategy):
     assert forest.node_layers_.max() == 13
     np.testing.assert_allclose(model.predict_proba(test_texts[:50]).sum(axis=1), 1)
     assert accuracy_per_layer(test_paths, model.predict(test_texts))[5] > 0.8
+
+
+NEWS = {
+    "comp/graphics": ["graphics", "image", "animation"],
+    "rec/autos": ["car", "engine", "dealer"],
+    "rec/sport/hockey": ["hockey", "nhl", "playoffs"],
+    "sci/space": ["space", "orbit", "nasa"],
+}
+
+
+@pytest.fixture(scope="module")
+def news(read_pages):
+    """Return training and test pages of four groups, with paths from `NEWS`."""
+    by_last_level = {path.split("/")[-1]: path for path in NEWS}
+
+    def read(split, n_each):
+        texts, paths = read_pages("20news", split)
+        paths = np.array([by_last_level.get(re.split("[./]", path)[-1], "") for path in paths])
+        rows = np.flatnonzero(keep_labels(paths, n_each, NEWS) != "")
+        return np.array(texts, dtype=object)[rows], paths[rows].astype(object)
+
+    return read("train", 300), read("test", 150)
+
+
+def test_pages_with_four_labels_a_class_beat_the_svm(news):
+    (texts, paths), test = news
+    y = keep_labels(paths, 4)
+    svm = make_pipeline(TextCleaner(), TfidfVectorizer(sublinear_tf=True), LinearSVC())
+    baseline = svm.fit(texts[y != ""], y[y != ""]).score(*test)
+    assert PageClassifier(random_state=0).fit(texts, y).score(*test) > baseline + 0.05
+
+
+@pytest.mark.filterwarnings("ignore:Some seed words are lost")  # no other group says "orbit"
+@pytest.mark.parametrize(("has_unlabelled", "least"), [(True, 0.6), (False, 0.2)])
+def test_seeds_hold_their_own_against_hundreds_of_labels(news, has_unlabelled, least):
+    (texts, paths), (test_texts, test_paths) = news
+    y = np.where(paths == "sci/space", "", paths)
+    rows = (y != "") | has_unlabelled
+    model = PageClassifier({"sci/space": NEWS["sci/space"]}, random_state=0)
+    is_right = model.fit(texts[rows], y[rows]).predict(test_texts) == test_paths
+    assert is_right[test_paths == "sci/space"].mean() > least
+    assert is_right[test_paths != "sci/space"].mean() > 0.85

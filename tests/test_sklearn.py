@@ -1,4 +1,4 @@
-"""Both estimators inside scikit-learn's own machinery."""
+"""The estimators inside scikit-learn's own machinery."""
 
 import multiprocessing
 import pickle
@@ -7,15 +7,28 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from samples import PATH_SEEDS, PATHS, D, S, run_python
+from samples import (
+    PATH_SEEDS,
+    PATHS,
+    D,
+    S,
+    generated_pages,
+    keep_labels,
+    page_classifier,
+    run_python,
+)
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import VotingClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sslda import HierarchicalForestClassifier, SemiSupervisedLDA
+from sslda import HierarchicalForestClassifier, PageClassifier, SemiSupervisedLDA
+from sslda.metrics import hierarchical_f1_score, layer_accuracy_score
+from sslda.model_selection import SemiSupervisedKFold, cross_val_predict
 
 
 def with_estimator_checks(estimators, expected):
@@ -126,3 +139,65 @@ def test_a_text_column_in_a_column_transformer(column):
 def test_voting_recodes_the_labels_and_the_seeds_say_so():
     with pytest.warns(UserWarning, match="recode y to integers"):
         VotingClassifier([("only", pipeline())]).fit(D * 5, PATHS * 5)
+
+
+@pytest.mark.parametrize("method", ["blend", "paper"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "check_estimator_cloneable",
+        "check_estimator_repr",
+        "check_estimator_tags_renamed",
+        "check_valid_tag_types",
+        "check_no_attributes_set_in_init",
+        "check_do_not_raise_errors_in_init_or_set_params",
+        "check_parameters_default_constructible",
+        "check_get_params_invariance",
+        "check_set_params",
+        "check_mixin_order",
+        "check_estimators_unfitted",
+    ],
+)
+def test_the_checks_that_apply_to_a_classifier_of_text(name, method):
+    getattr(estimator_checks, name)("PageClassifier", PageClassifier(method=method))
+
+
+def test_a_search_over_the_parts_of_the_page_classifier():
+    pages, paths = generated_pages(12)
+    params = {
+        "lda__max_iter": 10,
+        "lda__vectorizer__min_df": 2,
+        "forest__n_estimators": 3,
+        "cleaner__extra_stop_words": ["any1"],
+    }
+    grid = {"method": ["blend", "paper"]} | {name: [value] for name, value in params.items()}
+    scoring = {
+        "layer 1": make_scorer(layer_accuracy_score, layer=1),
+        "F1": make_scorer(hierarchical_f1_score),
+    }
+    search = GridSearchCV(
+        PageClassifier(random_state=0),
+        grid,
+        scoring=scoring,
+        refit="F1",
+        cv=SemiSupervisedKFold(2),
+        error_score="raise",
+    )
+    best = search.fit(pages, keep_labels(paths, 8)).best_estimator_
+    assert search.best_score_ > 0.9
+    assert (best.lda_.max_iter, best.lda_.vectorizer_.min_df) == (10, 2)
+    assert best.forest_.n_estimators == 3
+    assert best.cleaner_.transform(["any1 any2"]).tolist() == ["any2"]
+
+
+def test_cross_validating_the_page_classifier():
+    y = [*PATHS * 3, *[""] * 4]
+    assert cross_val_score(page_classifier(), D * 4, y, cv=2).tolist() == [1, 1]
+    model, folds = page_classifier(PATH_SEEDS), SemiSupervisedKFold(2)
+    chances = cross_val_predict(model, D * 3, PATHS * 3, cv=folds, method="predict_proba")
+    assert np.asarray(chances).argmax(axis=1).tolist() == [0, 0, 1, 1] * 3
+
+
+def test_voting_recodes_the_labels_and_the_page_classifier_says_so():
+    with pytest.raises(ValueError, match="recode y to integers"):
+        VotingClassifier([("only", page_classifier(PATH_SEEDS))]).fit(D, PATHS)
