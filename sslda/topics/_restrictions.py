@@ -32,7 +32,7 @@ class TopicLayout:
         class_of = {str(label): label for label in classes}
         seed_keys = [class_of.get(str(key), key) for key in seed_keys]
         self._paths = {str(label): split_path(label, separator) for label in seed_keys + classes}
-        _warn_of_unmatched_keys(seed_keys, classes, self._paths)
+        warn_of_unmatched_keys(seed_keys, classes, self._paths)
 
         inner = {path[:end] for path in self._paths.values() for end in range(1, len(path))}
         leaves = [label for label in classes if self._paths[str(label)] not in inner]
@@ -83,9 +83,7 @@ class TopicLayout:
         return np.array(names, dtype=object)
 
 
-def _warn_of_unmatched_keys(
-    keys: list[Label], classes: list[Label], paths: dict[str, Path]
-) -> None:
+def warn_of_unmatched_keys(keys: list[Label], classes: list[Label], paths: dict[str, Path]) -> None:
     """Warn of keys that were probably meant as labels. A category may well have seeds alone."""
     class_paths = [paths[str(label)] for label in classes]
     nodes = {path[: end + 1] for path in class_paths for end in range(len(path))}

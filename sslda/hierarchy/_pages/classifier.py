@@ -196,8 +196,9 @@ class PageClassifier(PathClassifier):
     def rank_for_labelling(self, X: Any, y: Any = None) -> np.ndarray:
         """Return the positions in `X` of the unlabelled pages, those most worth labelling first.
 
-        Pages with a label in `y` are left out. The closest calls come first, taken in turns from
-        each likeliest class. Pages without words, and copies of others, come last.
+        Pages with a label in `y` are left out. The order favours close calls and pages with many
+        words, and takes turns among the likeliest classes. Pages without words, and copies of
+        others, come last.
         """
         texts, chances = [], []
         for batch, _, of_batch in self._read_and_predict(X):

@@ -1,8 +1,12 @@
 """Why a page got its class, and which pages would teach the most."""
 
 from itertools import compress
+from zlib import crc32
 
 import numpy as np
+from scipy.stats import rankdata
+
+_LONG_ENOUGH = 0.7  # a quantile
 
 
 def strongest(names: np.ndarray, weights: np.ndarray, n: int) -> dict[str, float]:
@@ -14,15 +18,24 @@ def strongest(names: np.ndarray, weights: np.ndarray, n: int) -> dict[str, float
 
 
 def labelling_order(chances: np.ndarray, texts: list[str], is_labelled: np.ndarray) -> np.ndarray:
-    """Rank the unlabelled rows: close calls first, in turns by class; blanks and copies last."""
+    """Rank the unlabelled rows, in turns by likeliest class. Blanks and copies come last."""
     rows = np.flatnonzero(~is_labelled)
     first_rows = dict.fromkeys(["", *compress(texts, is_labelled)], -1)
     is_useless = np.array([first_rows.setdefault(texts[row], row) != row for row in rows.tolist()])
-    best = chances[rows].argmax(axis=1)
-    second, first = np.sort(np.pad(chances[rows], [(0, 0), (1, 0)]), axis=1)[:, -2:].T
-    margins = first - second
+    costs = _costs(chances[rows], [texts[row] for row in rows])
 
-    by_class = np.lexsort([margins, is_useless, best])
-    turns = np.empty(len(rows), int)
-    turns[by_class] = np.arange(len(rows)) - np.searchsorted(best[by_class], best[by_class])
-    return rows[np.lexsort([margins, turns, is_useless])]
+    best = chances[rows].argmax(axis=1)
+    by_class = np.lexsort([costs, is_useless, best])
+    places = np.empty(len(rows))
+    places[by_class] = np.arange(len(rows)) - np.searchsorted(best[by_class], best[by_class])
+    turns = (places + 0.5) / np.sqrt(np.bincount(best)[best])  # large classes get more
+    return rows[np.lexsort([costs, turns, is_useless])]
+
+
+def _costs(chances: np.ndarray, texts: list[str]) -> np.ndarray:
+    """Favour close calls with many words. Those alone are odd pages, so chance has a say too."""
+    second, first = np.sort(np.pad(chances, [(0, 0), (1, 0)]), axis=1)[:, -2:].T
+    sureness = rankdata(first - second) / len(texts)
+    length = rankdata([len(set(text.split())) for text in texts]) / len(texts)
+    lots = np.array([crc32(text.encode(errors="replace")) for text in texts]) / 2**32
+    return sureness - np.minimum(length, _LONG_ENOUGH) + lots

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sslda._labels import NONE, Label, LabelTree, read_labels, read_target, split_path
-from sslda.topics._restrictions import _warn_of_unmatched_keys
+from sslda.topics._restrictions import warn_of_unmatched_keys
 
 
 class Categories(NamedTuple):
@@ -63,7 +63,7 @@ def warn_of_misspelled_keys(
     labels = categories.classes[np.unique(codes[codes != NONE])].tolist()
     if all(isinstance(key, str) for key in [*seed_keys, *labels]) and np.any(codes == NONE):
         paths = {str(label): split_path(label, separator) for label in [*seed_keys, *labels]}
-        _warn_of_unmatched_keys(seed_keys, labels, paths)
+        warn_of_unmatched_keys(seed_keys, labels, paths)
 
 
 def _is_blank(y: Any, n_rows: int) -> bool:
