@@ -1,43 +1,85 @@
-"""Accuracy of the default pipeline with all labels, beside tf-idf and a linear SVM."""
+"""PageClassifier's accuracy, calibration and fit time at each budget of labels, beside its rivals.
+
+The rivals get the cleaned text. PageClassifier gets the raw pages, so its time includes cleaning.
+"""
+
+import time
+from collections import defaultdict
 
 import numpy as np
-from corpora import parser_with_data, print_header, print_row, read_pages
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
+from budgets import BUDGETS, TASKS, Draw, Split, draws, read_task
+from corpora import parser_with_data, print_header, print_row
+from rivals import RIVALS
+from threadpoolctl import threadpool_limits
 
-from sslda import HierarchicalForestClassifier, SemiSupervisedLDA
-from sslda.metrics import accuracy_per_layer, path_accuracy_score
+from sslda import PageClassifier
+from sslda.text import TextCleaner
 
-CORPORA = ["20news", "dmoz_descriptions", "dmoz_pages", "dmoz_deep", "webkb"]
+N_BINS = 10
 
 
-def scores(true: np.ndarray, predicted: np.ndarray) -> str:
-    """Format the accuracy in layer 1 and of whole paths."""
-    first, whole = accuracy_per_layer(true, predicted)[0], path_accuracy_score(true, predicted)
-    return f"{first:.3f}; {whole:.3f}"
+def calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over bins of confidence."""
+    bins = np.minimum(confidence * N_BINS, N_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - is_right)).sum() / len(bins))
+
+
+def measure_ours(train: Split, test: Split, draw: Draw) -> dict[str, float]:
+    start = time.perf_counter()
+    model = PageClassifier(draw.seeds, random_state=draw.number).fit(train.pages, draw.y)
+    seconds = time.perf_counter() - start
+    chances = model.predict_proba(test.pages)
+    is_right = model.classes_[chances.argmax(axis=1)] == test.paths
+    class_tops = np.array([path.split("/")[0] for path in model.classes_])
+    tops = np.unique(class_tops)
+    top_chances = chances @ (class_tops[:, np.newaxis] == tops)
+    is_top_right = tops[top_chances.argmax(axis=1)] == [path.split("/")[0] for path in test.paths]
+    return {
+        "ours": is_right.mean(),
+        "ours seconds": seconds,
+        "error": calibration_error(chances.max(axis=1), is_right),
+        "top error": calibration_error(top_chances.max(axis=1), is_top_right),
+    }
+
+
+def measure_rivals(
+    names: list[str], texts: np.ndarray, test: Split, draw: Draw
+) -> dict[str, float]:
+    figures = {}
+    for name in names:
+        start = time.perf_counter()
+        predict = RIVALS[name](texts, draw)
+        figures[f"{name} seconds"] = time.perf_counter() - start
+        figures[name] = np.mean(np.asarray(predict(test.pages)) == test.paths)
+    return figures
 
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("corpora", nargs="*", default=CORPORA)
+    parser.add_argument("tasks", nargs="*", default=list(TASKS), help=" ".join(TASKS))
+    parser.add_argument("--budgets", nargs="+", default=BUDGETS, help="labels a class")
+    parser.add_argument("--rivals", nargs="*", default=list(RIVALS), choices=RIVALS)
+    parser.add_argument("--draws", type=int, default=3)
     options = parser.parse_args()
+    threadpool_limits(1)
+    PageClassifier().fit(["one", "two"] * 5, ["a", "b", "a", "", ""] * 2)  # compiles the kernels
 
-    print_header("corpus", "classes", "pipeline", "SVM", "top topic")
-    for name in options.corpora:
-        train, y_train = read_pages(options.data, name, "train")
-        test, y_test = read_pages(options.data, name, "test")
-        ours = make_pipeline(
-            SemiSupervisedLDA(random_state=0), HierarchicalForestClassifier(random_state=0)
-        )
-        tfidf = TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english")
-        svm = make_pipeline(tfidf, LinearSVC())
-        cells = [name, len(set(y_train))]
-        for model in ours, svm:
-            cells.append(scores(y_test, model.fit(train, y_train).predict(test)))
-        lda = ours[0]
-        cells.append(scores(y_test, lda.topic_labels_[lda.transform(test).argmax(axis=1)]))
-        print_row(cells)
+    names = ["ours", *options.rivals]
+    print_header("task", "labels", *names, "calibration error", "seconds to fit")
+    for task in options.tasks:
+        train, test = read_task(options.data, task)
+        texts, test_texts = (TextCleaner().transform(split.pages) for split in (train, test))
+        for budget in options.budgets:
+            runs = defaultdict(list)
+            for draw in draws(options.data, task, train.paths, budget, options.draws):
+                rivals = measure_rivals(options.rivals, texts, Split(test_texts, test.paths), draw)
+                for name, figure in (measure_ours(train, test, draw) | rivals).items():
+                    runs[name].append(figure)
+            if runs:
+                mean = {name: np.mean(figures) for name, figures in runs.items()}
+                errors = f"{mean['top error']:.3f}; {mean['error']:.3f}"
+                seconds = ", ".join(f"{mean[f'{name} seconds']:.1f}" for name in names)
+                print_row([task, budget, *(f"{mean[n]:.3f}" for n in names), errors, seconds])
 
 
 if __name__ == "__main__":
