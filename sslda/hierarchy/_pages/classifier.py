@@ -56,7 +56,7 @@ class PageClassifier(PathClassifier):
         forests on the topics give those above. It is less accurate, and not calibrated.
     exclude : list of str, default=()
         Evidence for the blend to leave out: any of "words", "headings", "branches", "common",
-        "themes", "bayes", "names", "topics", "forest" and "mix". The manual says what each is.
+        "themes", "bayes", "names", "topics", "forest" and "mix".
     min_confidence : float, default=0.0
         `predict` stops at the deepest node of the best path that has this probability, and in
         layer 1 at the least. It can be changed after fitting.

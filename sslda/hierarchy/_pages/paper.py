@@ -16,7 +16,7 @@ class PaperModel:
     """The forest picks a leaf's parent, and the topics share that out among its leaves."""
 
     def __init__(self, categories: Categories, lda: SemiSupervisedLDA) -> None:
-        self._categories, self.lda = categories, lda
+        self._categories, self._lda = categories, lda
         self.forest: HierarchicalForestClassifier | None = None
         self.weights: dict[str, float] = {}
         tree = categories.tree
@@ -27,8 +27,8 @@ class PaperModel:
 
     def fit(self, batch: Batch, codes: np.ndarray, forest: HierarchicalForestClassifier) -> None:
         tree = self._categories.tree
-        theta = self.lda.fit_transform(batch.texts, self._categories.labels(codes))
-        self._topic_classes = topic_classes(self.lda, self._categories)
+        theta = self._lda.fit_transform(batch.texts, self._categories.labels(codes))
+        self._topic_classes = topic_classes(self._lda, self._categories)
         if tree.layers.max() == 1:
             return
         # Where no page is labelled with a parent, pages whose top topic is under it stand in.
@@ -52,10 +52,10 @@ class PaperModel:
         self, batch: Batch, row: int, theta: np.ndarray, code: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a page's words, and how many tokens of each lie in a class's topics."""
-        counts = csr_array(self.lda.vectorizer_.transform([batch.texts[row]]))
-        chances = self.lda.components_[:, counts.indices].T * (theta / self.lda._topic_totals)
+        counts = csr_array(self._lda.vectorizer_.transform([batch.texts[row]]))
+        chances = self._lda.components_[:, counts.indices].T * (theta / self._lda._topic_totals)
         shares = (chances @ self._topic_classes)[:, code] / chances.sum(axis=1)
-        return np.asarray(self.lda.vocabulary_)[counts.indices], counts.data * shares
+        return np.asarray(self._lda.vocabulary_)[counts.indices], counts.data * shares
 
     def _shares(self, theta: np.ndarray) -> np.ndarray:
         return (theta @ self._topic_classes + 1e-300) * self._is_leaf
