@@ -80,7 +80,9 @@ def tomotopy(texts: np.ndarray, draw: Draw) -> Predict:
     def predict(new: Sequence[str]) -> np.ndarray:
         labels = {} if draw.seeds else {"labels": classes}
         docs = [model.make_doc(_distinct_words(text), **labels) for text in new]
-        return names[np.argmax(model.infer(docs, iterations=20, workers=1)[0], axis=1)]
+        # One at a time, each text would get its own copy of the model, which takes minutes.
+        shares, _ = model.infer(docs, iterations=20, workers=1, together=True)
+        return names[np.argmax(shares, axis=1)]
 
     return predict
 
