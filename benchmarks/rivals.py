@@ -5,12 +5,12 @@ Each takes cleaned training texts and a draw, and returns the function that pred
 
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from budgets import Draw
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.naive_bayes import ComplementNB
-from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 Predict = Callable[[Sequence[str]], Sequence[str]]
@@ -20,40 +20,46 @@ def tf_idf() -> TfidfVectorizer:
     return TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english")
 
 
-def labelled_rows(texts: np.ndarray, draw: Draw) -> tuple[np.ndarray, np.ndarray]:
+def labels_of(texts: np.ndarray, draw: Draw) -> np.ndarray:
     """With seeds alone, a text is labelled by the class whose seeds it has most often, if any."""
-    y = draw.y
-    if draw.seeds is not None:
-        by_text = map(str.split, texts)
-        hits = np.array([[sum(map(t.count, s)) for s in draw.seeds.values()] for t in by_text])
-        is_clear = (hits == hits.max(axis=1, keepdims=True)).sum(axis=1) == 1
-        y = np.where(is_clear, np.array(list(draw.seeds), dtype=object)[hits.argmax(axis=1)], "")
-    return texts[y != ""], y[y != ""]
+    if draw.seeds is None:
+        return draw.y
+    by_text = map(str.split, texts)
+    hits = np.array([[sum(map(t.count, s)) for s in draw.seeds.values()] for t in by_text])
+    is_clear = (hits == hits.max(axis=1, keepdims=True)).sum(axis=1) == 1
+    return np.where(is_clear, np.array(list(draw.seeds), dtype=object)[hits.argmax(axis=1)], "")
+
+
+def on_tf_idf(model: Any, texts: np.ndarray, y: np.ndarray, as_target: Callable = list) -> Predict:
+    """The unlabelled texts also shape the vocabulary and the idf, as they do PageClassifier's."""
+    vectorizer = tf_idf()
+    words = vectorizer.fit_transform(texts)
+    with warnings.catch_warnings(action="ignore"):  # of having so many classes
+        model.fit(words[y != ""], as_target(y[y != ""]))
+    return lambda new: model.predict(vectorizer.transform(new))
 
 
 def svm(texts: np.ndarray, draw: Draw) -> Predict:
-    with warnings.catch_warnings(action="ignore"):  # of having so many classes
-        return make_pipeline(tf_idf(), LinearSVC()).fit(*labelled_rows(texts, draw)).predict
+    return on_tf_idf(LinearSVC(), texts, labels_of(texts, draw))
 
 
 def complement_bayes(texts: np.ndarray, draw: Draw) -> Predict:
-    with warnings.catch_warnings(action="ignore"):
-        return make_pipeline(tf_idf(), ComplementNB()).fit(*labelled_rows(texts, draw)).predict
+    return on_tf_idf(ComplementNB(), texts, labels_of(texts, draw))
 
 
 def hiclass(texts: np.ndarray, draw: Draw) -> Predict:
     """The same SVM at each parent node."""
     from hiclass import LocalClassifierPerParentNode
 
-    texts, y = labelled_rows(texts, draw)
-    levels = [path.split("/") for path in y]
-    depth = max(map(len, levels))
-    # The mark lets a path end at an inner node, which hiclass would always pass through.
-    table = [([*path, "."] + [""] * depth)[: depth + 1] for path in levels]
-    model = make_pipeline(tf_idf(), LocalClassifierPerParentNode(LinearSVC()))
-    with warnings.catch_warnings(action="ignore"):
-        model.fit(texts, table)
-    return lambda new: ["/".join(filter(None, row))[:-2] for row in model.predict(new)]
+    def as_table(paths: np.ndarray) -> list[list[str]]:
+        levels = [path.split("/") for path in paths]
+        depth = max(map(len, levels))
+        # The mark lets a path end at an inner node, which hiclass would always pass through.
+        return [([*path, "."] + [""] * depth)[: depth + 1] for path in levels]
+
+    model = LocalClassifierPerParentNode(LinearSVC())
+    predict = on_tf_idf(model, texts, labels_of(texts, draw), as_table)
+    return lambda new: ["/".join(filter(None, row))[:-2] for row in predict(new)]
 
 
 def tomotopy(texts: np.ndarray, draw: Draw) -> Predict:
@@ -78,10 +84,9 @@ def tomotopy(texts: np.ndarray, draw: Draw) -> Predict:
     names = np.array(classes if draw.seeds else list(model.topic_label_dict), dtype=object)
 
     def predict(new: Sequence[str]) -> np.ndarray:
-        labels = {} if draw.seeds else {"labels": classes}
-        docs = [model.make_doc(_distinct_words(text), **labels) for text in new]
+        docs = [model.make_doc(_distinct_words(text)) for text in new]
         # One at a time, each text would get its own copy of the model, which takes minutes.
-        shares, _ = model.infer(docs, iterations=20, workers=1, together=True)
+        shares, _ = model.infer(docs, iterations=300, workers=1, together=True)
         return names[np.argmax(shares, axis=1)]
 
     return predict
