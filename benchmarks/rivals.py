@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from budgets import Draw
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import ComplementNB
 from sklearn.svm import LinearSVC
 
@@ -63,14 +63,18 @@ def hiclass(texts: np.ndarray, draw: Draw) -> Predict:
 
 
 def tomotopy(texts: np.ndarray, draw: Draw) -> Predict:
-    """The top topic of Labeled LDA, or of LDA with seeds as priors. A word counts once a text."""
+    """The top topic of Labeled LDA, or of LDA with seeds as priors. A word counts once a text.
+
+    A new text's words each vote by their shares in the topics. On held-out training rows that
+    beats tomotopy's own `infer`, and by far with hundreds of classes.
+    """
     import tomotopy as tp
 
-    settings = {"alpha": 0.1, "eta": 0.05, "min_df": 2, "seed": draw.number}
+    settings = {"alpha": 0.1, "min_df": 2, "seed": draw.number}
     if draw.seeds is None:
-        model = tp.PLDAModel(latent_topics=0, **settings)
+        model = tp.PLDAModel(latent_topics=0, eta=0.01, **settings)
     else:
-        model = tp.LDAModel(k=len(draw.seeds), **settings)
+        model = tp.LDAModel(k=len(draw.seeds), eta=0.05, **settings)
         for topic, seeds in enumerate(draw.seeds.values()):
             for seed in seeds:
                 model.set_word_prior(
@@ -82,14 +86,10 @@ def tomotopy(texts: np.ndarray, draw: Draw) -> Predict:
         model.add_doc(_distinct_words(text), **labels)
     model.train(50, workers=1)
     names = np.array(classes if draw.seeds else list(model.topic_label_dict), dtype=object)
-
-    def predict(new: Sequence[str]) -> np.ndarray:
-        docs = [model.make_doc(_distinct_words(text)) for text in new]
-        # One at a time, each text would get its own copy of the model, which takes minutes.
-        shares, _ = model.infer(docs, iterations=300, workers=1, together=True)
-        return names[np.argmax(shares, axis=1)]
-
-    return predict
+    shares = np.array([model.get_topic_word_dist(topic) for topic in range(model.k)])
+    shares /= shares.sum(axis=0)
+    counter = CountVectorizer(analyzer=_distinct_words, vocabulary=list(model.used_vocabs))
+    return lambda new: names[np.argmax(counter.transform(new) @ shares.T, axis=1)]
 
 
 def _distinct_words(text: str) -> list[str]:
