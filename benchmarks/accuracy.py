@@ -24,6 +24,11 @@ def calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
     return float(np.abs(np.bincount(bins, confidence - is_right)).sum() / len(bins))
 
 
+def as_they_are(pages: list[str | bytes]) -> np.ndarray:
+    texts = [page.decode("latin-1") if isinstance(page, bytes) else page for page in pages]
+    return np.array(texts, dtype=object)
+
+
 def measure_ours(train: Split, test: Split, draw: Draw) -> dict[str, float]:
     start = time.perf_counter()
     model = PageClassifier(draw.seeds, random_state=draw.number).fit(train.pages, draw.y)
@@ -60,6 +65,7 @@ def main() -> None:
     parser.add_argument("--budgets", nargs="+", default=BUDGETS, help="labels a class")
     parser.add_argument("--rivals", nargs="*", default=list(RIVALS), choices=RIVALS)
     parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--raw", action="store_true", help="give the rivals the raw pages")
     options = parser.parse_args()
     threadpool_limits(1)
     PageClassifier().fit(["one", "two"] * 5, ["a", "b", "a", "", ""] * 2)  # compiles the kernels
@@ -68,7 +74,8 @@ def main() -> None:
     print_header("task", "labels", *names, "calibration error", "seconds to fit")
     for task in options.tasks:
         train, test = read_task(options.data, task)
-        texts, test_texts = (TextCleaner().transform(split.pages) for split in (train, test))
+        read = as_they_are if options.raw else TextCleaner().transform
+        texts, test_texts = read(train.pages), read(test.pages)
         for budget in options.budgets:
             runs = defaultdict(list)
             for draw in draws(options.data, task, train.paths, budget, options.draws):

@@ -83,4 +83,4 @@ def test_examples_run(page, capsys):
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     exec(compile("\n".join(blocks), page.name, "exec"), {})
     if page.name == "README.md":
-        assert capsys.readouterr().out.startswith("['scipy/interpolate']")
+        assert capsys.readouterr().out.splitlines().count("['scipy/interpolate']") == 2
