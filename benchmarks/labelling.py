@@ -24,7 +24,7 @@ def accuracies(train: Split, test: Split, draw: Draw) -> list[float]:
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    default = ["20news", "dmoz_pages_1", "dmoz_descriptions", "webkb"]
+    default = ["20news", "dmoz_pages_1", "dmoz_descriptions"]
     parser.add_argument("tasks", nargs="*", default=default, help=" ".join(TASKS))
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=-1)
