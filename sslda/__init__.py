@@ -1,10 +1,14 @@
 """Sort documents into a category tree from a few seed words and labels, and grade them."""
 
-from sslda import datasets, metrics, model_selection, text
-from sslda._labels import join_levels
-from sslda.hierarchy import HierarchicalForestClassifier, PageClassifier
-from sslda.quality import QUALITY_DIMENSIONS, QualityForestClassifier, QualityIndexes
-from sslda.topics import SemiSupervisedLDA, TopicCoverage
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sslda import datasets, metrics, model_selection, text
+    from sslda._labels import join_levels
+    from sslda.hierarchy import HierarchicalForestClassifier, PageClassifier
+    from sslda.quality import QUALITY_DIMENSIONS, QualityForestClassifier, QualityIndexes
+    from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
 __version__ = "0.1.0"
 
@@ -22,3 +26,28 @@ __all__ = [
     "model_selection",
     "text",
 ]
+
+# Each is imported when it is first used: a topic model need not wait for forests and readers.
+_SUBMODULES = "datasets", "hierarchy", "metrics", "model_selection", "quality", "text", "topics"
+_HOMES = {
+    "HierarchicalForestClassifier": "hierarchy",
+    "PageClassifier": "hierarchy",
+    "QUALITY_DIMENSIONS": "quality",
+    "QualityForestClassifier": "quality",
+    "QualityIndexes": "quality",
+    "SemiSupervisedLDA": "topics",
+    "TopicCoverage": "topics",
+    "join_levels": "_labels",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"sslda.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"sslda.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'sslda' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -9,12 +9,18 @@ from typing import Any
 
 import numba
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # No kernel raises these, so they can only come from reading or writing the cache.
 _CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError)
 
+_HELPER_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+_LEAN_OPTIONS = {**_HELPER_OPTIONS, "_nrt": False}
+
 #: Decorates a helper that only kernels call.
-inlined: Callable[[Callable[..., Any]], Any] = numba.njit(forceinline=True, **_OPTIONS)
+inlined: Callable[[Callable[..., Any]], Any] = numba.njit(**_HELPER_OPTIONS)
+#: The same for one that makes no array and returns none. It counts no references to arrays, which
+#: takes an atomic instruction each time, on a counter that all threads share.
+lean: Callable[[Callable[..., Any]], Any] = numba.njit(**_LEAN_OPTIONS)
 
 
 class Kernel:

@@ -16,6 +16,7 @@ class Threads:
     """
 
     def __init__(self, n_threads: int = 1) -> None:
+        self.count = n_threads
         self._pool = ThreadPoolExecutor(n_threads) if n_threads > 1 else None
 
     def map(self, task: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:

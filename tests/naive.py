@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-LANES = 8
+LANES = 16
 
 
 def tokens_of(counts):
@@ -70,57 +70,108 @@ def random_bits(key, counter):
     return bits ^ bits >> 31
 
 
-def sample_block(tokens, topics, places, doc_topic, word_topic, totals, chain, alpha, beta, key):
-    """Sample one block in place, with the streams in lockstep.
-
-    As in the kernel, a stream sees the totals of the last refresh, topics are searched lane by
-    lane, and a stream reads its document's counts afresh only when its context changes.
-    """
-    plan, rules = chain.schedule.plan, chain.restrictions
-    n_words, n_topics = word_topic.shape
-    order = sorted(range(n_topics), key=lambda topic: (topic % LANES, topic))
-
-    def count(place, stream, change):
-        (doc, word), topic = tokens[place], topics[place]
-        doc_topic[doc, topic] += change
-        word_topic[word, topic] += change
-        totals[topic] += change
-        if stream in cached:
-            cached[stream][1][topic] = doc_topic[doc, topic]
-
-    cached = {}
-    for step, first in enumerate(places[:: plan.n_streams]):
-        lockstep = list(enumerate(range(first, min(first + plan.n_streams, places.stop))))
-        for stream, place in lockstep:
-            if topics[place] is not None:
-                count(place, stream, -1)
-        if step % plan.refresh == 0:
-            seen_totals, cached = totals.copy(), {}
-        for stream, place in lockstep:
-            doc, word = tokens[place]
-            context = doc, rules.word_rules[word]
-            if stream not in cached or cached[stream][0] != context:
-                cached[stream] = context, doc_topic[doc].copy()
-            weights = (cached[stream][1] + alpha) * (word_topic[word] + beta)
-            weights /= seen_totals + n_words * beta
-            weights *= np.isin(range(n_topics), allowed_topics(rules, doc, word))
-            threshold = (random_bits(key, place) >> 40) / 2**24 * weights.sum()
-            topics[place] = order[np.searchsorted(np.cumsum(weights[order]), threshold, "right")]
-        for stream, place in lockstep:
-            count(place, stream, +1)
+def uniform(key, counter):
+    bits = (int(key) + int(counter)) % 2**32
+    bits = (bits ^ bits >> 17) * 0xED5AD4BB % 2**32 ^ int(key) >> 32
+    bits = (bits ^ bits >> 11) * 0xAC4C1B51 % 2**32
+    bits = (bits ^ bits >> 15) * 0x31848BAB % 2**32
+    return (bits >> 8) / 2**24
 
 
-def infer(phi, row, alpha, passes=2000):
+def pick(weights, fraction):
+    return int(np.searchsorted(np.cumsum(weights), fraction * np.sum(weights), "right"))
+
+
+def draw(weights, across, down):
+    """Pick a lane, which holds every sixteenth weight, and then a weight within it."""
+    lane = pick([weights[lane::LANES].sum() for lane in range(LANES)], across)
+    return lane + LANES * pick(weights[lane::LANES], down)
+
+
+class Sampler:
+    """A chain's tokens and full tables, which is sampled one section at a time."""
+
+    def __init__(self, chain, tokens, topics, alpha, beta):
+        self.tokens, self.topics, self.alpha, self.beta = tokens, topics, alpha, beta
+        self.plan, self.restrictions = chain.schedule.plan, chain.restrictions
+        self.doc_topic = chain.counts.doc_topic().toarray()
+        self.word_topic = chain.counts.word_topic().toarray()
+        self.totals = self.word_topic.sum(axis=0)
+
+    def count(self, place, change):
+        (doc, word), topic = self.tokens[place], self.topics[place]
+        if topic is not None:
+            self.doc_topic[doc, topic] += change
+            self.word_topic[word, topic] += change
+            self.totals[topic] += change
+
+    def doc_weights(self, place, totals):
+        doc, word = self.tokens[place]
+        is_allowed = np.isin(range(len(totals)), allowed_topics(self.restrictions, doc, word))
+        smoothing = len(self.word_topic) * self.beta
+        return is_allowed * (self.doc_topic[doc] + self.alpha) / (totals + smoothing)
+
+    def sample_dense(self, places, key):
+        """Take the streams in lockstep, with the totals of the last refresh."""
+        for step, first in enumerate(places[:: self.plan.n_streams]):
+            lockstep = range(first, min(first + self.plan.n_streams, places.stop))
+            for place in lockstep:
+                self.count(place, -1)
+            if step % self.plan.refresh == 0:
+                totals = self.totals.copy()
+            for place in lockstep:
+                _, word = self.tokens[place]
+                weights = self.doc_weights(place, totals) * (self.word_topic[word] + self.beta)
+                self.topics[place] = draw(weights, uniform(key, place), uniform(key, place + 2**31))
+            for place in lockstep:
+                self.count(place, +1)
+
+    def sample_sparse(self, places, key, word_lists):
+        """Draw from a word's listed topics, or else from the prior's part of the weights."""
+        last_rule = None
+        for step, place in enumerate(places):
+            doc, word = self.tokens[place]
+            rule = self.restrictions.word_rules[word] or self.restrictions.doc_rules[doc]
+            if self.restrictions.allowed[rule].all():
+                rule = 0
+            self.count(place, -1)
+            if step % self.plan.refresh == 0 or rule != last_rule:
+                totals, last_rule = self.totals.copy(), rule
+            listed, counts = word_lists[word], self.word_topic[word]
+            in_prior = self.beta * self.doc_weights(place, totals)
+            in_list = (counts * self.doc_weights(place, totals))[listed]
+            point = uniform(key, place) * (in_list.sum() + in_prior.sum())
+            down = uniform(key, place + 2**31)
+            if point < in_list.sum():
+                topic = listed[draw(in_list, point / in_list.sum(), down)]
+            else:
+                topic = draw(in_prior, (point - in_list.sum()) / in_prior.sum(), down)
+            if topic not in listed:
+                cell = [*counts[listed], 0].index(0)
+                listed[cell : cell + 1] = [topic]
+            self.topics[place] = topic
+            self.count(place, +1)
+
+
+def infer(phi, row, alpha):
     """Run CVB0 on one document. `phi` is topics x words, with zeros where a seed forbids."""
     words = np.flatnonzero(row)
     shares = {w: phi[:, w] / phi[:, w].sum() for w in words}
-    for _ in range(passes):
-        for w in words:
-            expected = sum(row[v] * shares[v] for v in words)
-            weights = (expected - shares[w] + alpha) * phi[:, w]
-            shares[w] = weights / weights.sum()
-    theta = np.full(len(phi), alpha) + sum(row[w] * shares[w] for w in words)
-    return theta / theta.sum()
+    group = max(1, min(1 + len(words) // 8, 256 // (math.ceil(len(phi) / LANES) * LANES)))
+
+    def expected():
+        return sum((row[w] * shares[w] for w in words), np.zeros(len(phi)))
+
+    for _ in range(50):
+        before = expected()
+        for first in range(0, len(words), group):
+            seen = expected()
+            for w in words[first : first + group]:
+                weights = (seen - shares[w] + alpha) * phi[:, w]
+                shares[w] = weights / weights.sum()
+        if np.maximum(expected() - before, 0).sum() <= 3e-3 * row.sum():
+            break
+    return (expected() + alpha) / (expected() + alpha).sum()
 
 
 def toss_tokens(row):

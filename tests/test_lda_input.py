@@ -163,7 +163,7 @@ def test_reordered_columns_are_refused():
         ({}, np.zeros((2, 2)), None, "no token"),
         ({}, np.full((2, 2), 2**30), None, "4,294,967,296 tokens"),
         ({"n_components": 10**9}, D, None, "limit is 65,535"),
-        ({"n_components": 60_000}, sparse.eye(10**6), None, "needs about 1,440.0 GB"),
+        ({"n_components": 60_000}, sparse.eye(10**6), None, "needs about 1,200.0 GB"),
         ({"vocabulary": ["disk"]}, COUNTS, None, "1 words, but X has 6 columns"),
         ({"vocabulary": ["disk", "disk"]}, D, None, "'disk' 2 times"),
         ({"vectorizer": HashingVectorizer()}, D, None, "get_feature_names_out"),

@@ -4,7 +4,7 @@ import ast
 import re
 
 import pytest
-from samples import PACKAGE, ROOT
+from samples import PACKAGE, ROOT, run_python
 
 import sslda
 from sslda.cli import main
@@ -84,3 +84,14 @@ def test_examples_run(page, capsys):
     exec(compile("\n".join(blocks), page.name, "exec"), {})
     if page.name == "README.md":
         assert capsys.readouterr().out.splitlines().count("['scipy/interpolate']") == 2
+
+
+def test_every_public_name_is_there_but_loaded_only_when_used():
+    code = """
+        import sys, sslda
+        sslda.SemiSupervisedLDA
+        print("sklearn.ensemble" in sys.modules, "sslda.quality" in sys.modules)
+        print(all(getattr(sslda, name) for name in sslda.__all__), hasattr(sslda, "missing"))
+    """
+    assert run_python(code).split() == ["False", "False", "True", "False"]
+    assert set(sslda.__all__) <= set(dir(sslda))

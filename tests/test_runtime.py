@@ -10,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from samples import PACKAGE, generated_counts, run_python, start_python
+from sklearn.base import clone
 
 from sslda import HierarchicalForestClassifier, SemiSupervisedLDA
-from sslda._gibbs.schedule import Plan
+from sslda._gibbs.plan import Plan
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and permissions")
 TINY_FIT = """
@@ -26,13 +27,15 @@ TINY_RESULT = "{'chess': ['pawn'], 'storage': ['disk']}"
 def fingerprint(n_jobs=1):
     """Hash what every kernel computes, on a corpus large enough to be cut into blocks."""
     counts, theta = generated_counts(3000, 100, 6)
-    assert Plan.for_size(counts.sum()).n_groups == 4
+    assert Plan.for_corpus(counts.sum(), 3000, 19, 32).n_groups == 4
     labels = np.where(np.arange(3000) < 200, theta.argmax(axis=1), None)
     seeds = {0: [0, 1], 1: [1, 2]}
     lda = SemiSupervisedLDA(19, seed_words=seeds, max_iter=25, n_jobs=n_jobs, random_state=0)
     features = lda.fit_transform(counts, labels)
     forest = HierarchicalForestClassifier(5, n_jobs=n_jobs, random_state=0).fit(features, labels)
-    results = lda.components_, features, lda.score(counts).hex(), forest.predict_proba(features)
+    wide = clone(lda).set_params(n_components=300, max_iter=3).fit(counts, labels)
+    results = [lda.components_, features, lda.score(counts).hex(), wide.components_]
+    results.append(forest.predict_proba(features))
     return hashlib.sha256(b"".join(np.asarray(part).tobytes() for part in results)).hexdigest()
 
 
@@ -125,6 +128,7 @@ def test_an_edit_to_a_helper_is_noticed(call_kernel, tmp_path):
 @pytest.mark.parametrize(
     "model",
     [
+        "SemiSupervisedLDA(250, max_iter=10**6, tol=0, use_labels=False)",
         "SemiSupervisedLDA(2000, max_iter=10**6, tol=0, use_labels=False)",
         "HierarchicalForestClassifier(10**5)",
     ],
@@ -138,7 +142,8 @@ def test_ctrl_c_stops_a_fit_within_a_second(model, n_jobs):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         counts, theta = generated_counts(4000, 1000, 5)
         X, y = counts.toarray(), theta.argmax(axis=1)
-        SemiSupervisedLDA(50, max_iter=1).fit(X[:9])
+        for n_topics in 250, 2000:
+            SemiSupervisedLDA(n_topics, max_iter=1).fit(X[:1000])
         HierarchicalForestClassifier(1).fit(X, y)
         try:
             print("fitting", flush=True)

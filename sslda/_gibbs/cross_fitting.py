@@ -47,9 +47,9 @@ class CrossFitting:
     def infer(self, topics: Topics, threads: Threads) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield each fold's rows and their topic proportions."""
         others = self._resampled(topics, threads) if self._n_sweeps else self._subtracted(topics)
-        for fold, rest in enumerate(others):
+        for fold in range(self.n_folds):
             rows = np.flatnonzero(self._folds == fold)
-            yield rows, infer(rest, self._counts[rows], threads)
+            yield rows, infer(next(others), self._counts[rows], threads)
 
     def _subtracted(self, topics: Topics) -> Iterator[Topics]:
         n_words, n_topics = topics.word_topic.shape
@@ -69,7 +69,6 @@ class CrossFitting:
             table.flat[cells] = topics.word_topic.flat[cells]
 
     def _resampled(self, topics: Topics, threads: Threads) -> Iterator[Topics]:
-        table = np.empty_like(topics.word_topic)
         for fold in range(self.n_folds):
             kept = np.flatnonzero(self._folds != fold)
             chain = Chain(
@@ -81,10 +80,5 @@ class CrossFitting:
             )
             for _ in range(self._n_sweeps):
                 chain.sweep(topics.alpha, topics.beta, threads)
-            rest = topics._replace(
-                word_topic=np.add(chain.word_topic, topics.beta, out=table),
-                totals=chain.totals + len(table) * topics.beta,
-                word_totals=chain.word_topic.sum(axis=1, dtype=np.int64),
-            )
+            yield chain.topics(topics.alpha, topics.beta)
             del chain  # before the next one is built
-            yield rest

@@ -4,17 +4,18 @@ A document's Dirichlet spans the topics open to it, as in Labeled LDA, so a docu
 to one topic says nothing about alpha.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import digamma, gammaln
 
 from sslda._gibbs.chain import Chain
+from sslda._gibbs.restrictions import Restrictions
 
 _LEARNED_RANGE = (1e-4, 1e3)
 _FIXED_POINT_STEPS = 20
-_CELLS_PER_BATCH = 2**22
 
 
 class _Tally(NamedTuple):
@@ -31,18 +32,19 @@ class Evidence:
     """A summary of a chain's current counts."""
 
     def __init__(self, chain: Chain) -> None:
-        self._n_words = len(chain.word_topic)
-        self._word_cells = _tally_cells(chain.word_topic)
-        self._topic_sizes = _tally([chain.totals])
-        self._pseudo_cells = _tally([chain.pseudo_counts.data])
-        self._pseudo_sizes = _tally([chain.pseudo_counts.sum(axis=0)])
+        self._n_words = len(chain.schedule.word_totals)
+        self._word_cells = _tally(chain.counts.word_topic().data)
+        self._topic_sizes = _tally(chain.totals)
+        self._pseudo_cells = _tally(chain.pseudo_counts.data)
+        self._pseudo_sizes = _tally(chain.pseudo_counts.sum(axis=0))
 
-        n_open = _open_topics(chain)
+        doc_topic = chain.counts.doc_topic()
+        n_open = _open_topics(chain.restrictions, doc_topic)
         lengths = chain.schedule.doc_lengths
         has_choice = (n_open > 1) & (lengths > 1)
         self._tokens_per_open_topic = lengths[has_choice].sum() / max(1, n_open[has_choice].sum())
-        self._doc_cells = _tally_cells(chain.doc_topic)
-        pairs = _tally([n_open << 32 | lengths])
+        self._doc_cells = _tally(doc_topic.data)
+        pairs = _tally(n_open << 32 | lengths)
         self._n_open = pairs.values >> 32
         self._doc_lengths = _Tally(pairs.values & (2**32 - 1), pairs.times)
 
@@ -92,28 +94,16 @@ def _fixed_point(ratio: Callable[[float], float], prior: float) -> float:
     return float(np.clip(prior, *_LEARNED_RANGE))
 
 
-def _row_batches(table: np.ndarray) -> list[slice]:
-    step = max(1, _CELLS_PER_BATCH // table.shape[1])
-    return [slice(start, start + step) for start in range(0, len(table), step)]
+def _tally(values: np.ndarray) -> _Tally:
+    return _Tally(*np.unique(values, return_counts=True))
 
 
-def _tally(batches: Iterable[np.ndarray]) -> _Tally:
-    values, times = zip(*(np.unique(batch, return_counts=True) for batch in batches), strict=True)
-    merged, inverse = np.unique(np.concatenate(values), return_inverse=True)
-    return _Tally(merged, np.bincount(inverse, np.concatenate(times)))
-
-
-def _tally_cells(table: np.ndarray) -> _Tally:
-    return _tally(table[rows][table[rows] != 0] for rows in _row_batches(table))
-
-
-def _open_topics(chain: Chain) -> np.ndarray:
+def _open_topics(restrictions: Restrictions, doc_topic: csr_array) -> np.ndarray:
     """Count each document's allowed topics, and those that its seed words have brought in."""
-    allowed, doc_rules = chain.restrictions.allowed, chain.restrictions.doc_rules
-    table = chain.doc_topic
-    return np.concatenate(
-        [
-            (allowed[doc_rules[rows]] | (table[rows] != 0)).sum(axis=1)
-            for rows in _row_batches(table)
-        ]
-    )
+    allowed, doc_rules = restrictions.allowed, restrictions.doc_rules
+    n_open = allowed.sum(axis=1)[doc_rules]
+    if doc_rules.any() and restrictions.word_rules.any():
+        cells = doc_topic.tocoo()
+        is_brought_in = ~allowed[doc_rules[cells.row], cells.col]
+        n_open += np.bincount(cells.row[is_brought_in], minlength=len(n_open))
+    return n_open

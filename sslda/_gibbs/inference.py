@@ -7,19 +7,26 @@ It needs no random numbers, so a document's result depends on that document alon
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as index
 from scipy.sparse import csr_array
 
+from sslda._gibbs.hints import short_loop
+from sslda._gibbs.memory import aligned_zeros, load, store
 from sslda._gibbs.restrictions import as_masks
 from sslda._gibbs.schedule import cut_rows
-from sslda._gibbs.vector import LANES, aligned_zeros, at_least_zero, load, splat, store, total
-from sslda._jit import Kernel, inlined
+from sslda._gibbs.vector import LANES, at_least_zero, splat, total
+from sslda._jit import Kernel, lean
 from sslda._threads import Threads
 
 _MAX_PASSES = 50
 # A document is done when a pass moves less than this share of its tokens.
-_TOLERANCE = 1e-3
+_TOLERANCE = 3e-3
 # Non-zero counts times topics in one kernel call, small enough for Ctrl-C and for balance.
-_WORK_PER_CALL = 2**21
+_WORK_PER_CALL = 2**23
+# A few words are updated from the same counts, so that the CPU overlaps them. They must be a small
+# part of their document, or they could swap topics for ever. Wide rows overlap by themselves.
+_WORDS_PER_PARTNER = 8
+_GROUP_TOPICS = 256
 
 
 class Topics(NamedTuple):
@@ -34,16 +41,29 @@ class Topics(NamedTuple):
     word_rules: np.ndarray
 
 
+class _Scratch(NamedTuple):
+    phi: np.ndarray  # a row for each of a document's words
+    shares: np.ndarray  # the same
+    weights: np.ndarray  # each word's count
+    proposals: np.ndarray  # a group's new shares, before scaling
+    scales: np.ndarray
+    expected: np.ndarray  # the document's tokens per topic
+    before: np.ndarray  # the same, a pass ago
+
+
 def infer(topics: Topics, counts: csr_array, threads: Threads) -> np.ndarray:
     """Return the topic proportions of each row."""
-    masks = as_masks(topics.allowed)
+    factors = as_masks(topics.allowed)
+    factors[:, : len(topics.totals)] /= topics.totals
     theta = np.empty((counts.shape[0], len(topics.totals)))
 
     def infer_batch(rows: slice) -> None:
         bounds = counts.indptr[rows.start : rows.stop + 1]
-        longest = int(np.diff(bounds).max())
-        phi, shares = aligned_zeros((2, longest, masks.shape[1]), np.float32)
-        _infer_rows(topics, masks, bounds, counts.indices, counts.data, phi, shares, theta[rows])
+        longest, width = int(np.diff(bounds).max()), factors.shape[1]
+        group = max(1, _GROUP_TOPICS // width)
+        shapes = [(longest, width)] * 2 + [(longest,), (group, width), (group,), (width,), (width,)]
+        scratch = _Scratch(*(aligned_zeros(shape, np.float32) for shape in shapes))
+        _infer_rows(topics, factors, bounds, counts.indices, counts.data, scratch, theta[rows])
 
     threads.map(infer_batch, row_batches(counts, len(topics.totals)))
     theta /= theta.sum(axis=1, keepdims=True)
@@ -58,75 +78,88 @@ def row_batches(counts: csr_array, n_topics: int) -> list[slice]:
 @Kernel
 def _infer_rows(
     topics: Topics,
-    masks: np.ndarray,
+    factors: np.ndarray,
     bounds: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
-    phi: np.ndarray,
-    shares: np.ndarray,
+    scratch: _Scratch,
     theta: np.ndarray,
 ) -> None:
     """Write each document's expected tokens per topic, plus alpha."""
-    n_topics = len(topics.totals)
-    weights = np.empty(len(phi), np.float32)
+    word_topic, totals, word_totals, alpha, _, _, word_rules = topics
+    phi, shares, weights = scratch[:3]
+    n_topics = index(len(totals))
     for doc in range(len(theta)):
-        n_used = 0
+        n_used = index(0)
         for entry in range(bounds[doc], bounds[doc + 1]):
-            word = words[entry]
-            rule = topics.word_rules[word]
+            word = index(words[entry])
+            rule = word_rules[word]
             # A word that the topics have never seen would only favour the smallest of them.
-            if counts[entry] and (topics.word_totals[word] or rule):
+            if counts[entry] and (word_totals[word] or rule):
                 for k in range(n_topics):
-                    phi[n_used, k] = topics.word_topic[word, k] / topics.totals[k] * masks[rule, k]
+                    phi[n_used, k] = np.float32(word_topic[word, k]) * factors[rule, k]
                 weights[n_used] = counts[entry]
-                n_used += 1
+                n_used += index(1)
 
-        _settle(phi, weights[:n_used], np.float32(topics.alpha), shares)
+        _settle(scratch, np.int64(n_used), np.float32(alpha))
 
+        mix = theta[doc]
         for k in range(n_topics):
-            theta[doc, k] = topics.alpha
+            mix[k] = alpha
         for row in range(n_used):
+            weight = np.float64(weights[row])
             for k in range(n_topics):
-                theta[doc, k] += np.float64(weights[row]) * shares[row, k]
+                mix[k] += weight * shares[row, k]
 
 
-@inlined
-def _settle(phi: np.ndarray, weights: np.ndarray, alpha: np.float32, shares: np.ndarray) -> None:
+@lean
+def _settle(scratch: _Scratch, n_words: int, alpha: np.float32) -> None:
     """Find the share of each of one document's words that goes to each topic."""
-    width = phi.shape[1]
-    expected = np.zeros(width, np.float32)  # the document's tokens per topic
-    before = np.empty(width, np.float32)
-    proposal = np.empty(width, np.float32)
+    phi, shares, weights, proposals, scales, expected, before = scratch
+    width = len(expected)
+    group = min(len(proposals), 1 + n_words // _WORDS_PER_PARTNER)
 
     # Every word starts from its own evidence alone, so the first ones have no head start.
-    for row in range(len(weights)):
+    for k in range(0, width, LANES):
+        store(expected, k, splat(0.0))
+    for row in range(n_words):
         sums = splat(0.0)
         for k in range(0, width, LANES):
+            short_loop()
             sums = sums + load(phi, row * width + k)
         scale = splat(np.float32(1) / total(sums))
         for k in range(0, width, LANES):
+            short_loop()
             share = load(phi, row * width + k) * scale
             store(shares, row * width + k, share)
             store(expected, k, load(expected, k) + splat(weights[row]) * share)
 
     for _ in range(_MAX_PASSES):
         for k in range(0, width, LANES):
+            short_loop()
             store(before, k, load(expected, k))
-        for row in range(len(weights)):
-            sums = splat(0.0)
-            for k in range(0, width, LANES):
-                others = at_least_zero(load(expected, k) - load(shares, row * width + k))
-                weight = (others + splat(alpha)) * load(phi, row * width + k)
-                store(proposal, k, weight)
-                sums = sums + weight
-            scale = splat(np.float32(1) / total(sums))
-            for k in range(0, width, LANES):
-                share = load(proposal, k) * scale
-                change = splat(weights[row]) * (share - load(shares, row * width + k))
-                store(expected, k, load(expected, k) + change)
-                store(shares, row * width + k, share)
+        for first in range(0, n_words, group):
+            rows = range(index(first), index(min(first + group, n_words)))
+            for member, row in enumerate(rows):
+                sums, at = splat(0.0), np.int64(row) * width
+                for k in range(0, width, LANES):
+                    short_loop()
+                    others = at_least_zero(load(expected, k) - load(shares, at + k))
+                    weight = (others + splat(alpha)) * load(phi, at + k)
+                    store(proposals, member * width + k, weight)
+                    sums = sums + weight
+                scales[index(member)] = np.float32(1) / total(sums)
+            for member, row in enumerate(rows):
+                scale, times = splat(scales[index(member)]), splat(weights[row])
+                at = np.int64(row) * width
+                for k in range(0, width, LANES):
+                    short_loop()
+                    share = load(proposals, member * width + k) * scale
+                    store(expected, k, load(expected, k) + times * (share - load(shares, at + k)))
+                    store(shares, at + k, share)
         gained, size = splat(0.0), splat(0.0)
         for k in range(0, width, LANES):
+            short_loop()
             gained = gained + at_least_zero(load(expected, k) - load(before, k))
             size = size + load(expected, k)
         if total(gained) <= _TOLERANCE * total(size):

@@ -1,7 +1,10 @@
 """The sizes that the sampler can hold."""
 
 import os
+from contextlib import suppress
+from pathlib import Path
 
+from sslda._gibbs.plan import MAX_DENSE_TOPICS, MAX_WIDE_TABLE_CELLS
 from sslda._gibbs.vector import padded
 
 #: Counts are int32, and topics uint16 with one value reserved.
@@ -9,6 +12,9 @@ MAX_TOKENS = 2**31 - 1
 MAX_TOPICS = 2**16 - 1
 #: Within these no float32 weight underflows or overflows.
 MIN_PRIOR, MAX_PRIOR = 1e-10, 1e10
+
+# Where a container finds its own limit, under the two versions of Linux's control groups.
+_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 def check_fits(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longest_doc: int) -> None:
@@ -23,20 +29,35 @@ def check_fits(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longest_
             f"X holds {n_tokens:,} tokens, and the limit is {MAX_TOKENS:,}. "
             "Fit on a sample of the documents."
         )
-    # A token's document, word and topic, and its topic and fold in document order; the places of
-    # one document's tokens; both tables of counts, and the topics in float64 with a working copy.
-    needed = 15 * n_tokens + 10 * longest_doc + (4 * n_docs + 20 * n_words) * padded(n_topics)
-    installed = _installed_memory()
-    if installed and needed > installed:
+    needed = _bytes_needed(n_docs, n_words, n_topics, n_tokens, longest_doc)
+    limit = _memory_limit()
+    if limit and needed > limit:
         raise ValueError(
             f"Fitting {n_topics:,} topics to {n_tokens:,} tokens, {n_docs:,} documents and "
             f"{n_words:,} words needs about {needed / 1e9:,.1f} GB of memory, and this machine "
-            f"has {installed / 1e9:,.1f} GB. Use fewer topics, documents or words (raise min_df)."
+            f"has {limit / 1e9:,.1f} GB. Use fewer topics, documents or words (raise min_df)."
         )
 
 
-def _installed_memory() -> int | None:
-    try:
-        return max(0, os.sysconf("SC_PHYS_PAGES")) * os.sysconf("SC_PAGE_SIZE")
-    except (AttributeError, ValueError, OSError):  # Windows has no sysconf
-        return None
+def _bytes_needed(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longest_doc: int) -> int:
+    doc_cells, word_cells = n_docs * padded(n_topics), n_words * padded(n_topics)
+    if n_topics > MAX_DENSE_TOPICS and doc_cells > MAX_WIDE_TABLE_CELLS:
+        doc_counts = 6 * min(doc_cells, n_tokens)
+    else:
+        doc_counts = (2 if longest_doc < 2**16 else 4) * doc_cells
+    # A token's document, word and topic, and its share of the checked input.
+    tokens = 17 * n_tokens + 4 * longest_doc
+    # The words' counts, and the topics in float64 with a copy for cross-fitting.
+    topics = 20 * word_cells
+    # The likelihood reads the non-zero counts, of which there are seldom more than this.
+    return tokens + doc_counts + topics + 12 * min(doc_cells, n_tokens // 3)
+
+
+def _memory_limit() -> int | None:
+    limits = []
+    with suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path in _CONTAINER_LIMITS:
+        with suppress(ValueError, OSError):  # it says "max" if there is none
+            limits.append(int(Path(path).read_text()))
+    return min((limit for limit in limits if limit > 0), default=None)

@@ -1,10 +1,24 @@
 """Which topics each token may take."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from sslda._gibbs.vector import aligned_zeros, padded
+from sslda._gibbs.memory import aligned_zeros
+from sslda._gibbs.vector import LANES, padded
+from sslda._jit import lean
+
+
+class Rules(NamedTuple):
+    """Restrictions as kernels read them. A rule lists only the vectors that hold its topics."""
+
+    of_docs: np.ndarray
+    of_words: np.ndarray
+    sizes: np.ndarray  # how many topics each rule allows
+    starts: np.ndarray  # where its vectors begin in the two arrays below
+    offsets: np.ndarray  # the first topic of each vector
+    masks: np.ndarray  # float32, vectors x lanes: 1 for an allowed topic, else 0
 
 
 @dataclass(frozen=True)
@@ -25,10 +39,30 @@ class Restrictions:
     def n_topics(self) -> int:
         return self.allowed.shape[1]
 
-    def rules_of(self, docs: np.ndarray, words: np.ndarray) -> np.ndarray:
-        """Return the rule of each pair of a document and a word."""
-        word_rules = self.word_rules[words]
-        return np.where(word_rules, word_rules, self.doc_rules[docs])
+    def for_kernels(self) -> Rules:
+        padding = (0, 0), (0, padded(self.n_topics) - self.n_topics)
+        vectors = np.pad(self.allowed, padding).reshape(len(self.allowed), -1, LANES)
+        is_used = vectors.any(axis=2)
+        return Rules(
+            self.doc_rules,
+            self.word_rules,
+            sizes=self.allowed.sum(axis=1),
+            starts=starts_of(is_used.sum(axis=1)).astype(np.uint64),
+            offsets=(np.nonzero(is_used)[1] * LANES).astype(np.uint32),
+            masks=as_masks(vectors[is_used]),
+        )
+
+
+@lean
+def rule_of(rules: Rules, doc: int, word: int) -> int:
+    """Return the rule of a token."""
+    of_doc, of_word = rules.of_docs[doc], rules.of_words[word]
+    return of_word if of_word else of_doc
+
+
+def starts_of(sizes: np.ndarray) -> np.ndarray:
+    """Return where each of some consecutive runs begins, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 def as_masks(allowed: np.ndarray) -> np.ndarray:

@@ -1,30 +1,24 @@
-"""A Numba type for a vector of float32 lanes.
+"""A Numba type for a vector of float32 lanes, and its arithmetic.
 
 It is written in LLVM's generic vector IR, which lowers to AVX, SSE or NEON alike.
 No operation is fused or reordered, so every CPU computes the same bits.
-
-Offsets count the elements of a C-contiguous array of any shape, and are not checked.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.extending import models, overload, register_model
-from numpy.typing import DTypeLike
 
 # Callers leave out an intrinsic's first argument, which Numba's own annotations do not say.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
-LANES = 8
-_CACHE_LINE = 64
-_I32 = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(_I32, LANES)
+LANES = 16
+I32 = ir.IntType(32)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+INTEGERS = ir.VectorType(I32, LANES)
 
 
 def padded(length: int) -> int:
@@ -32,80 +26,37 @@ def padded(length: int) -> int:
     return -(-length // LANES) * LANES
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """Allocate zeros that start on a cache line, so that no vector straddles two lines."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
 class _VectorType(types.Type):
     def __init__(self) -> None:
         super().__init__(name=f"sslda_float32x{LANES}")
 
 
-_vector = _VectorType()
+vector_type = _VectorType()
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, FLOATS)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), pointee.as_pointer())
+def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(INTEGERS, lanes))
 
 
-def _holds(array: Any, *dtypes: Any) -> bool:
-    return isinstance(array, types.Array) and array.layout == "C" and array.dtype in dtypes
-
-
-def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(_INTEGERS, lanes))
+def spread(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, I32(0))
+    return shuffle(builder, first, first, [0] * LANES)
 
 
 @intrinsic
-def load(_: Any, array: Any, offset: Any) -> Any:
-    """Read a vector from a float32 array, or convert one from an int32 array."""
+def if_at_most(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """Choose between two vectors, lane by lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        stored = _FLOATS if array.dtype == types.float32 else _INTEGERS
-        value = builder.load(_address(context, builder, signature, arguments, stored), align=4)
-        return value if stored is _FLOATS else builder.sitofp(value, _FLOATS)
+        return builder.select(builder.fcmp_ordered("<=", *arguments[:2]), *arguments[2:])
 
-    if _holds(array, types.float32, types.int32):
-        return _vector(array, types.intp), generate
-    return None
-
-
-@intrinsic
-def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
-    """Write a vector to a float32 array."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, _FLOATS)
-        builder.store(arguments[2], address, align=4)
-
-    if _holds(array, types.float32):
-        return types.void(array, types.intp, _vector), generate
-    return None
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start to fetch the cache line that holds an element."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, ir.IntType(8))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
-        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-        for_reading, every_level, data_cache = _I32(0), _I32(3), _I32(1)
-        builder.call(function, [address, for_reading, every_level, data_cache])
-
-    return types.void(array, types.intp), generate
+    return vector_type(vector_type, vector_type, vector_type, vector_type), generate
 
 
 @intrinsic
@@ -113,10 +64,9 @@ def splat(_: Any, value: Any) -> Any:
     """Copy a number to every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_FLOATS(None), arguments[0], _I32(0))
-        return _shuffle(builder, first, first, [0] * LANES)
+        return spread(builder, arguments[0])
 
-    return _vector(types.float32), generate
+    return vector_type(types.float32), generate
 
 
 @intrinsic
@@ -128,11 +78,11 @@ def total(_: Any, value: Any) -> Any:
         half = LANES // 2
         while half:
             partners = [i ^ half for i in range(LANES)]
-            sums = builder.fadd(sums, _shuffle(builder, sums, sums, partners))
+            sums = builder.fadd(sums, shuffle(builder, sums, sums, partners))
             half //= 2
-        return builder.extract_element(sums, _I32(0))
+        return builder.extract_element(sums, I32(0))
 
-    return types.float32(_vector), generate
+    return types.float32(vector_type), generate
 
 
 @intrinsic
@@ -146,23 +96,36 @@ def prefix_sum(_: Any, value: Any) -> Any:
         half = 1
         while half < LANES:
             sources = [i // half * half - 1 if i & half else LANES + i for i in range(LANES)]
-            sums = builder.fadd(sums, _shuffle(builder, sums, _FLOATS([-0.0] * LANES), sources))
+            sums = builder.fadd(sums, shuffle(builder, sums, FLOATS([-0.0] * LANES), sources))
             half *= 2
         return sums
 
-    return _vector(_vector), generate
+    return vector_type(vector_type), generate
 
 
 @intrinsic
-def count_up_to(_: Any, value: Any, limit: Any) -> Any:
-    """Count the lanes, all but the last, that are at most the limit's."""
+def in_lane(_: Any, value: Any, lane: Any) -> Any:
+    """Return the number in one lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(LANES))
-        bits = builder.zext(bits, context.get_value_type(types.intp))
-        return builder.ctpop(builder.and_(bits, bits.type(2 ** (LANES - 1) - 1)))
+        return builder.extract_element(*arguments)
 
-    return types.intp(_vector, _vector), generate
+    return types.float32(vector_type, types.int32), generate
+
+
+@intrinsic
+def lane_at(_: Any, weights: Any, ends: Any, point: Any) -> Any:
+    """Find the lane whose stretch holds a point. It has some weight, however `ends` was rounded."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        weights, ends, point = arguments
+        has_begun = builder.fcmp_ordered("<=", builder.fsub(ends, weights), point)
+        lanes = builder.and_(has_begun, builder.fcmp_ordered(">", weights, FLOATS(None)))
+        bits = builder.zext(builder.bitcast(lanes, ir.IntType(LANES)), ir.IntType(64))
+        zeros = builder.ctlz(builder.or_(bits, bits.type(1)), ir.IntType(1)(1))
+        return builder.xor(zeros, bits.type(63))
+
+    return types.uint64(vector_type, vector_type, vector_type), generate
 
 
 @intrinsic
@@ -170,10 +133,10 @@ def at_least_zero(_: Any, value: Any) -> Any:
     """Replace negative lanes with zero."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        zeros = _FLOATS(None)
+        zeros = FLOATS(None)
         return builder.select(builder.fcmp_ordered(">", arguments[0], zeros), arguments[0], zeros)
 
-    return _vector(_vector), generate
+    return vector_type(vector_type), generate
 
 
 def _define_operator(function: Callable[..., Any], instruction: str) -> None:
@@ -182,10 +145,10 @@ def _define_operator(function: Callable[..., Any], instruction: str) -> None:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return getattr(builder, instruction)(*arguments)
 
-        return _vector(_vector, _vector), generate
+        return vector_type(vector_type, vector_type), generate
 
     def resolve(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures
-        if left == right == _vector:
+        if left == right == vector_type:
             return lambda left, right: apply(left, right)
         return None
 

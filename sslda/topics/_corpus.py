@@ -1,5 +1,6 @@
 """Read X into counts, the same way in `fit` and afterwards."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import validate_data
 
+from sslda.topics._counting import count_new, fit_and_count
 from sslda.topics._input import as_counts, as_documents, as_words, materialize
 
 
@@ -30,7 +32,7 @@ def read_training_corpus(lda: BaseEstimator, X: Any) -> Corpus:
     documents = as_documents(X, strings_only=lda.vectorizer is None)
     if documents is not None:
         vectorizer = _unfitted_vectorizer(lda.vectorizer, words)
-        counts = as_counts(_vectorize(vectorizer.fit_transform, documents))
+        counts = as_counts(_vectorize(fit_and_count, vectorizer, documents))
         if counts.shape[0] != len(documents):
             raise ValueError("The vectorizer must return one row of counts for each document.")
         return Corpus(counts, np.asarray(vectorizer.get_feature_names_out(), object), vectorizer)
@@ -63,7 +65,7 @@ def read_new_counts(lda: BaseEstimator, X: Any, owner: BaseEstimator | None = No
             "made those counts, or fit the model on text."
         )
     else:
-        counts = as_counts(_vectorize(lda.vectorizer_.transform, documents))
+        counts = as_counts(_vectorize(count_new, lda.vectorizer_, documents))
 
     n_words = lda.components_.shape[1]
     if counts.shape[1] != n_words:
@@ -105,9 +107,9 @@ def _unfitted_vectorizer(given: Any, words: np.ndarray | None) -> Any:
     return vectorizer
 
 
-def _vectorize(method: Any, documents: list[Any]) -> Any:
+def _vectorize(count: Callable[..., Any], vectorizer: Any, documents: list[Any]) -> Any:
     try:
-        return method(documents)
+        return count(vectorizer, documents)
     except UnicodeDecodeError as error:
         rows = [n for n, doc in enumerate(documents) if doc == error.object]
         raise ValueError(

@@ -17,8 +17,34 @@ __all__ = ["as_counts", "as_documents", "as_words", "materialize"]
 
 
 def as_counts(X: Any) -> csr_array:
-    """Return a copy with int32 counts above zero, and sorted, distinct indices."""
+    """Return int32 counts above zero with sorted, distinct indices. They may share X's memory."""
     checked = check_array(X, accept_sparse=["csr", "csc", "coo"], ensure_all_finite=False)
+    counts = _plain_counts(checked)
+    if counts is None:
+        counts = _repaired_counts(checked)
+    # One kind of array, so that the kernels are compiled once.
+    is_narrow = max(counts.nnz, counts.shape[1]) <= np.iinfo(np.int32).max
+    index_type = np.int32 if is_narrow else np.int64
+    for part, dtype in ("data", np.int32), ("indices", index_type), ("indptr", index_type):
+        setattr(counts, part, np.require(getattr(counts, part), dtype, ["C", "A", "W", "E"]))
+    return counts
+
+
+def _plain_counts(checked: Any) -> csr_array | None:
+    """Take what a vectorizer gives with little copying. Return None for anything else."""
+    if not issparse(checked) or checked.format != "csr" or checked.dtype.kind != "i":
+        return None
+    if not (checked.data.size and checked.data.min() > 0 and checked.data.max() <= MAX_TOKENS):
+        return None
+    data = checked.data.astype(np.int32, copy=False)
+    counts = csr_array((data, checked.indices, checked.indptr), checked.shape)
+    counts.check_format(full_check=True)
+    if not counts.has_sorted_indices and counts.shape[1] <= counts.nnz:
+        counts = counts.tocsc().tocsr()  # twice as fast as sorting each row
+    return counts if counts.has_canonical_format else None
+
+
+def _repaired_counts(checked: Any) -> csr_array:
     if issparse(checked):
         # Widen first: adding up repeated entries could overflow a narrow type. astype would add
         # them before the indices are checked.
@@ -54,10 +80,6 @@ def as_counts(X: Any) -> csr_array:
         )
     counts.data = whole
     counts.eliminate_zeros()
-    # One index type, so that the kernels are compiled once.
-    if max(counts.nnz, counts.shape[1]) <= np.iinfo(np.int32).max:
-        counts.indices = counts.indices.astype(np.int32, copy=False)
-        counts.indptr = counts.indptr.astype(np.int32, copy=False)
     return counts
 
 

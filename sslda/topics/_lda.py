@@ -385,13 +385,12 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         self.log_likelihood_ = np.array(list(training.trace.values()))
         self.log_likelihood_iter_ = np.array(list(training.trace))
         self.n_iter_, self.converged_ = chain.n_sweeps, training.converged
-        self._doc_topic_counts = csr_array(chain.doc_topic)
-        self._word_rules = chain.restrictions.word_rules
-        self._seed_topics = chain.restrictions.allowed[: self._word_rules.max() + 1].copy()
-        self._word_totals = chain.word_topic.sum(axis=1, dtype=np.int64)
-        self._topic_totals = chain.totals + len(chain.word_topic) * training.beta
+        self._doc_topic_counts = chain.counts.doc_topic()
+        topics = chain.topics(training.alpha, training.beta)
+        self._word_rules, self._seed_topics = topics.word_rules, topics.allowed
+        self._word_totals, self._topic_totals = topics.word_totals, topics.totals
         # Stored word by word, which is how inference reads it.
-        self.components_ = (chain.word_topic + training.beta).T
+        self.components_ = topics.word_topic.T
 
     def _topics(self) -> Topics:
         return Topics(
