@@ -1,10 +1,12 @@
-"""What the benchmarks share: reading a corpus, and printing a table."""
+"""What the benchmarks share: reading a corpus, timing, and printing a table."""
 
 import argparse
 import gzip
 import json
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +43,20 @@ def read_pages(data: Path, name: str, split: str | None = None) -> tuple[list[st
     rows = read_rows(pages_file(data, name), split)
     texts = [row["text"] if "text" in row else row["html"] for row in rows]
     return texts, np.array([row["label"] for row in rows], dtype=object)
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def span(values: Sequence[float] | np.ndarray, digits: int = 1) -> str:
+    """Give the median of some repeats, and their range if there are several."""
+    if len(values) == 0:
+        return ""
+    low, middle, high = (f"{value:.{digits}f}" for value in np.percentile(values, [0, 50, 100]))
+    return f"{middle} ({low} to {high})" if len(values) > 1 else middle
 
 
 def print_header(*cells: object) -> None:

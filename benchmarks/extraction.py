@@ -1,31 +1,17 @@
 """Time QualityIndexes against mwparserfromhell's bare parse, and on broken markup."""
 
-import time
-from collections.abc import Callable
-from functools import partial
-
 import mwparserfromhell
 import numpy as np
-from corpora import articles_file, parser_with_data, print_header, print_row, read_rows
+from corpora import articles_file, parser_with_data, print_header, print_row, read_rows, span, timed
 
 from sslda import QualityIndexes
 
 UNCLOSED = "<div><ref>[[File:a.jpg|{{cite|x=[[b|"
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def strip_code(articles: list[str]) -> None:
     for article in articles:
         mwparserfromhell.parse(article).strip_code()
-
-
-def summary(values: np.ndarray, digits: int) -> str:
-    return "{1:.{3}f} ({0:.{3}f} to {2:.{3}f})".format(*np.quantile(values, [0, 0.5, 1]), digits)
 
 
 def main() -> None:
@@ -43,19 +29,17 @@ def main() -> None:
         "default": QualityIndexes().transform,
         f"n_jobs={options.jobs}": QualityIndexes(n_jobs=options.jobs).transform,
     }
-    runs = [
-        [seconds(partial(read, articles)) for read in readers.values()] for _ in range(options.runs)
-    ]
+    runs = [[timed(read, articles) for read in readers.values()] for _ in range(options.runs)]
     times = np.transpose(runs)
     print(f"{len(articles)} articles, {sum(map(len, articles)) / 1e6:.0f} M characters\n")
     print_header("reader", "articles/s", "times mwparserfromhell's")
     for name, taken in zip(readers, times, strict=True):
-        print_row([name, summary(len(articles) / taken, 0), summary(times[0] / taken, 1)])
+        print_row([name, span(len(articles) / taken, 0), span(times[0] / taken, 1)])
 
     print()
     print_header("unclosed groups of tags, links and templates", "seconds")
     for n_groups in 2_000, 20_000, 200_000:
-        taken = seconds(partial(QualityIndexes().transform, [UNCLOSED * n_groups]))
+        taken = timed(QualityIndexes().transform, [UNCLOSED * n_groups])
         print_row([f"{n_groups:,}", f"{taken:.2f}"])
 
 

@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 from budgets import TASKS, Draw, read_task
-from corpora import parser_with_data, print_header, print_row
+from corpora import parser_with_data, print_header, print_row, span
 from rivals import svm
 from threadpoolctl import threadpool_limits
 
@@ -42,8 +42,7 @@ def main() -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
     print_header(*(f"{name}, s" for name in work), "ratio", "the process's peak, GB")
-    ratio = f"{np.median(ratios):.1f} ({ratios.min():.1f} to {ratios.max():.1f})"
-    print_row([*np.median(seconds, axis=0).round(1), ratio, f"{peak:.2f}"])
+    print_row([*np.median(seconds, axis=0).round(1), span(ratios), f"{peak:.2f}"])
 
 
 if __name__ == "__main__":

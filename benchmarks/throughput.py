@@ -1,135 +1,138 @@
-"""Sampler throughput beside tomotopy and lda, on the same tokens, priors and sweeps.
+"""Compare the installed LDA libraries: tokens a second, time to a perplexity, and peak memory.
 
-Our time is a whole `fit` on the count matrix. tomotopy's is `train` alone, after it has loaded
-and initialised the documents, and with several threads it gets its fastest parallel scheme.
-The samplers take turns, so that a noisy spell hits them alike.
+The libraries take turns, so that a noisy spell hits them alike. tomotopy gets the instruction set
+and parallel scheme that were fastest in a short trial.
 """
 
-import logging
-import time
-import warnings
-from collections import defaultdict
-from collections.abc import Callable
-from functools import partial
+import argparse
+import multiprocessing
+import os
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from importlib import metadata
+from itertools import product
+from pathlib import Path
 from typing import Any
+from unittest import mock
 
-import lda
-import numpy as np
-import tomotopy
-from corpora import parser_with_data, print_header, print_row, read_pages
-from scipy.special import gammaln
-from sklearn.feature_extraction.text import CountVectorizer
+import machine
+from libraries import ALPHA, BETA, TRAINERS, Job, run
+from matrices import generate_counts, hold_out, read_counts
+from scipy.sparse import save_npz
+from throughput_report import print_rows, print_table_head, summarize, write_files
 
-from sslda import SemiSupervisedLDA
-
-ALPHA, BETA = 0.1, 0.01
-
-#: Seconds, and the joint log-likelihood of the last state.
-Run = tuple[float, float]
+_AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "TOMOTOPY_ISA": "avx2"}
+_STOPS = 1 / 12, 1 / 6, 1 / 3, 1 / 2, 3 / 4, 1
 
 
-def timed(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+def positive(text: str) -> int:
+    if float(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(float(text))
 
 
-def run_sslda(counts: Any, n_topics: int, sweeps: int, seed: int, threads: int) -> Run:
-    model = SemiSupervisedLDA(
-        n_topics,
-        doc_topic_prior=ALPHA,
-        topic_word_prior=BETA,
-        optimize_priors=False,
-        max_iter=sweeps,
-        tol=0,
-        n_jobs=threads,
-        random_state=seed,
-    )
-    return timed(lambda: model.fit(counts)), model.log_likelihood_[-1]
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("corpus", nargs="?", type=Path, help="lines of text, .jsonl, a folder or .npz counts")
+    add("--generate", type=positive, default=2_000_000, help="the tokens to draw, with no corpus")
+    add("--min-df", type=positive, default=5, help="the fewest documents that a word must be in")
+    add("--topics", type=positive, nargs="+", default=[50])
+    add("--threads", type=positive, nargs="+", default=[1])
+    add("--libraries", nargs="+", choices=list(TRAINERS), default=list(TRAINERS))
+    add("--sweeps", type=positive, default=60)
+    add("--repeats", type=positive, default=1)
+    add("--held-out", type=float, default=0.05, help="a share of the documents; 0 for speed alone")
+    add("--perplexity", type=float, help="to be reached; by default 5%% above the lowest")
+    add("--max-seconds", type=float, default=120, help="end a run at its next score after this")
+    add("--avx2", action="store_true", help="hold Numba and tomotopy to AVX2")
+    add("--out", type=Path, default=Path("build/throughput"), help="for OUT.json and OUT.png")
+    options = parser.parse_args()
+    if not 0 <= options.held_out < 1:
+        parser.error("--held-out must be at least 0 and below 1")
+    if options.perplexity and not options.held_out:
+        parser.error("--perplexity needs a --held-out above 0")
+    return options
 
 
-def run_tomotopy(counts: Any, n_topics: int, sweeps: int, seed: int, threads: int) -> Run:
-    schemes = tomotopy.ParallelScheme
-    runs = []
-    for scheme in [schemes.NONE] if threads == 1 else [schemes.PARTITION, schemes.COPY_MERGE]:
-        model = tomotopy.LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=seed)
-        model.optim_interval = 0
-        for row in counts:
-            model.add_doc(np.repeat(row.indices, row.data).astype(str).tolist())
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)  # threads make it unrepeatable
-            model.train(0, workers=threads, parallel=scheme)
-            seconds = timed(partial(model.train, sweeps, workers=threads, parallel=scheme))
-        runs.append((seconds, tomotopy_log_likelihood(model)))
-    return min(runs)
+def installed_versions(names: list[str]) -> dict[str, str]:
+    versions = {}
+    for name in names:
+        try:
+            versions[name] = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            print(f"{name} is not installed, and is left out.")
+    return versions
 
 
-def tomotopy_log_likelihood(model: Any) -> float:
-    """Apply the formula that sslda and lda report to tomotopy's assignments."""
-    lengths = [len(doc) for doc in model.docs]
-    docs = np.repeat(np.arange(len(lengths)), lengths)
-    words = np.concatenate([doc.words for doc in model.docs])
-    topics = np.concatenate([doc.topics for doc in model.docs])
-    total = 0.0
-    for rows, columns, prior in (docs, topics, ALPHA), (topics, words, BETA):
-        table = np.zeros((rows.max() + 1, columns.max() + 1))
-        np.add.at(table, (rows, columns), 1)
-        mass = table.shape[1] * prior
-        total += (gammaln(table + prior) - gammaln(prior)).sum()
-        total -= (gammaln(table.sum(axis=1) + mass) - gammaln(mass)).sum()
-    return total
+def run_apart(job: Job) -> dict[str, Any]:
+    """Run a job in a new process, which has its own peak memory and environment."""
+    blas = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+    with (
+        mock.patch.dict(os.environ, blas | job.environment),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
+    ):
+        return process.submit(run, job).result()
 
 
-def run_lda(counts: Any, n_topics: int, sweeps: int, seed: int) -> Run:
-    logging.getLogger("lda").setLevel(logging.ERROR)
-
-    def fit(n_iter: int) -> Run:
-        model = lda.LDA(n_topics, n_iter, alpha=ALPHA, eta=BETA, random_state=seed, refresh=10**6)
-        return timed(lambda: model.fit(counts)), model.loglikelihood()
-
-    # Its set-up is a Python loop over the tokens, which is not charged to its sampler.
-    (set_up, _), (seconds, log_likelihood) = fit(0), fit(sweeps)
-    return seconds - set_up, log_likelihood
-
-
-def span(values: np.ndarray) -> str:
-    low, middle, high = np.percentile(values, [0, 50, 100])
-    return f"{middle:.1f}" + (f" ({low:.1f} to {high:.1f})" if len(values) > 1 else "")
+def at_its_best(job: Job) -> Job:
+    if job.library != "tomotopy":
+        return job
+    environments = [job.environment]
+    if "TOMOTOPY_ISA" not in job.environment and machine.has_avx512():
+        environments.append({"TOMOTOPY_ISA": "avx2"})
+    schemes = ["NONE"] if job.threads == 1 else ["PARTITION", "COPY_MERGE"]
+    choices = [replace(job, environment=e, scheme=s) for e, s in product(environments, schemes)]
+    if len(choices) == 1:
+        return choices[0]
+    trial = (min(10, max(2, 1000 // job.n_topics)),)
+    return min(choices, key=lambda job: run_apart(replace(job, stops=trial))["curve"][0]["seconds"])
 
 
 def main() -> None:
-    parser = parser_with_data(__doc__)
-    parser.add_argument("--corpus", default="20news")
-    parser.add_argument("--topics", type=int, nargs="+", default=[15, 100])
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--sweeps", type=int, default=60)
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
+    options = parse_options()
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    versions = installed_versions(options.libraries)
+    if options.corpus:
+        train, test = hold_out(read_counts(options.corpus, options.min_df), options.held_out)
+    else:
+        train, test = hold_out(generate_counts(options.generate), options.held_out)
+    if not train.nnz or (options.held_out and not test.nnz):
+        raise SystemExit("The corpus is too small to split. Give more, or change --held-out.")
+    n_tokens = int(train.data.sum())
+    report = {
+        "machine": machine.describe() | {"held_to_avx2": options.avx2},
+        "versions": versions,
+        "corpus": {"documents": train.shape[0], "words": train.shape[1], "tokens": n_tokens},
+        "priors": {"alpha": ALPHA, "beta": BETA},
+    }
+    for part in report.values():
+        print(", ".join(f"{name}: {value}" for name, value in part.items()))
+    print_table_head()
 
-    texts, _ = read_pages(options.data, options.corpus)
-    counts = CountVectorizer(min_df=5, stop_words="english").fit_transform(texts)
-    counts = counts[counts.getnnz(axis=1) > 0]  # the peers take no empty document
-    n_tokens = counts.sum()
-    print(f"{counts.shape[0]:,} documents, {counts.shape[1]:,} words, {n_tokens:,} tokens")
-    print(f"tomotopy {tomotopy.__version__} ({tomotopy.isa}), lda {lda.__version__}\n")
-
-    print_header("K", "threads", "sampler", "M tokens/s", "sslda is faster by", "log p / token")
-    for n_topics in options.topics:
-        run_sslda(counts, n_topics, 1, 0, 1)  # compiles
-        for threads in options.threads:
-            job = counts, n_topics, options.sweeps
-            runs = defaultdict(list)
-            for seed in range(options.repeats):
-                runs["sslda"].append(run_sslda(*job, seed, threads))
-                runs["tomotopy"].append(run_tomotopy(*job, seed, threads))
-                if seed == 0 and threads == 1:  # once, since it takes minutes
-                    runs["lda"].append(run_lda(*job, seed))
-            our_seconds, _ = np.transpose(runs["sslda"])
-            for name, results in runs.items():
-                seconds, values = np.transpose(results)
-                rate = span(n_tokens * options.sweeps / seconds / 1e6)
-                ratio = "" if name == "sslda" else span(seconds / our_seconds[: len(seconds)])
-                print_row([n_topics, threads, name, rate, ratio, f"{values.mean() / n_tokens:.3f}"])
+    shares = _STOPS if options.held_out else [1]
+    stops = tuple(sorted({max(1, round(share * options.sweeps)) for share in shares}))
+    max_seconds = options.max_seconds
+    environment = _AVX2 if options.avx2 else {}
+    report["rows"] = []
+    with tempfile.TemporaryDirectory() as folder:
+        save_npz(Path(folder, "train.npz"), train, compressed=False)
+        save_npz(Path(folder, "test.npz"), test, compressed=False)
+        del train
+        for n_topics, threads in product(options.topics, options.threads):
+            job = Job("", Path(folder), n_topics, threads, stops, max_seconds, 0, environment)
+            names = [name for name in versions if name != "lda" or threads == 1]
+            jobs = [at_its_best(replace(job, library=name)) for name in names]
+            runs = {name: [] for name in names}
+            for seed, job in product(range(options.repeats), jobs):
+                runs[job.library].append(run_apart(replace(job, seed=seed)))
+            cycles = report["machine"]["ghz"] * 1e9 * threads
+            rows = summarize(runs, n_tokens, cycles, options.perplexity)
+            rows = [{"topics": n_topics, "threads": threads, **row} for row in rows]
+            print_rows(rows, n_tokens)
+            report["rows"] += rows
+    write_files(report, options.out)
 
 
 if __name__ == "__main__":

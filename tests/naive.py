@@ -132,8 +132,6 @@ class Sampler:
         for step, place in enumerate(places):
             doc, word = self.tokens[place]
             rule = self.restrictions.word_rules[word] or self.restrictions.doc_rules[doc]
-            if self.restrictions.allowed[rule].all():
-                rule = 0
             self.count(place, -1)
             if step % self.plan.refresh == 0 or rule != last_rule:
                 totals, last_rule = self.totals.copy(), rule

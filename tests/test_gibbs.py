@@ -233,6 +233,13 @@ def test_only_small_corpora_are_sampled_one_token_at_a_time():
     assert Plan.for_corpus(2_300_000, 18_000, 50, 64).n_groups == 16
 
 
+def test_only_rules_that_spare_vectors_take_the_narrow_loop():
+    n_vectors = np.array([8, 7, 1])
+    assert Plan(2, 16).finds_narrow(n_vectors).tolist() == [False, False, True]
+    assert Plan().finds_narrow(n_vectors).tolist() == [False, True, True]
+    assert Plan(2, 16).finds_narrow(np.full(100, 8))[1:].all()
+
+
 def test_lists_are_chosen_where_draws_or_tables_would_be_wide():
     counts, _ = generated_counts(20, 30, 3)
     assert not Chain(counts, unrestricted(counts, 256), 0).schedule.plan.is_sparse

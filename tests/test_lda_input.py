@@ -9,6 +9,8 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
 from sslda import SemiSupervisedLDA
+from sslda._gibbs import limits
+from sslda.topics._input import as_counts
 
 COUNTS = CountVectorizer().fit_transform(D).toarray()
 LABELS = ["a", "", "b", ""]
@@ -208,3 +210,23 @@ def test_a_failed_refit_leaves_no_half_model():
         lda.fit(np.eye(50))
     with pytest.raises(NotFittedError):
         lda.transform(np.eye(50))
+
+
+def test_a_containers_memory_limit_counts(tmp_path, monkeypatch):
+    (tmp_path / "none").write_text("max\n")
+    (tmp_path / "small").write_text("100000000\n")
+    monkeypatch.setattr(limits, "_CONTAINER_LIMITS", [tmp_path / "none", tmp_path / "small"])
+    with pytest.raises(
+        ValueError, match=r"needs about 2\.\d GB of memory, and this machine has 0\.1"
+    ):
+        SemiSupervisedLDA().fit([[10**8]])
+
+
+def test_plain_counts_are_used_without_a_copy_and_left_as_they_were():
+    X = sparse.csr_array(np.array(COUNTS, np.int32))
+    assert np.shares_memory(as_counts(X).data, X.data)
+    backwards = X[:, ::-1]
+    before = backwards.indices.copy()
+    assert not backwards.has_sorted_indices
+    assert as_counts(backwards).indices.tolist() == backwards.sorted_indices().indices.tolist()
+    np.testing.assert_array_equal(backwards.indices, before)

@@ -19,7 +19,6 @@ from sslda._gibbs.hints import short_loop
 from sslda._gibbs.lists import as_csr
 from sslda._gibbs.memory import aligned_zeros, load, prefetch, store
 from sslda._gibbs.random import SECOND, uniforms
-from sslda._gibbs.restrictions import rule_of
 from sslda._gibbs.schedule import Schedule
 from sslda._gibbs.tokens import UNASSIGNED, Tokens
 from sslda._gibbs.vector import LANES, in_lane, padded, splat
@@ -40,7 +39,7 @@ class _Tables(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    scales: np.ndarray  # 1 / (n_k + V * beta), and 0 for padding
+    scales: np.ndarray  # for each wide rule, 1 / (n_k + V * beta) where it allows, and else 0
     running: np.ndarray  # for each stream, a row of sums down the lanes
     sums: np.ndarray  # the last vector of each row
     tops: np.ndarray  # where each row begins
@@ -53,7 +52,7 @@ class DenseCounts:
     """Tokens per document and topic, and per word and topic."""
 
     def __init__(self, schedule: Schedule, tokens: Tokens, pseudo_counts: coo_array) -> None:
-        self._tokens, self._plan = tokens, schedule.plan
+        self._tokens, self._schedule = tokens, schedule
         n_words, self._n_topics = pseudo_counts.shape
         self._width = width = padded(self._n_topics)
         self._doc_cells = _new_table(schedule.doc_lengths, width)
@@ -76,11 +75,12 @@ class DenseCounts:
 
     def new_worker(self, board: Board) -> Worker:
         """Return a function for one thread to call."""
-        width, plan = self._width, self._plan
+        width, plan = self._width, self._schedule.plan
         is_known = plan.specialize and width <= _MAX_KNOWN_VECTORS * LANES
         known_width = (True,) * (width // LANES) if is_known else ()
         tables = _Tables(self._doc_cells, self._word_cells, known_width)
-        floats = (aligned_zeros((size,), np.float32) for size in (width, LANES * width, LANES**2))
+        sizes = self._schedule.n_wide_rules * width, LANES * width, LANES**2
+        floats = (aligned_zeros((size,), np.float32) for size in sizes)
         scratch = _Scratch(*floats, *aligned_zeros((4, LANES), np.int32))
         scratch.tops[:] = np.arange(LANES) * width
         steps = plan.n_streams, plan.refresh
@@ -142,16 +142,16 @@ def _sample_section(
     scratch: _Scratch,
     steps: tuple[int, int],
     section: int,
-    is_restricted: bool,
+    is_narrow: bool,
 ) -> None:
     """Draw topics with the weights (n_dk + alpha) * (n_wk + beta) / (n_k + V * beta)."""
-    docs, words, topics, starts = tokens
+    docs, words, topics, token_rules, starts = tokens
     doc_topic, word_topic, known_width = tables
     alpha, beta, smoothing, rules, key = model
     scales, running, sums, tops, bottoms, begins, drawn = scratch
     n_streams, refresh = steps
-    width, lanes = index(len(known_width) * LANES or len(scales)), index(LANES)
-    stop = starts[section + 1]
+    width, lanes = index(len(known_width) * LANES or len(running) // LANES), index(LANES)
+    stop, has_rules = starts[section + 1], is_narrow or len(scales) > width
 
     until_refresh = 0
     for first in range(starts[section], stop, n_streams):
@@ -171,34 +171,36 @@ def _sample_section(
         if until_refresh == 0:
             until_refresh = refresh
             for at in range(0, np.int64(width), LANES):
-                store(scales, at, load(rules.masks, at) / (load(totals, at) + splat(smoothing)))
+                scale = splat(1.0) / (load(totals, at) + splat(smoothing))
+                for row in range(at, at + 1 if is_narrow else len(scales), np.int64(width)):
+                    short_loop()
+                    store(scales, row, scale * load(rules.masks, row))
         until_refresh -= 1
 
-        n_rows = index(1) if is_restricted else width // lanes
+        n_rows = index(1) if is_narrow else width // lanes
         for stream in range(active):
             short_loop()
             token = index(first) + stream
             doc, word = docs[token], words[token]
             next_doc, next_word = docs[token + ahead], words[token + ahead]
+            rule = index(token_rules[token] if has_rules else 0)
             begin, end = index(0), width // lanes
-            if is_restricted:
-                rule = rule_of(rules, doc, word)
-                begin, end = rules.starts[rule], rules.starts[rule + 1]
-                if len(known_width) == 1:
-                    end = begin + index(1)
+            if is_narrow:
+                begin, end = rules.starts[rule], rules.starts[rule + index(1)]
                 begins[stream], bottoms[stream] = begin, (end - begin - index(1)) * lanes
                 n_rows = max(n_rows, end - begin)
             so_far, cell = splat(-0.0), stream * width
             for vector in range(begin, end):
                 short_loop()
-                k = vector * lanes
-                if is_restricted:
-                    k = index(0 if len(known_width) == 1 else rules.offsets[vector])
+                if is_narrow:
+                    k = index(rules.offsets[vector])
+                    scale = load(scales, k) * load(rules.masks, rule * width + k)
+                else:
+                    k = vector * lanes
+                    scale = load(scales, rule * width + k)
                 prefetch(doc_topic, next_doc * width + k)
                 prefetch(word_topic, next_word * width + k)
-                weights = (load(doc_topic, doc * width + k) + splat(alpha)) * load(scales, k)
-                if is_restricted:
-                    weights = weights * load(rules.masks, vector * lanes)
+                weights = (load(doc_topic, doc * width + k) + splat(alpha)) * scale
                 so_far = so_far + weights * (load(word_topic, word * width + k) + splat(beta))
                 store(running, cell, so_far)
                 cell += lanes
@@ -208,13 +210,13 @@ def _sample_section(
         if n_streams == 1:
             drawn[0] = draw_one(running, n_rows, in_lane(across, 0), in_lane(down, 0))
         else:
-            lasts = load(bottoms, 0) if is_restricted else splat(width - lanes)
+            lasts = load(bottoms, 0) if is_narrow else splat(width - lanes)
             store(drawn, 0, draw_many(running, sums, load(tops, 0), lasts, n_rows, across, down))
 
         for stream in range(active):
             short_loop()
             token, new = index(first) + stream, index(np.uint32(drawn[stream]))
-            if is_restricted and len(known_width) != 1:
+            if is_narrow:
                 new = rules.offsets[index(begins[stream]) + new // lanes] + new % lanes
             doc_cell, word_cell = docs[token] * width + new, words[token] * width + new
             topics[token] = new

@@ -45,8 +45,8 @@ def _bytes_needed(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longe
         doc_counts = 6 * min(doc_cells, n_tokens)
     else:
         doc_counts = (2 if longest_doc < 2**16 else 4) * doc_cells
-    # A token's document, word and topic, and its share of the checked input.
-    tokens = 17 * n_tokens + 4 * longest_doc
+    # A token's document, word, topic and rule, and its share of the checked input.
+    tokens = 20 * n_tokens + 4 * longest_doc
     # The words' counts, and the topics in float64 with a copy for cross-fitting.
     topics = 20 * word_cells
     # The likelihood reads the non-zero counts, of which there are seldom more than this.

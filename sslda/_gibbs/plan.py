@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from sslda._gibbs.vector import LANES
 
 #: Up to this many topics, tables are as fast as lists.
@@ -16,6 +18,7 @@ _MAX_BLOCK_TOKENS = 2**20
 _MAX_GROUPS = 64
 _MIN_VISIT_TOKENS = 16
 _WORTH_COMPILING = 2**20
+_MAX_SCALED_VECTORS = 512
 
 
 @dataclass(frozen=True)
@@ -53,3 +56,13 @@ class Plan:
         ):
             n_groups //= 2
         return cls(n_groups, refresh=512, is_sparse=True)
+
+    def finds_narrow(self, n_vectors: np.ndarray) -> np.ndarray:
+        """Say for which rules, of so many vectors each, a token should visit only those vectors.
+
+        That has a cost of its own. The other way is the loop of a free token, with a masked copy
+        of the topics' totals, and such copies must be few and seldom renewed.
+        """
+        if self.n_streams == 1 or len(n_vectors) * n_vectors[0] > _MAX_SCALED_VECTORS:
+            return np.arange(len(n_vectors)) > 0
+        return 1.25 * n_vectors + 2 < n_vectors[0]

@@ -16,9 +16,9 @@ class Rules(NamedTuple):
     of_docs: np.ndarray
     of_words: np.ndarray
     sizes: np.ndarray  # how many topics each rule allows
-    starts: np.ndarray  # where its vectors begin in the two arrays below
+    starts: np.ndarray  # where its vectors begin in `offsets`
     offsets: np.ndarray  # the first topic of each vector
-    masks: np.ndarray  # float32, vectors x lanes: 1 for an allowed topic, else 0
+    masks: np.ndarray  # float32, rules x padded topics: 1 for an allowed topic, else 0
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,15 @@ class Restrictions:
         return self.allowed.shape[1]
 
     def for_kernels(self) -> Rules:
-        padding = (0, 0), (0, padded(self.n_topics) - self.n_topics)
-        vectors = np.pad(self.allowed, padding).reshape(len(self.allowed), -1, LANES)
-        is_used = vectors.any(axis=2)
+        masks = as_masks(self.allowed)
+        is_used = masks.reshape(len(masks), -1, LANES).any(axis=2)
         return Rules(
             self.doc_rules,
             self.word_rules,
             sizes=self.allowed.sum(axis=1),
             starts=starts_of(is_used.sum(axis=1)).astype(np.uint64),
             offsets=(np.nonzero(is_used)[1] * LANES).astype(np.uint32),
-            masks=as_masks(vectors[is_used]),
+            masks=masks,
         )
 
 

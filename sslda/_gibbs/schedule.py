@@ -2,8 +2,9 @@
 
 Documents and words are each cut into G groups, which cuts the tokens into G x G blocks. The G
 blocks on a diagonal share no document and no word, so threads can sample them at once. A block
-has two sections: its free tokens, then its restricted ones. Each section is cut again into
-streams, stored interleaved, whose draws overlap within one core.
+has two sections: the tokens that weigh every vector of topics, then the narrow ones that weigh
+only their rule's. Each is cut again into streams, stored interleaved, whose draws overlap within
+one core.
 
 All of this follows from the corpus alone, so the number of threads cannot change a result.
 """
@@ -54,8 +55,9 @@ class Schedule:
         self.doc_lengths, self.word_totals = per_doc.sum(axis=0), per_word.sum(axis=0)
         self.n_sampled = int(per_doc[1].sum())
 
-        n_vectors = (per_rule * (rules.sizes > 1)) @ np.diff(rules.starts).astype(np.int64)
-        mean_width = LANES * int(n_vectors) / max(1, self.n_sampled)
+        per_rule[rules.sizes == 1] = 0
+        n_vectors = np.diff(rules.starts).astype(np.int64)
+        mean_width = LANES * int(per_rule @ n_vectors) / max(1, self.n_sampled)
         n_docs, n_topics = counts.shape[0], int(rules.sizes[0])
         self.plan = plan or Plan.for_corpus(self.n_sampled, n_docs, n_topics, mean_width)
         n_groups = self.plan.n_groups
@@ -64,7 +66,11 @@ class Schedule:
 
         self._sections = np.empty(counts.nnz, np.uint16)
         sizes = np.zeros(2 * n_groups**2 + 1, np.int64)
-        _sort_out(self._entries, rules, doc_groups, word_groups, n_groups, self._sections, sizes)
+        is_narrow = self.plan.finds_narrow(n_vectors)
+        #: The rules of tokens that take the full width are all below this one.
+        self.n_wide_rules = 1 + int(np.flatnonzero(per_rule * ~is_narrow).max(initial=0))
+        parts = is_narrow, doc_groups * n_groups, word_groups
+        _sort_out(self._entries, rules, *parts, self._sections, sizes)
         #: Where each section begins. Block b has sections 2b and 2b + 1.
         self.starts = starts_of(sizes)
         self.block_sizes = np.diff(self.starts[:-1:2])
@@ -112,9 +118,9 @@ def _add_up(
 def _sort_out(
     entries: Entries,
     rules: Rules,
-    doc_groups: np.ndarray,
+    is_narrow: np.ndarray,
+    first_blocks: np.ndarray,
     word_groups: np.ndarray,
-    n_groups: int,
     sections: np.ndarray,
     sizes: np.ndarray,
 ) -> None:
@@ -124,8 +130,7 @@ def _sort_out(
         for entry in range(index(bounds[doc]), index(bounds[doc + 1])):
             word = index(words[entry])
             rule = rule_of(rules, index(doc), word)
-            section = 2 * (doc_groups[doc] * n_groups + word_groups[word])
-            section += rules.sizes[rule] < rules.sizes[0]
+            section = 2 * (first_blocks[doc] + word_groups[word]) + is_narrow[rule]
             if rules.sizes[rule] == 1:
                 section = len(sizes) - 1
             sections[entry] = section

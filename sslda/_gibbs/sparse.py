@@ -21,7 +21,6 @@ from sslda._gibbs.hints import short_loop
 from sslda._gibbs.lists import Lists, add_one, as_csr, count_into, drop_zeros, new_lists
 from sslda._gibbs.memory import aligned_zeros, load, look_up, prefetch, store, take_one
 from sslda._gibbs.random import SECOND, uniforms
-from sslda._gibbs.restrictions import rule_of
 from sslda._gibbs.schedule import Schedule
 from sslda._gibbs.tokens import UNASSIGNED, Tokens
 from sslda._gibbs.vector import LANES, in_lane, lane_at, padded, prefix_sum, splat, total
@@ -57,7 +56,7 @@ class SparseCounts:
 
     def count(self, totals: np.ndarray) -> None:
         """Count the tokens that have a topic."""
-        docs, words, topics, _ = self._tokens
+        docs, words, topics, *_ = self._tokens
         count_into(self._docs, docs, topics, self._schedule.doc_lengths, np.zeros_like(totals))
         count_into(self._words, words, topics, self._schedule.word_totals, totals)
 
@@ -114,10 +113,10 @@ def _sample_run(
     run: tuple[np.uint64, np.uint64, bool],
 ) -> None:
     """Sample consecutive tokens. The totals are read at the first, and where the rule changes."""
-    docs, words, topics, _ = tokens
+    docs, words, topics, token_rules, _ = tokens
     alpha, beta, _, rules, key = model
     scales, weights, running, across, down, doc_counts, visited = scratch
-    first, stop, is_restricted = run
+    first, stop, is_narrow = run
     one, lanes = index(1), index(LANES)
     for token in range(first, stop, lanes):
         store(across, token - first, uniforms(key, token))
@@ -128,8 +127,8 @@ def _sample_run(
     begin, end, base, extra = index(0), index(0), 0.0, 0.0
     for token in range(first, stop + one):
         own_rule = rule
-        if token < stop and (is_restricted or token == first):
-            own_rule = index(rule_of(rules, docs[token], words[token]))
+        if token < stop:
+            own_rule = index(token_rules[token] if is_narrow else 0)
         if token == stop or docs[token] != doc or own_rule != rule:
             if token > first:
                 _close_visit(doc_lists, doc, scratch, n_visited, alpha)
@@ -141,7 +140,7 @@ def _sample_run(
                 if token == stop:
                     return
                 rule, begin, end = own_rule, rules.starts[own_rule], rules.starts[own_rule + one]
-                base = _read_totals(totals, topics[token], model, scratch, begin, end)
+                base = _read_totals(totals, topics[token], model, scratch, rule)
             doc = index(docs[token])
             n_visited, extra = index(doc_lists.sizes[doc]), _open_visit(doc_lists, doc, scratch)
 
@@ -185,17 +184,19 @@ def _sample_run(
 
 @lean
 def _read_totals(
-    totals: np.ndarray, own: int, model: Model, scratch: _Scratch, begin: int, end: int
+    totals: np.ndarray, own: int, model: Model, scratch: _Scratch, rule: np.uint64
 ) -> float:
     """Weigh a rule's vectors for an empty document, less a token of one topic. Return the sum."""
     alpha, _, smoothing, rules, _ = model
     if own != UNASSIGNED:
         totals[own] -= 1
     sums = splat(0.0)
-    for vector in range(begin, end):
+    for vector in range(rules.starts[rule], rules.starts[rule + index(1)]):
         short_loop()
         k = rules.offsets[vector]
-        scale = load(rules.masks, vector * index(LANES)) / (load(totals, k) + splat(smoothing))
+        scale = load(rules.masks, rule * index(len(scratch.scales)) + k) / (
+            load(totals, k) + splat(smoothing)
+        )
         store(scratch.scales, k, scale)
         store(scratch.weights, k, scale * splat(alpha))
         sums = sums + scale * splat(alpha)

@@ -20,6 +20,7 @@ class Tokens(NamedTuple):
     docs: np.ndarray  # uint32
     words: np.ndarray  # uint32
     topics: np.ndarray  # uint16
+    rules: np.ndarray  # uint32, or empty if there is only rule 0
     starts: np.ndarray  # of the schedule's sections
 
 
@@ -29,7 +30,8 @@ def place_tokens(
     """Start each token in a random one of its rule's first choices, or in none if there is none."""
     size = schedule.starts[-1]
     docs, words = np.empty(size, np.uint32), np.empty(size, np.uint32)
-    tokens = Tokens(docs, words, np.empty(size, np.uint16), schedule.starts)
+    of_tokens = np.empty(size if len(rules.sizes) > 1 else 0, np.uint32)
+    tokens = Tokens(docs, words, np.empty(size, np.uint16), of_tokens, schedule.starts)
     choice_starts = starts_of(first_choices.sum(axis=1))
     choices = np.flatnonzero(first_choices) % first_choices.shape[1]
     for entries, places in schedule.walk():
@@ -62,4 +64,6 @@ def _place(
                     fraction = random_bits(key, place) >> index(32)
                     topic = choices[first + (fraction * n_choices >> index(32))]
                 tokens.docs[place], tokens.words[place], tokens.topics[place] = doc, word, topic
+                if len(tokens.rules):
+                    tokens.rules[place] = rule
                 token += index(1)

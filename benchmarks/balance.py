@@ -1,0 +1,57 @@
+"""What threads give here, and what the schedule's balance would allow on more cores.
+
+The limit counts tokens alone: each thread takes the next block of a diagonal when it is free, and
+all wait for the diagonal's last. It leaves out memory and the serial parts of a fit.
+"""
+
+import heapq
+
+import numpy as np
+from corpora import pages_file, parser_with_data, print_header, print_row, span, timed
+from libraries import new_sslda
+from matrices import generate_counts, read_counts
+
+from sslda._gibbs.restrictions import Restrictions
+from sslda._gibbs.schedule import Schedule
+from sslda.topics._input import as_counts
+
+THREADS = 2, 16, 64
+
+
+def limit(schedule: Schedule, n_threads: int) -> float:
+    longest = 0
+    for sizes in schedule.block_sizes[schedule.diagonals]:
+        loads = [0] * n_threads
+        for size in sizes:
+            heapq.heapreplace(loads, loads[0] + size)
+        longest += max(loads)
+    return schedule.n_sampled / longest
+
+
+def main() -> None:
+    parser = parser_with_data(__doc__)
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    news = read_counts(pages_file(options.data, "20news"))
+
+    print_header("K", "two threads against one")
+    for n_topics in 15, 100:
+        one, two = (new_sslda(n_topics, 60, n_jobs=n, random_state=0) for n in (1, 2))
+        new_sslda(n_topics, 1).fit(news)
+        gains = [timed(one.fit, news) / timed(two.fit, news) for _ in range(options.repeats)]
+        print_row([n_topics, span(gains, digits=2)])
+
+    print()
+    print_header("corpus", "K", "G", *(f"limit on {n} threads" for n in THREADS))
+    for name, counts in ("20news", news), ("100 M tokens", generate_counts(10**8)):
+        counts = as_counts(counts)
+        for n_topics in 50, 1024:
+            no_rules = (np.zeros(size, np.uint32) for size in counts.shape)
+            rules = Restrictions(np.ones((1, n_topics), bool), *no_rules).for_kernels()
+            schedule = Schedule(counts, rules)
+            limits = (f"{limit(schedule, n):.2f}" for n in THREADS)
+            print_row([name, n_topics, schedule.plan.n_groups, *limits])
+
+
+if __name__ == "__main__":
+    main()
