@@ -5,11 +5,13 @@ all wait for the diagonal's last. It leaves out memory and the serial parts of a
 """
 
 import heapq
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from corpora import pages_file, parser_with_data, print_header, print_row, span, timed
 from libraries import new_sslda
 from matrices import generate_counts, read_counts
+from scipy.sparse import csr_array
 
 from sslda._gibbs.restrictions import Restrictions
 from sslda._gibbs.schedule import Schedule
@@ -28,18 +30,28 @@ def limit(schedule: Schedule, n_threads: int) -> float:
     return schedule.n_sampled / longest
 
 
+def measure_gains(counts: csr_array, n_topics: int) -> tuple[float, float]:
+    """Return the gain of a second thread, and of a second core when nothing is shared."""
+
+    def fit(n_jobs: int) -> float:
+        return timed(new_sslda(n_topics, 60, n_jobs=n_jobs, random_state=0).fit, counts)
+
+    alone, shared = fit(1), fit(2)
+    with ThreadPoolExecutor(2) as pool:
+        return alone / shared, sum(alone / seconds for seconds in pool.map(fit, [1, 1]))
+
+
 def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     news = read_counts(pages_file(options.data, "20news"))
 
-    print_header("K", "two threads against one")
+    print_header("K", "two threads against one", "two separate fits at once against one")
     for n_topics in 15, 100:
-        one, two = (new_sslda(n_topics, 60, n_jobs=n, random_state=0) for n in (1, 2))
         new_sslda(n_topics, 1).fit(news)
-        gains = [timed(one.fit, news) / timed(two.fit, news) for _ in range(options.repeats)]
-        print_row([n_topics, span(gains, digits=2)])
+        gains = [measure_gains(news, n_topics) for _ in range(options.repeats)]
+        print_row([n_topics, *(span(each, digits=2) for each in np.transpose(gains))])
 
     print()
     print_header("corpus", "K", "G", *(f"limit on {n} threads" for n in THREADS))

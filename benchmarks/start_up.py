@@ -9,7 +9,11 @@ import numpy as np
 from corpora import print_header, print_row, span, timed
 
 IMPORTS = "import numba, sklearn.base, sklearn.feature_extraction.text"
-FIT = "import sslda; sslda.SemiSupervisedLDA({}, max_iter=10).fit(['disk raid', 'pawn rook'])"
+# Lists are not used below 2**15 tokens.
+FITS = {
+    "tables": "import sslda; sslda.SemiSupervisedLDA(max_iter=10).fit(['disk raid', 'pawn rook'])",
+    "lists": "import sslda; sslda.SemiSupervisedLDA(300, max_iter=1).fit([[2**14, 2**14]])",
+}
 
 
 def run(code: str, cache: str) -> None:
@@ -18,14 +22,15 @@ def run(code: str, cache: str) -> None:
 
 
 def main() -> None:
-    print_header("K", "seconds to compile", "seconds beyond importing scikit-learn and Numba")
-    for n_topics in 10, 1024:
-        fit = FIT.format(n_topics)
+    print_header(
+        "counts in", "seconds to compile", "seconds beyond importing scikit-learn and Numba"
+    )
+    for name, fit in FITS.items():
         with tempfile.TemporaryDirectory() as cache:
             cold = timed(run, fit, cache)
             times = [[timed(run, code, cache) for code in (fit, IMPORTS)] for _ in range(5)]
         warm, bare = np.transpose(times)
-        print_row([n_topics, f"{cold - np.median(warm):.1f}", span(warm - bare, digits=2)])
+        print_row([name, f"{cold - np.median(warm):.1f}", span(warm - bare, digits=2)])
 
 
 if __name__ == "__main__":

@@ -229,7 +229,7 @@ def test_the_blocked_threaded_path_reaches_the_serial_likelihood(plan):
 
 def test_only_small_corpora_are_sampled_one_token_at_a_time():
     assert Plan.for_corpus(30_000, 200, 50, 64) == Plan()
-    assert Plan.for_corpus(30_000, 200, 500, 512) == Plan(is_sparse=True)
+    assert Plan.for_corpus(30_000, 200, 500, 512) == Plan()
     assert Plan.for_corpus(2_300_000, 18_000, 50, 64).n_groups == 16
 
 
@@ -241,7 +241,7 @@ def test_only_rules_that_spare_vectors_take_the_narrow_loop():
 
 
 def test_lists_are_chosen_where_draws_or_tables_would_be_wide():
-    counts, _ = generated_counts(20, 30, 3)
+    counts, _ = generated_counts(400, 100, 3)
     assert not Chain(counts, unrestricted(counts, 256), 0).schedule.plan.is_sparse
     wide = unrestricted(counts, 257)
     assert Chain(counts, wide, 0).schedule.plan.is_sparse

@@ -9,7 +9,7 @@ from sslda._gibbs.vector import LANES
 
 #: Up to this many topics, tables are as fast as lists.
 MAX_DENSE_TOPICS = 256
-#: More topics get tables only if restrictions keep draws cheap, and the documents' is this small.
+#: With more topics, the documents' table is never larger than this.
 MAX_WIDE_TABLE_CELLS = 2**27
 
 _EXACT_BELOW = 2**15
@@ -38,10 +38,13 @@ class Plan:
     @classmethod
     def for_corpus(cls, n_tokens: int, n_docs: int, n_topics: int, mean_width: float) -> Self:
         """Plan for tokens whose allowed topics, in whole vectors, are `mean_width` on average."""
+        # Exact sampling reads every total for every token, so lists would save it no time.
+        is_exact = n_tokens < _EXACT_BELOW
         is_sparse = n_topics > MAX_DENSE_TOPICS and (
-            mean_width > MAX_DENSE_TOPICS or n_docs * n_topics > MAX_WIDE_TABLE_CELLS
+            n_docs * n_topics > MAX_WIDE_TABLE_CELLS
+            or (mean_width > MAX_DENSE_TOPICS and not is_exact)
         )
-        if n_tokens < _EXACT_BELOW:
+        if is_exact:
             return cls(is_sparse=is_sparse)
         n_groups = 1
         while n_groups < _MAX_GROUPS and (2 * n_groups) ** 2 * _MIN_BLOCK_TOKENS <= n_tokens:
