@@ -43,7 +43,7 @@ def measure_gains(counts: csr_array, n_topics: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     news = read_counts(pages_file(options.data, "20news"))
 

@@ -36,7 +36,8 @@ def with_transform(model: Any, counts: csr_array) -> Inferred:
 def with_tomotopy(model: Any, iterations: int, counts: csr_array) -> Inferred:
     docs = [model.make_doc(words) for words in as_word_lists(counts)]
     start = time.perf_counter()
-    theta, _ = model.infer(docs, iterations, workers=1)
+    # One at a time, it would copy the model for each document.
+    theta, _ = model.infer(docs, iterations, workers=1, together=True)
     seconds = time.perf_counter() - start
     return np.array(theta), seconds
 
@@ -66,7 +67,7 @@ def prepare(train: csr_array, n_topics: int, sweeps: int) -> tuple[np.ndarray, d
 def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--topics", type=int, nargs="+", default=[15, 100, 1024])
-    parser.add_argument("--sweeps", type=int, default=20)
+    parser.add_argument("--sweeps", type=int, default=10)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     train, test = hold_out(read_counts(pages_file(options.data, "20news")), 0.05)

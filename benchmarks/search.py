@@ -35,7 +35,7 @@ def profile(texts: list[str], repeats: int) -> None:
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--rows", type=int, default=4000, help="the training rows to search on")
+    parser.add_argument("--rows", type=int, default=3000, help="the training rows to search on")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     profile(read_pages(options.data, "20news")[0], repeats=3)
