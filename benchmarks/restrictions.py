@@ -11,7 +11,7 @@ CASES = (32, 1), (40, 2), (100, 1), (100, 5), (500, 1), (500, 25)
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--sweeps", type=int, default=20)
+    parser.add_argument("--sweeps", type=int, default=60)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     texts, labels = read_pages(options.data, "20news")

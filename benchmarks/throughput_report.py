@@ -123,5 +123,5 @@ def _plot(rows: list[Row]) -> Any:
                 axes.plot(*zip(*points, strict=True), ".-", color=colour, label=row["library"])
             axes.axhline(own[0]["target_perplexity"], color="grey", linestyle=":", label="target")
             axes.set(xscale="log", xlabel="seconds", ylabel="held-out perplexity")
-            axes.legend(fontsize="small")
+            axes.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     return figure

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -71,21 +71,27 @@ def read_target(y: Any, n_rows: int) -> Labels:
 
 def read_label_sets(y: Any) -> tuple[list[Label], list[frozenset[int]]]:
     """Read any number of labels a row, as classes and indices into them. -1 is no label."""
-    by_row = [value if isinstance(value, _COLLECTIONS) else [value] for value in _as_rows(y)]
-    widths = set(map(len, by_row))
+    by_row = _as_rows(y)
+    widths = {len(_as_collection(value)) for value in by_row}
     if len(widths) == 1 and widths.pop() > 1 and all(map(_is_flag, chain(*by_row))):
         raise ValueError(
             "y looks like a matrix of 0/1 indicators. Give each row the list of its labels, "
             "as MultiLabelBinarizer.inverse_transform does."
         )
-    rows = [row for row, values in enumerate(by_row) for _ in values]
-    values = [None if isinstance(v, Real) and v == -1 else v for values in by_row for v in values]
-    classes, codes = _encode(values, rows)
+    rows = [row for row, value in enumerate(by_row) for _ in _as_collection(value)]
+    values = chain.from_iterable(map(_as_collection, by_row))
+    classes, codes = _encode([None if isinstance(v, Real) and v == -1 else v for v in values], rows)
+    # Rows share these, since a new object for each would set off the garbage collector.
+    singles = [frozenset([code]) for code in range(len(classes))]
     sets: list[frozenset[int]] = [frozenset()] * len(by_row)
     for row, code in zip(rows, codes.tolist(), strict=True):
         if code != NONE:
-            sets[row] |= {code}
+            sets[row] = sets[row] | singles[code] if sets[row] else singles[code]
     return classes.tolist(), sets
+
+
+def _as_collection(value: Any) -> Collection[Any]:
+    return value if isinstance(value, _COLLECTIONS) else [value]
 
 
 def _is_flag(value: Any) -> bool:
