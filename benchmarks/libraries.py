@@ -194,6 +194,7 @@ def _train_gensim(job: Job, counts: csr_array, recorder: Recorder) -> None:
     )
     recorder.start()
     for passes in range(1, job.stops[-1] + 1):
+        model.state.numdocs = 0  # or each pass would count as more documents, and smooth less
         model.update(corpus)
         recorder.stop_at(passes, model.state.get_lambda)
 
