@@ -48,7 +48,7 @@ def main() -> None:
     news = read_counts(pages_file(options.data, "20news"))
 
     print_header("K", "two threads against one", "two separate fits at once against one")
-    for n_topics in 15, 100:
+    for n_topics in 15, 50, 100, 256, 1024:
         new_sslda(n_topics, 1).fit(news)
         gains = [measure_gains(news, n_topics) for _ in range(options.repeats)]
         print_row([n_topics, *(span(each, digits=2) for each in np.transpose(gains))])
