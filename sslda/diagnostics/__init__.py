@@ -1,7 +1,17 @@
 """Look into a fitted model and its predictions. Every function returns a DataFrame."""
 
+from sslda.diagnostics._documents import similar_documents, top_documents
 from sslda.diagnostics._reports import layer_report, node_report
+from sslda.diagnostics._suggestions import suggest_seeds
 from sslda.diagnostics._table import topic_table
 from sslda.diagnostics._words import topic_words
 
-__all__ = ["layer_report", "node_report", "topic_table", "topic_words"]
+__all__ = [
+    "layer_report",
+    "node_report",
+    "similar_documents",
+    "suggest_seeds",
+    "top_documents",
+    "topic_table",
+    "topic_words",
+]
