@@ -1,7 +1,22 @@
-"""Corpora to try the estimators on, and readers of wikis."""
+"""Readers of files and wikis, and corpora to try the estimators on."""
 
 from sslda.datasets._api_docs import load_api_docs
+from sslda.datasets._files.articles import iter_articles, read_articles
+from sslda.datasets._files.pages import iter_pages, read_pages
+from sslda.datasets._files.seed_words import read_seed_words
 from sslda.datasets._mediawiki_api import fetch_mediawiki
 from sslda.datasets._mediawiki_export import iter_mediawiki_export, read_mediawiki_export
+from sslda.datasets._synthetic_articles import make_articles
 
-__all__ = ["fetch_mediawiki", "iter_mediawiki_export", "load_api_docs", "read_mediawiki_export"]
+__all__ = [
+    "fetch_mediawiki",
+    "iter_articles",
+    "iter_mediawiki_export",
+    "iter_pages",
+    "load_api_docs",
+    "make_articles",
+    "read_articles",
+    "read_mediawiki_export",
+    "read_pages",
+    "read_seed_words",
+]
