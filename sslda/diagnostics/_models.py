@@ -59,6 +59,8 @@ def find_words(model: Any) -> np.ndarray:
 def read_documents(model: Any, X: Any) -> Documents:
     """Read X, which is what `model` itself takes."""
     steps, lda = find_route(model)
+    if isinstance(X, int):  # topic_words takes that number in the place where others take X
+        raise ValueError(f"X must be documents. For the number of words, write n_words={X}.")
     X = materialize(X)
     readable = cleaned = _texts_or_none(X)
     for step in steps:

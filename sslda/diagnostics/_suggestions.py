@@ -8,13 +8,19 @@ import numpy as np
 import pandas as pd
 
 from sslda._params import check_integer
-from sslda.diagnostics._models import find_route, find_words, infer_proportions, read_documents
+from sslda.diagnostics._models import (
+    find_lda,
+    find_route,
+    find_words,
+    infer_proportions,
+    read_documents,
+)
 from sslda.hierarchy import PageClassifier
 from sslda.hierarchy._pages.cues import CleanSeeds
 from sslda.topics import SemiSupervisedLDA
 from sslda.topics._seeds import _Matcher
 
-# Each word is given this many more that belong to no topic, so that a rare one cannot win by luck.
+# A word's share is taken as if it had this many more, in no topic, or rare words would win by luck.
 _DOUBT_IN_TOKENS = 5
 _DOUBT_IN_DOCUMENTS = 10
 
@@ -22,9 +28,9 @@ _DOUBT_IN_DOCUMENTS = 10
 def suggest_seeds(model: Any, X: Any = None, n_words: int = 10) -> pd.DataFrame:
     """Suggest new seed words for each label that names a topic.
 
-    A good seed is common under its label and rare elsewhere. A word is suggested once at most,
-    and never if a seed matches it already or a free topic has the better claim. Read the list
-    before you use it: it repeats the model's mistakes.
+    A good seed is common under its label and rare elsewhere. A word is suggested for one label
+    at most, and never if a seed matches it already, a free topic has the better claim, or it is
+    met only once. Read the list before you use it: it repeats the model's mistakes.
 
     Parameters
     ----------
@@ -51,9 +57,9 @@ def suggest_seeds(model: Any, X: Any = None, n_words: int = 10) -> pd.DataFrame:
     >>> seeds = {"storage": ["disk"], "chess": ["pawn", "gambit*"]}
     >>> lda = SemiSupervisedLDA(seed_words=seeds, random_state=0).fit(texts)
     >>> suggest_seeds(lda, texts).groupby("label")["seed"].agg(list).to_dict()
-    {'chess': ['rook'], 'storage': ['raid', 'backup']}
+    {'chess': ['rook'], 'storage': ['raid']}
     """
-    lda = find_route(model).lda
+    lda = find_lda(model)
     check_integer("n_words", n_words, 1)
     named = [label for label in lda.topic_labels_ if label != ""]
     if not named:
@@ -84,14 +90,16 @@ def suggest_seeds(model: Any, X: Any = None, n_words: int = 10) -> pd.DataFrame:
 
 def _score_by_tokens(lda: SemiSupervisedLDA, starts: np.ndarray) -> np.ndarray:
     tokens = np.add.reduceat(lda.components_ - lda.topic_word_prior_, starts)
-    return (tokens / (tokens.sum(axis=0) + _DOUBT_IN_TOKENS)) ** 2 * np.log1p(tokens)
+    totals = np.rint(tokens.sum(axis=0))
+    return (totals > 1) * (tokens / (totals + _DOUBT_IN_TOKENS)) ** 2 * np.log1p(tokens)
 
 
 def _score_by_documents(model: Any, X: Any, starts: np.ndarray) -> np.ndarray:
     counts = read_documents(model, X).counts
-    shares = np.add.reduceat(infer_proportions(find_route(model).lda, counts), starts, axis=1)
+    shares = np.add.reduceat(infer_proportions(find_lda(model), counts), starts, axis=1)
     holds = (counts > 0).astype(np.float64)
-    return (holds.T @ shares).T / (holds.sum(axis=0) + _DOUBT_IN_DOCUMENTS)
+    totals = holds.sum(axis=0)
+    return (totals > 1) * (holds.T @ shares).T / (totals + _DOUBT_IN_DOCUMENTS)
 
 
 def _usability_test(model: Any) -> Callable[[int], bool]:
