@@ -165,7 +165,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
 
         self.estimator_ = self._fit_forest(table, classes[codes], seed)
         self.blended_ = self._wants_blend(len(table), len(classes))
-        self._blend = Blend(seed).fit(table, codes) if self.blended_ else None
+        self._blend = Blend().fit(table, codes, seed) if self.blended_ else None
         self._typical = pd.DataFrame(table).groupby(codes).median().to_numpy(np.float32)
         with Threads(count_threads(self.n_jobs)) as threads:
             self._diagnose(table, codes, is_labelled, seed, threads)
