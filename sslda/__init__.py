@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sslda import datasets, metrics, model_selection, text
+    from sslda import datasets, diagnostics, metrics, model_selection, plot, text
     from sslda._labels import join_levels
+    from sslda._storage import load, save
     from sslda.hierarchy import HierarchicalForestClassifier, PageClassifier
     from sslda.quality import QUALITY_DIMENSIONS, QualityForestClassifier, QualityIndexes
     from sslda.topics import SemiSupervisedLDA, TopicCoverage
@@ -21,14 +22,21 @@ __all__ = [
     "SemiSupervisedLDA",
     "TopicCoverage",
     "datasets",
+    "diagnostics",
     "join_levels",
+    "load",
     "metrics",
     "model_selection",
+    "plot",
+    "save",
     "text",
 ]
 
 # Each is imported when it is first used: a topic model need not wait for forests and readers.
-_SUBMODULES = "datasets", "hierarchy", "metrics", "model_selection", "quality", "text", "topics"
+_SUBMODULES = [
+    *["datasets", "diagnostics", "hierarchy", "metrics", "model_selection"],
+    *["plot", "quality", "text", "topics"],
+]
 _HOMES = {
     "HierarchicalForestClassifier": "hierarchy",
     "PageClassifier": "hierarchy",
@@ -38,6 +46,8 @@ _HOMES = {
     "SemiSupervisedLDA": "topics",
     "TopicCoverage": "topics",
     "join_levels": "_labels",
+    "load": "_storage",
+    "save": "_storage",
 }
 
 

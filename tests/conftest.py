@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from benchmarks import corpora
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
+
+os.environ["MPLBACKEND"] = "Agg"
 
 DATA = Path(os.environ.get("SSLDA_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -34,3 +37,10 @@ def read_pages():
 def enwiki():
     """Return a reader of one split of the graded Wikipedia articles."""
     return lambda split: corpora.read_rows(present(corpora.articles_file(DATA)), split)
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

@@ -12,9 +12,10 @@ from sslda.datasets import load_api_docs
 
 # A part imports only from itself and from those before it.
 ORDER = [
-    *["_jit", "_threads", "_gibbs"],
+    *["_atomic", "_jit", "_threads", "_gibbs"],
     *["_params", "_progress", "_rows", "_labels", "metrics", "model_selection"],
     *["text", "topics", "hierarchy", "quality", "datasets"],
+    *["diagnostics", "plot", "_storage"],
     *["_demo", "__init__", "cli", "__main__"],
 ]
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
@@ -34,8 +35,7 @@ def test_imports_point_one_way_and_use_public_names(module):
     part = module.parts[0].removesuffix(".py")
     for library, *names in imports_of(module):
         if library == "sslda":
-            target = "__init__" if names[0] == "__version__" else names[0]
-            assert ORDER.index(target) <= ORDER.index(part)
+            assert names == ["__version__"] or ORDER.index(names[0]) <= ORDER.index(part)
         if library == "sklearn":
             assert ORDER.index(part) > ORDER.index("_gibbs")
             assert not any(name.startswith("_") for name in names)
@@ -79,7 +79,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
 )
-def test_examples_run(page, capsys):
+def test_examples_run(page, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     exec(compile("\n".join(blocks), page.name, "exec"), {})
     if page.name == "README.md":

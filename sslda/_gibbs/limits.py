@@ -30,7 +30,7 @@ def check_fits(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longest_
             "Fit on a sample of the documents."
         )
     needed = _bytes_needed(n_docs, n_words, n_topics, n_tokens, longest_doc)
-    limit = _memory_limit()
+    limit = memory_limit()
     if limit and needed > limit:
         raise ValueError(
             f"Fitting {n_topics:,} topics to {n_tokens:,} tokens, {n_docs:,} documents and "
@@ -53,7 +53,7 @@ def _bytes_needed(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longe
     return tokens + doc_counts + topics + 12 * min(doc_cells, n_tokens // 3)
 
 
-def _memory_limit() -> int | None:
+def memory_limit() -> int | None:
     limits = []
     with suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))

@@ -38,12 +38,17 @@ class CompactForest:
             importances += gains / (gains.sum() or 1)
         self.feature_importances_ = importances / (importances.sum() or 1)
 
-        # Numbering the columns in use lets a wide sparse X be made dense in small pieces.
-        self._trees = join(trees)
-        features = self._trees.features
-        is_split = features != LEAF
-        self._columns, features[is_split] = np.unique(features[is_split], return_inverse=True)
+        self._keep(trees)
         return self
+
+    @classmethod
+    def of(cls, forest: Any) -> Self:
+        """Convert one of scikit-learn's fitted forests."""
+        compact = cls(len(forest.estimators_), random_state=0)
+        compact.classes_ = forest.classes_
+        compact.feature_importances_ = forest.feature_importances_
+        compact._keep([from_sklearn(tree.tree_) for tree in forest.estimators_])
+        return compact
 
     def predict_proba(self, X: Any) -> np.ndarray:
         votes = np.zeros((X.shape[0], len(self.classes_)))
@@ -55,6 +60,13 @@ class CompactForest:
             table = np.ascontiguousarray(table.toarray() if issparse(table) else table)
             add_votes(self._trees, table, votes[rows])
         return votes / self.n_estimators
+
+    def _keep(self, trees: list[Trees]) -> None:
+        # Numbering the columns in use lets a wide sparse X be made dense in small pieces.
+        self._trees = join(trees)
+        features = self._trees.features
+        is_split = features != LEAF
+        self._columns, features[is_split] = np.unique(features[is_split], return_inverse=True)
 
     def _grow(
         self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, n_threads: int

@@ -97,7 +97,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         Each topic's word probabilities, built on access.
     doc_topic_ : ndarray of shape (n_samples, n_components_)
         The training documents' topic proportions in the last sweep, built on access. They obey
-        the labels, so they are no features for a classifier.
+        the labels, so they are no features for a classifier. `sslda.save` does not keep them.
     topic_names_ : ndarray of shape (n_components_,)
         Distinct names. A free topic is called ``topic`` and its index.
     topic_labels_ : ndarray of shape (n_components_,)
@@ -274,6 +274,10 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     @property
     def doc_topic_(self) -> np.ndarray:
         check_is_fitted(self)
+        if not hasattr(self, "_doc_topic_counts"):
+            raise AttributeError(
+                "doc_topic_ is not kept by sslda.save. Call transform on the documents."
+            )
         smoothed = self._doc_topic_counts.toarray() + self.doc_topic_prior_
         return smoothed / smoothed.sum(axis=1, keepdims=True)
 

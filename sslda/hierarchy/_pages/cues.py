@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,8 +45,12 @@ class CleanSeeds:
             for seed, is_dropped in zip(spelled, self._is_dropped, strict=True)
             if "*" not in seed and not is_dropped
         ]
-        phrases = {seed for seed in spelled if "_" in seed}
-        self._phrases = [
+
+    @cached_property
+    def _phrases(self) -> list[tuple[str, re.Pattern[str]]]:
+        """Each phrase's longest run of letters, which is quick to look for, and its pattern."""
+        phrases = {seed for group in self.by_label.values() for seed in group if "_" in seed}
+        return [
             (max(re.split("[*_]", phrase), key=len), _pattern(phrase)) for phrase in sorted(phrases)
         ]
 

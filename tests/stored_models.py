@@ -1,0 +1,156 @@
+"""Small models of every kind that a file can hold, and what they must say when it is opened.
+
+`python tests/stored_models.py` writes the files of a new format version to `tests/models/`.
+Those of a released version are never written again.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+import sslda
+from sslda import (
+    HierarchicalForestClassifier,
+    PageClassifier,
+    QualityForestClassifier,
+    QualityIndexes,
+    SemiSupervisedLDA,
+    TopicCoverage,
+)
+from sslda._storage.api import FORMAT_VERSION
+from sslda.text import TextCleaner
+
+FOLDER = Path(__file__).parent / "models"
+
+LABELLED = {
+    "Computers/Storage": [
+        "<h1>A failed disk</h1><p>One hard disk of the raid failed, so restore the backup.",
+        "Copy the backup to a second disk before you rebuild the raid.",
+        "The disk is full, and the nightly backup of the server has stopped.",
+        "A spare hard disk lets the server rebuild the volume at once.",
+    ],
+    "Games/Chess": [
+        "<title>Gambits</title><p>White gives a pawn in this gambit, and the rook gets a file.",
+        "A rook and a pawn beat a lone king, if the player is patient.",
+        "The bishop pins the knight, and the player wins a pawn.",
+        "Black declines the gambit, and brings the king to safety.",
+    ],
+    "Games/Poker": [
+        "<h2>Bluffs</h2>The player raises with a weak hand, and the others fold.",
+        "A flush beats a straight, so call the raise and take the pot.",
+        "Fold a weak hand early, and keep your chips for a flush.",
+        "The dealer burns a card, and the player with most chips bets the pot.",
+    ],
+    "": ["Check the raid every week.", "The knight forks king and rook.", "Bet half the pot."],
+}
+PAGES = [page for pages in LABELLED.values() for page in pages]
+PATHS = [path for path, pages in LABELLED.items() for _ in pages]
+SEEDS = {"Computers/Storage": ["hard disk", "backup*"], "Games/Chess": ["pawn", "rook"]}
+WORD_SEEDS = {"Computers/Storage": ["disk"], "Games/Chess": ["pawn", "gambit*"]}
+NEW_PAGES = ["<p>Which hard disk holds the backup?", "A rook ending", "Fold or raise?", ""]
+
+ARTICLES = [
+    "\n\n".join(
+        f"== Part {n} ==\n{PAGES[(row + n) % 3 * 4 + 1]}" + "<ref>A book</ref>" * (row % 3)
+        for n in range(1 + row % 3 + row % 2)
+    )
+    for row in range(60)
+]
+GRADES = ["Stub", "C", "GA"] * 20
+TABLE = pd.DataFrame(
+    {"length": [row % 3 + row % 7 / 5 for row in range(60)], "watchers": [1, np.nan, 4, 2] * 15}
+)
+
+
+def lengths(texts):
+    return np.array([[len(text), text.count("k")] for text in texts], float)
+
+
+FUNCTIONS = {"lengths": lengths}
+
+
+def lda(**params):
+    return SemiSupervisedLDA(4, seed_words=WORD_SEEDS, max_iter=20, random_state=0, **params)
+
+
+def forest(**params):
+    return HierarchicalForestClassifier(random_state=0, **params)
+
+
+def pages(**params):
+    return PageClassifier(SEEDS, forest=forest(n_estimators=3), random_state=0, **params)
+
+
+def on_pages(model, labelled=slice(None)):
+    return model.fit(PAGES[labelled], PATHS[labelled]), NEW_PAGES
+
+
+def with_forests():
+    tfidf = make_pipeline(CountVectorizer(ngram_range=(1, 2)), TfidfTransformer())
+    own = forest(estimator=ExtraTreesClassifier(3))
+    return on_pages(make_pipeline(TextCleaner(), make_union(tfidf, TfidfVectorizer()), own))
+
+
+def with_logistic_regression():
+    steps = lda(), StandardScaler(), LogisticRegression()
+    return on_pages(make_pipeline(*steps).set_output(transform="pandas"), slice(12))
+
+
+def grader():
+    last = QualityForestClassifier(5, random_state=0).set_params(coverage__lda__max_iter=10)
+    return make_pipeline(QualityIndexes(), last).fit(ARTICLES, GRADES), ARTICLES[:5]
+
+
+def blended_grader():
+    model = QualityForestClassifier(5, blend=True, random_state=0)
+    return model.set_params(estimator__max_depth=3).fit(TABLE, GRADES), TABLE[:8]
+
+
+#: By name: a function that returns a fitted model, and some input for it.
+MAKERS = {
+    "lda": lambda: on_pages(lda()),
+    "coverage": lambda: on_pages(TopicCoverage(2, similarity="corpus", random_state=0)),
+    "cleaner": lambda: on_pages(TextCleaner(extra_stop_words={"rook"})),
+    "indexes": lambda: (QualityIndexes(extended=False), ARTICLES[:2]),
+    "forest": lambda: (forest(n_estimators=3).fit(TABLE, PATHS[:12] * 5), TABLE[:8]),
+    "pages": lambda: on_pages(pages().set_params(lda__max_iter=10)),
+    "pages_extra": lambda: on_pages(pages(extra_features=FunctionTransformer(lengths))),
+    "pages_paper": lambda: on_pages(pages(method="paper").set_params(lda__max_iter=10)),
+    "pipeline": lambda: on_pages(make_pipeline(lda(), forest(n_estimators=3))),
+    "pipeline_forests": with_forests,
+    "pipeline_flat": lambda: on_pages(make_pipeline(lda(), RandomForestClassifier(3)), slice(12)),
+    "pipeline_logistic": with_logistic_regression,
+    "grader": grader,
+    "grader_blended": blended_grader,
+}
+
+
+def answers(model, X):
+    """Return, by method, a model's output as nested lists."""
+    methods = "predict", "predict_proba", "predict_score", "transform"
+    outputs = {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
+    return {name: pd.DataFrame(out).fillna(-1).to_numpy().tolist() for name, out in outputs.items()}
+
+
+def write_current_version():
+    folder = FOLDER / f"v{FORMAT_VERSION}"
+    folder.mkdir()
+    expected = {}
+    for name, make in MAKERS.items():
+        model, X = make()
+        sslda.save(model, folder / f"{name}.sslda", functions=FUNCTIONS)
+        given = X.replace(np.nan, None).to_dict("list") if isinstance(X, pd.DataFrame) else X
+        expected[name] = {"X": given, "answers": answers(model, X)}
+    lines = [f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in expected.items()]
+    (folder / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    write_current_version()
