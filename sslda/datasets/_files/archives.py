@@ -13,6 +13,7 @@ from sslda.datasets._files.folders import Entry, is_hidden, is_parts_folder
 from sslda.datasets._files.streams import check_ratio, damaged
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_DOS_CODE_PAGES = {"gb18030", "big5hkscs", "cp932", "cp949", "cp866"}
 _ZIP_ERRORS = (zipfile.BadZipFile, OSError, EOFError, ValueError, NotImplementedError)
 
 
@@ -48,8 +49,8 @@ def zip_entries(archive: zipfile.ZipFile, name: str, encoding: str | None) -> li
 def _encoding_of_names(names: bytes, encoding: str | None) -> str:
     if names.isascii() or is_utf8(names):
         return "utf-8"
-    guess = encoding or guess_encoding(names)
-    return guess if guess and (encoding or not guess.startswith("cp125")) else "cp850"
+    guess = guess_encoding(names)
+    return encoding or (guess if guess and guess in _DOS_CODE_PAGES else "cp850")
 
 
 def tar_entries(file: IO[bytes], name: str) -> list[Entry]:

@@ -23,6 +23,7 @@ FILE_NAMES = ("file", "filename", "filepath")
 ID_NAMES = ("id", "pageid", "docid", "documentid", "articleid", "url", "uri", *FILE_NAMES)
 #: What pandas calls its own index after a round trip through CSV.
 _SAVED_INDEX = "unnamed:0"
+_ARTICLE_CHARACTERS = 200
 _TOTALS = {"total", "totals", "sum", "grandtotal"}
 
 
@@ -149,15 +150,29 @@ def _text_columns(table: Table, head: list[Row], options: Options) -> list[int]:
             )
         if found:
             return found
-    if options.for_articles and any(_holds_numbers(head, c) for c in range(len(table.columns))):
-        return []
-    if options.for_articles and not head:
+    if options.for_articles and _is_table_of_numbers(table, head, options):
         return []
     raise ValueError(
         f"{table.name} has no column named 'text'. {listing(table)} Name the one that holds the "
         "text with text=. If these are no names, add a header or check delimiter=. If the table "
-        "only labels pages that are kept elsewhere, read those and pass it as labels=."
+        "only labels pages that are kept elsewhere, read those and pass it as labels=. If it is "
+        "no table, pass format=text."
     )
+
+
+def _is_table_of_numbers(table: Table, head: list[Row], options: Options) -> bool:
+    used = [_id_column(table, options), *_label_columns(table, options)]
+    others = other_columns(table, used, options)
+    if head and not any(_holds_numbers(head, column) for column in others.values()):
+        return False
+    for name, column in others.items():
+        sizes = [len(cells[column]) for _, cells in head if isinstance(cells[column], str | bytes)]
+        if sum(sizes) > _ARTICLE_CHARACTERS * len(head):
+            options.warn(
+                f"{table.name} is read as a table of numbers, since no column is named 'text' or "
+                f"'content'. If {name!r} holds the articles, name it with text=."
+            )
+    return True
 
 
 def _holds_numbers(head: list[Row], column: int) -> bool:

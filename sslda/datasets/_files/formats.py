@@ -111,7 +111,7 @@ def _format_of(stream: Stream, options: Options, known: Collection[str], needs_t
     named = _named_format(options.format or stream.suffix)
     if named in ("xlsx", "parquet", "warc", "zip", "tar"):
         if options.format or is_binary(stream.head) or not stream.head:
-            raise damaged(stream.name, f"it does not begin as a {named} file does")
+            raise damaged(stream.name, f"it does not begin as {named} files do")
         named = None
     if is_binary(stream.head) and not marked_encoding(stream.head):
         raise ValueError(
@@ -143,7 +143,7 @@ def _looks_delimited(start: str, known: Collection[str], is_sure: bool) -> bool:
         n_rows = len(first_rows(lines, delimiter)) + minus_position
         if n_known > 1 or (n_known and (share >= 0.9 if has_columns else not minus_position)):
             return True
-        if not is_sure and has_columns and share >= 0.9 and n_rows > 2 and not minus_position:
+        if not is_sure and has_columns and share >= 0.9 and n_rows > 1 and not minus_position:
             return True
     return False
 

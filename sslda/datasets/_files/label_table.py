@@ -1,5 +1,6 @@
 """The second table, which gives labels to pages that are kept elsewhere."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -45,11 +46,13 @@ class LabelTable:
                 f"{table.name} has no column named 'label'. {columns.listing(table)} "
                 "Name it, or one column a layer, with label=."
             )
-        self._keys = self._keys or rest
+        self._keys, self._rest = self._keys or rest, rest
         if self._may_lack_header and not self._rows:
             self._rows = [(table.header_number, table.columns)]
         self._lines: dict[str, _Line] = {}
+        #: The source's column that the keys are looked for in, if not its ids.
         self._field: str | None = None
+        self._blanks: dict[str, None] = {}
 
     def _label_columns(self) -> list[int]:
         if self._options.label:
@@ -75,22 +78,28 @@ class LabelTable:
             cells = {tidy(cells[key]) for _, cells in self._rows}
             return sum(bool(finders[field_for(key)].find(cell)[1]) for cell in cells)
 
-        counts = [count_found(key) for key in self._keys]
-        if not any(counts):
+        counts = {key: count_found(key) for key in self._keys}
+        if not any(counts.values()) and self._options.id is None:
+            # A column of another name must fit most rows, since numbers may fit by chance.
+            counts = {key: n for key in self._rest if (n := count_found(key)) > len(self._rows) / 2}
+        if not any(counts.values()):
             raise ValueError(
                 f"No row of {self._table.name} matches a page. Pages have names such as "
                 f"{names[None][:3]!r:.200}. {columns.listing(self._table)} Name the column "
                 "that holds such names with id=."
             )
-        key = self._keys[counts.index(max(counts))]
+        key = max(counts, key=counts.__getitem__)
         self._field = field_for(key)
         self._assign(self._read_lines(key, finders[self._field]), finders[self._field])
 
     def _read_lines(self, key: int, finder: PageFinder) -> Iterator[_Line]:
         table, rows, failed = self._table, self._rows, Examples()
         layers = self._layers or [c for c, name in enumerate(table.columns) if name and c != key]
-        if self._may_lack_header and finder.find(table.columns[key])[1]:
-            rows = [(table.header_number, table.columns), *rows]
+        if self._may_lack_header:
+            first_key, first_label = table.columns[key], table.columns[layers[0]]
+            is_used = any(tidy(cells[layers[0]]) == first_label for _, cells in rows)
+            if is_used or re.search(r"\w[./\\]\w", first_key) or finder.find(first_key)[1]:
+                rows = [(table.header_number, table.columns), *rows]
         others = columns.other_columns(table, [key, *layers], self._options)
         for number, cells in rows:
             names = [cells[layer] for layer in layers]

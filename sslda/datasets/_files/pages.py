@@ -134,4 +134,5 @@ def _as_pages(records: Sequence[Record], start: int) -> "pd.DataFrame":
         name: ([record.others.get(name) for record in records], object)
         for name in other_names(records)
     }
-    return as_frame(records, start, {"text": [record.text or "" for record in records]}, others)
+    texts = ["" if record.text is None else record.text for record in records]
+    return as_frame(records, start, {"text": texts}, others)

@@ -31,7 +31,9 @@ def find_seed_header(grid: Grid) -> int | None:
         is_first = all(_count(cells) < 2 for _, cells in grid[:position])
         # "word" may be a seed, and "Class" a category, so one name alone is too little.
         may_be_seeds = all(key in ("word", "seed", "term", "phrase") for key in words)
-        if (labels and words) or (is_first and words == keys[1:] and not may_be_seeds):
+        names_labels = len(keys) > 1 and keys[0] in ("label", "labels", "category")
+        names_words = words == keys[1:] and not may_be_seeds
+        if (labels and words) or (is_first and (names_labels or names_words)):
             return position
     return None
 
@@ -44,7 +46,8 @@ def read_layout(grid: Grid, separator: str | None, name: str) -> Iterator[Seeds]
         layers = layers or [next(c for c, key in enumerate(keys) if key)]
         # Words may run on past the last name; columns of notes are left out.
         notes = [c for c, key in enumerate(keys) if key and not _WORD_NAME.fullmatch(key)]
-        return _by_rows(grid[header + 1 :], layers, {*layers, *notes})
+        has_word_name = any(map(_WORD_NAME.fullmatch, keys))
+        return _by_rows(grid[header + 1 :], layers, {*layers, *(notes if has_word_name else ())})
     grid = _trimmed(grid)
     if grid and _is_by_columns([cells for _, cells in grid], separator, name):
         columns = zip_longest(*(cells for _, cells in grid), fillvalue="")

@@ -113,7 +113,7 @@ def _body(response: http.client.HTTPResponse) -> bytes:
         except (http.client.HTTPException, OverflowError):
             raise _Unreadable("broken chunks") from None
     coding = response.headers.get("content-encoding", "").strip().lower()
-    if coding in ("", "identity") or (b"<" in body[:4] and not is_binary(body)):
+    if coding in ("", "identity") or (body.lstrip().startswith(b"<") and not is_binary(body)):
         return body
     return _unpacked(body, coding)
 

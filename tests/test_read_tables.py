@@ -1,0 +1,307 @@
+"""Pages from CSV, TSV, xlsx, JSON Lines and Parquet, as people save them."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import sys
+import tracemalloc
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+
+from sslda.datasets import iter_pages, read_pages
+from sslda.datasets._files import frames, streams
+
+ROWS = [
+    ["id", "text", "label"],
+    ["a", 'Café: pawn, rook; "king"\nand queen', "Games/Chess"],
+    ["b", "", "NA"],
+    ["c", "null", "007"],
+    ["d", "Owls hunt.", ""],
+]
+
+
+def as_csv(rows=ROWS, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return file.getvalue()
+
+
+def as_xlsx(merged=(), **sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    for cells in merged:
+        sheet.merge_cells(cells)
+    book.save(file)
+    return file.getvalue()
+
+
+def as_zip(data):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("export", data)
+        archive.writestr("__MACOSX/._export", b"\0")
+    return file.getvalue()
+
+
+def as_parquet():
+    pytest.importorskip("pyarrow")
+    return pd.DataFrame(ROWS[1:], [7, 5, 3, 1], ROWS[0]).to_parquet(row_group_size=3)
+
+
+def as_zstd(data):
+    name = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    return pytest.importorskip(name).compress(data)
+
+
+class Pipe(io.RawIOBase):
+    """Gives a few bytes at a time, and cannot go back."""
+
+    def __init__(self, data):
+        self.file = io.BytesIO(data.encode() if isinstance(data, str) else data)
+
+    def read(self, size=-1):
+        return self.file.read(min(size, 1000))
+
+
+def read(data, **options):
+    return read_pages(Pipe(data), **options)
+
+
+OBJECTS = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
+JSON_LINES = "\n".join(map(json.dumps, OBJECTS))
+FORMATS = {
+    "csv": lambda: as_csv().encode(),
+    "jsonl": JSON_LINES.encode,
+    "xlsx": lambda: as_xlsx(Notes=[["Made in May"]], Pages=[["Pages"], [], *ROWS]),
+    "parquet": as_parquet,
+}
+PACKERS = [gzip.compress, bz2.compress, lzma.compress, as_zip, as_zstd]
+SAVED = {
+    "semicolons": as_csv(delimiter=";"),
+    "tabs": as_csv(delimiter="\t"),
+    "bars": as_csv(delimiter="|", quoting=csv.QUOTE_ALL),
+    "Windows line ends": as_csv().replace("\n", "\r\n"),
+    "old Mac line ends": as_csv().replace("\n", "\r"),
+    "no last line end": as_csv().rstrip(),
+    "title": "Pages, all of them\n\n" + as_csv(delimiter=";"),
+    "notes": "Label,May\nRows,4\n" + as_csv(),
+    "groups": "Page,Page,Ours\n" + as_csv(),
+    "hint": "sep=;\n" + as_csv(delimiter=";"),
+    "blank rows": as_csv([[], *ROWS[:2], ["", "", ""], [" "], *ROWS[2:], []]),
+    "margins": as_csv([["", *row, ""] for row in ROWS]),
+    "capitals": as_csv([[" ID", "Text ", "LABEL"], *ROWS[1:]]),
+    "spaces": as_csv(quoting=csv.QUOTE_ALL).replace('","', '" , "').replace("/", " /\xa0"),
+    "array": json.dumps(OBJECTS, indent=2),
+    **{e: as_csv().encode(e) for e in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")},
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_table_as_people_save_it_reads_as_a_clean_one(name):
+    assert read(SAVED[name]).to_dict("records") == OBJECTS
+
+
+@pytest.mark.parametrize("pack", [bytes, *PACKERS])
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_and_compression_is_told_by_content(format, pack, tmp_path):
+    data = pack(FORMATS[format]())
+    (tmp_path / "data").write_bytes(data)
+    pages = read_pages(tmp_path / "data")
+    assert pages.to_dict("records") == OBJECTS
+    pd.testing.assert_frame_equal(pd.concat(iter_pages(Pipe(data), batch_size=3)), pages)
+
+
+@pytest.mark.parametrize(
+    ("format", "pack"), [("xlsx", bytes), ("parquet", bytes), *[("csv", p) for p in PACKERS]]
+)
+def test_a_file_that_is_cut_short_is_an_error(format, pack, tmp_path):
+    data, path = pack(FORMATS[format]()), tmp_path / f"pages.{format}"
+    for end in range(12, len(data) - 1, len(data) // 12):
+        path.write_bytes(data[:end])
+        with pytest.raises(ValueError, match=r"pages\.\w+ is damaged or cut short"):
+            read_pages(path)
+
+
+@seed(0)
+@settings(max_examples=60, deadline=None, database=None)
+@given(
+    st.lists(st.text('ab ,;"\t\n|é', max_size=12), min_size=1, max_size=5),
+    st.sampled_from(",;\t"),
+)
+def test_whatever_the_csv_module_writes_comes_back(texts, delimiter):
+    data = as_csv([["text", "label"], *[[text, "A"] for text in texts]], delimiter=delimiter)
+    assert read(data)["text"].tolist() == [text.strip(" \t") for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Bücher über Schach", "cp1252"),
+        ("El niño \u2013 €5", "cp1252"),
+        ("Zażółć gęślą jaźń", "cp1250"),
+        ("Příliš žluťoučký kůň", "cp1250"),
+        ("satranç, ağaç ve şah", "cp1254"),
+        ("шахматы и пешка", "cp1251"),
+        ("国际象棋的开局与游戏", "gbk"),
+        ("チェスのゲームの規則", "cp932"),
+    ],
+)
+def test_a_code_page_is_found_even_after_much_ascii(text, encoding):
+    data = as_csv([["text", "label"], ["pawn " * 30_000, "A"], [text, "B"]]).encode(encoding)
+    assert read(data)["text"][1] == text
+
+
+def test_an_encoding_that_cannot_be_told_is_asked_for():
+    data = "text,label\npawn,A\n姐鼎熬菊,B\n".encode("gbk")
+    with pytest.raises(ValueError, match=r"line 3, is not valid .* encoding="):
+        read(data)
+    assert read(data, encoding="gbk")["text"][1] == "姐鼎熬菊"
+
+
+def test_named_columns_layers_and_row_numbers():
+    data = "Title,Body,Top,Sub,Text,Split\n\nOwls,They hunt.,Birds,Owls,x,test\n,Hi,News,,y,\n"
+    pages = read(data, text=["title", "body"], label=["top", "sub"], separator=">")
+    assert pages.to_dict("list") == {
+        "id": ["3", "4"],
+        "text": ["Owls\n\nThey hunt.", "Hi"],
+        "label": ["Birds>Owls", "News"],
+        "source_text": ["x", "y"],
+        "split": ["test", ""],
+    }
+
+
+def test_a_label_that_is_a_known_name_does_not_make_its_row_the_header():
+    assert read("words,kind\npawn,text\nrook,html\n", text="words")["id"].tolist() == ["2", "3"]
+
+
+def test_one_column_may_hold_any_delimiter():
+    assert read('Text\nOne, two; three\n"a, b"\n')["text"].tolist() == ["One, two; three", "a, b"]
+
+
+def test_tsv_without_quoting_keeps_its_quotes():
+    assert read('text\tlabel\n"Check" he said\tA\n')["text"][0] == '"Check" he said'
+
+
+def test_a_long_cell_is_read_and_the_csv_module_is_left_alone():
+    limit = csv.field_size_limit()
+    for data in (as_csv([["text"], ["a\n" * 200_000]]), json.dumps({"text": "a\n" * 200_000})):
+        assert read(data)["text"][0] == "a\n" * 200_000
+    assert csv.field_size_limit() == limit
+
+
+def test_json_keys_may_turn_up_late():
+    pages = read('{"text": "a"}\n' * 1500 + '{"Label": 7, "text": null, "more": [1]}')
+    assert pages.iloc[-1].tolist() == ["1501", "", "7", [1]]
+
+
+def test_workbook_numbers_merged_cells_and_sheets():
+    rows = [["text", "top", "sub"], [12, "Games", 1.0], ["rook", None, 2.5]]
+    data = as_xlsx(["B2:B3"], First=ROWS[:2], Second=rows)
+    for sheet in ("second", 2):
+        pages = read(data, sheet=sheet, label=["top", "sub"])
+        assert pages.to_numpy().tolist() == [["2", "12", "Games/1"], ["3", "rook", "Games/2.5"]]
+    with pytest.raises(ValueError, match=r"no sheet 'Third'.*'First', 'Second'"):
+        read(data, sheet="Third")
+    with pytest.raises(ValueError, match=r"each of the sheets.*sheet="):
+        read(as_xlsx(A=ROWS, B=ROWS))
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ('text,label\na,A\n"b,B\nc,C\n', {}, "line 3, opens a quote"),
+        ('text,label\n"a,A\n"b,B\nc,C\n', {}, "line 2, opens a quote"),
+        ('text,label\na,"A', {}, "line 2, opens a quote"),
+        ("text,label\na, b,A\n", {}, "row 2, has 3 cells.*delimiter="),
+        ("words,label\na,A\n", {}, "no column named 'text'.*'words'.*text="),
+        ("html,body\na,b\n", {}, "any of.*text="),
+        ("text,label,Label\na,A,B\n", {}, "several columns named 'label'"),
+        ("text,label\na,A\n", {"label": "kind"}, "no column 'kind', which label="),
+        ("text,x,y\na,,B\n", {"label": ["x", "y"]}, "row 2, has an empty layer"),
+        ('{"text": "a"}\n{"text": "b', {}, "line 2, is not valid JSON"),
+        ('[{"text": "a"},\n', {}, "cut short"),
+        ('{"text": "a"}\n7', {}, "line 2, has '7' in place of a JSON object"),
+        ('{"text": ["a"]}', {}, "line 1, has a list"),
+        ('{"text": "a", "label": ["A", "B"]}', {}, "one label a row"),
+        ("", {}, "is empty"),
+        (b"%PDF-1.4\n", {}, "binary file"),
+        (b"\xd0\xcf\x11\xe0", {}, "Save it as xlsx"),
+        ("<p>Owls", {"text": "body"}, "text= names a column"),
+        ("text\na", {"format": "doc"}, "format= must be"),
+        ("text\na", {"encoding": "base64"}, "no known encoding"),
+        ("text\na", {"delimiter": "::"}, "delimiter= must be"),
+        ("text\na", {"label": True}, "label= must be"),
+    ],
+)
+def test_bad_input_is_named(data, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(data, **options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("a,Games/Go\nb,games/Chess", "differ only in letter case.*'Games' and 'games'"),
+        ("a,#N/A\nb,B", "spreadsheet's error.*row 2"),
+        ("a\nb,B", "fewer cells.*row 2"),
+        ("a,A\nTotal,", "row 3, .* totals"),
+    ],
+)
+def test_doubtful_rows_are_kept_with_one_warning(rows, message):
+    with pytest.warns(UserWarning, match=message) as caught:
+        assert len(read("text,label\n" + rows)) == 2
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_labels_can_be_ignored():
+    pages = read('{"text": "a", "label": ["A", "B"], "Label": {}}', label=False)
+    assert pages.to_dict("records") == [{"id": "1", "text": "a", "label": ""}]
+
+
+def test_standard_input_and_a_missing_path(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(as_csv().encode())))
+    assert read_pages("-").to_dict("records") == OBJECTS
+    with pytest.raises(FileNotFoundError, match=r"gone\.csv"):
+        iter_pages(tmp_path / "gone.csv")
+
+
+def test_parquet_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(ImportError, match=r"\.\[parquet\]"):
+        read(b"PAR1\x15")
+
+
+def test_limits(monkeypatch):
+    with pytest.raises(ValueError, match=r"line 2, has a cell over the limit"):
+        read_pages(io.BytesIO(b"text\n" + b"a" * 10_000_001))
+    monkeypatch.setattr(streams, "_FREE_BYTES", 1000)
+    for pack in (bz2.compress, as_zip):
+        with pytest.raises(ValueError, match="unpacks to more than"):
+            read(pack(b"text\n" + b"a" * 3_000_000))
+
+
+@pytest.mark.parametrize("line", ["%s,A\n", '{"text": "%s"}\n'])
+def test_batches_are_bounded_by_characters_and_memory_does_not_grow(line, monkeypatch):
+    monkeypatch.setattr(frames, "BATCH_CHARACTERS", 100_000)
+    monkeypatch.setattr("sslda.datasets._files.tables._HEAD_CHARACTERS", 100_000)
+    header = "text,label\n" * line.endswith("A\n")
+    pipe = Pipe(header + line % ("pawn " * 2000) * 1000)
+    tracemalloc.start()
+    sizes = [len(batch) for batch in iter_pages(pipe)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert sum(sizes) == 1000
+    assert max(sizes) <= 11
+    assert peak < 4_000_000
