@@ -22,6 +22,7 @@ LAYOUTS = [
     "Our seeds\n\n,Games/Chess,pawn,gambit*,en passant\n,NA,null,café,",
     "Seeds\nTopic\tSeed 1\tSeed 2\tSeed 3\nGames/Chess\tpawn\tgambit*\ten passant\nNA\tnull\tcafé",
     "Level 1;Level 2;Keywords\nGames;Chess;pawn, gambit*, en passant\nNA;;null, café",
+    "pawn,Games/Chess\ngambit*,Games/Chess\nen passant,Games/Chess\nnull,NA\ncafé,NA",
     "Games/Chess,NA\npawn,null\ngambit*,café\nen passant,",
 ]
 
@@ -49,6 +50,8 @@ def test_a_workbook(tmp_path):
 def test_a_first_row_that_only_looks_like_a_header_is_kept():
     assert read("Office,word\nGarden,seed") == {"Office": ["word"], "Garden": ["seed"]}
     assert read("sport,ball\nnews,vote") == {"sport": ["ball"], "news": ["vote"]}
+    assert read("sport,NBA\nnews,vote") == {"sport": ["NBA"], "news": ["vote"]}
+    assert read("Nets,tcp/ip\nNews,vote") == {"Nets": ["tcp/ip"], "News": ["vote"]}
 
 
 @pytest.mark.parametrize(

@@ -49,10 +49,28 @@ def read_layout(grid: Grid, separator: str | None, name: str) -> Iterator[Seeds]
         has_word_name = any(map(_WORD_NAME.fullmatch, keys))
         return _by_rows(grid[header + 1 :], layers, {*layers, *(notes if has_word_name else ())})
     grid = _trimmed(grid)
+    if _has_words_first(grid, separator):
+        return _by_rows(grid, [1], {1})
     if grid and _is_by_columns([cells for _, cells in grid], separator, name):
         columns = zip_longest(*(cells for _, cells in grid), fillvalue="")
         return ((grid[0][0], column[:1], column[1:]) for column in columns if any(column))
     return _by_rows(grid, [0], {0})
+
+
+def _share_of_paths(cells: Sequence[str], separator: str | None) -> float:
+    return sum(separator in cell for cell in cells) / len(cells) if separator and cells else 0.0
+
+
+def _share_of_capitals(cells: Sequence[str]) -> float:
+    return sum(cell[:1].isupper() for cell in cells) / max(len(cells), 1)
+
+
+def _has_words_first(grid: Grid, separator: str | None) -> bool:
+    if len(grid) < 2 or any(len(cells) != 2 for _, cells in grid):
+        return False
+    left, right = zip(*(cells for _, cells in grid), strict=True)
+    is_plain = not _share_of_paths(left, separator) and _share_of_capitals(left) < 0.5
+    return is_plain and _share_of_paths(right, separator) > 0.5
 
 
 def _count(cells: Sequence[str]) -> int:
@@ -86,10 +104,13 @@ def _is_by_columns(rows: list[list[str]], separator: str | None, name: str) -> b
     if not across or not down:
         return False
     named = [cell for cell in down if cell]
-    for is_label in (lambda cell: bool(separator and separator in cell), lambda c: c[0].isupper()):
-        shares = [sum(map(is_label, cells)) / max(len(cells), 1) for cells in (across, named)]
-        if abs(shares[0] - shares[1]) >= 0.5:
-            return shares[0] > shares[1]
+    by_paths = _share_of_paths(across, separator) - _share_of_paths(named, separator)
+    by_capitals = _share_of_capitals(across) - _share_of_capitals(named)
+    if min(by_paths, by_capitals) <= -0.5:
+        return False
+    # Seeds may be names, but a label in the corner is written as the other labels are.
+    if by_paths >= 0.5 or (by_capitals >= 0.5 and rows[0][0][:1].isupper()):
+        return True
     has_gap = any(not above and below for above, below in pairwise(down))
     if not down[-1] and not has_gap:
         raise ValueError(
