@@ -146,10 +146,10 @@ class LayerConfusionDisplay:
         lettering = Lettering([*names, join_path(top, self.separator)])
         names = [lettering.fit(name, _WIDEST_LABEL, _FONT_SIZE) for name in names]
 
-        side = np.clip(260 / len(names), 23, 46)
+        side = max(260 / cells.shape[1], 23)
         margin = max(lettering.measure(name, _FONT_SIZE) for name in names + extra_names)
-        size = side * np.array(cells.shape[::-1]) + [margin + 60, 0.72 * margin + 90]
-        self.ax_ = axes_or_new(ax, max(size[0], 300) / 72, size[1] / 72)
+        size = side * np.array(cells.shape[::-1]) + [margin + 40, 0.72 * margin + 80]
+        self.ax_ = axes_or_new(ax, *size / 72)
         self.figure_ = self.ax_.figure
         if ax is not None:
             side = min(size_in_points(ax) / cells.shape[::-1])
@@ -161,15 +161,20 @@ class LayerConfusionDisplay:
         title += [f"under {lettering.shorten(join_path(top, self.separator), 40)}"] * bool(top)
         self.ax_.set_title(" ".join(title), fontsize="medium", **lettering.style)
         notes = ["Shade: share of the row."]
+        if self.layer not in (None, 1):
+            notes.append("Rows count only if their true path reaches this layer.")
         if len(rows) < len(under):
-            notes[0] += f" Showing the largest {len(rows)} of {len(under)} categories."
+            notes.append(f"Showing the largest {len(rows)} of {len(under)} categories.")
         add_notes(self.ax_, notes)
         return self
 
     def _draw_cells(self, cells: np.ndarray, side: float, cmap: Any) -> None:
         totals = cells.sum(axis=1, keepdims=True)
         shares = cells / np.where(totals > 0, totals, 1)
-        self.image_ = self.ax_.imshow(shares, cmap=cmap, vmin=0, vmax=1, interpolation="nearest")
+        # With square cells enforced, the layout can push long labels out of the figure.
+        self.image_ = self.ax_.imshow(
+            shares, cmap, aspect="auto", vmin=0, vmax=1, interpolation="nearest"
+        )
         figures = {place: f"{round(n, 2):.10g}" for place, n in np.ndenumerate(cells) if n}
         longest = max(map(len, figures.values()), default=1)
         style = {"ha": "center", "va": "center", "fontsize": min(10, 1.3 * side / max(longest, 3))}

@@ -75,7 +75,7 @@ class Lettering:
         from matplotlib.font_manager import FontProperties
         from matplotlib.textpath import text_to_path
 
-        font = FontProperties(self.style["fontfamily"], size=size)
+        font = FontProperties(family=self.style["fontfamily"], size=size)
         return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
@@ -87,7 +87,7 @@ def _characters_of(family: str, wanted: set[str]) -> set[str]:
     from matplotlib.font_manager import FontProperties, findfont, get_font
 
     try:
-        font = get_font(findfont(FontProperties([family]), fallback_to_default=False))
+        font = get_font(findfont(FontProperties(family=[family]), fallback_to_default=False))
     except (OSError, RuntimeError, ValueError):  # the font is gone or damaged
         return set()
     return {character for character in wanted if font.get_char_index(ord(character))}
@@ -100,14 +100,14 @@ def _installed_families() -> Iterator[str]:
     # Its list of fonts is cached on disk, and lacks those that were installed later.
     for path in sorted(set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}):
         _add_font(path)
-    regular = [font for font in fontManager.ttflist if font.style == "normal"]
+    upright = [font for font in fontManager.ttflist if font.style == "normal"]
     # Asking for a family that has no regular weight makes matplotlib log a complaint.
-    weights = {font.name for font in regular if font.weight in (400, "normal", "regular")}
-    names = {font.name for font in regular if not _MISLEADING.search(font.name)}
+    regular = {font.name for font in upright if font.weight in (400, "normal", "regular")}
+    names = {font.name for font in upright if not _MISLEADING.search(font.name)}
     yield from sorted(
         names,
         key=lambda name: (
-            name not in weights,
+            name not in regular,
             [not re.search(pattern, name) for pattern in _PREFERRED],
             name,
         ),

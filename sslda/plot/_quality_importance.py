@@ -80,7 +80,7 @@ class QualityImportanceDisplay:
         places = (1 + 0.5 * rows["is_dimension"]).cumsum()
         colours = [BLUE if is_dimension else PALE_BLUE for is_dimension in rows["is_dimension"]]
         self.bars_ = ax.barh(places, rows["value"], color=colours)
-        ax.bar_label(self.bars_, fmt="%.3f", padding=3, fontsize="small", color=GREY)
+        ax.bar_label(self.bars_, fmt="{:z.3f}", padding=3, fontsize="small", color=GREY)
         lettering = Lettering(rows["name"])
         ax.set_yticks(places, lettering.shorten_all(rows["name"], 36), **lettering.style)
         for label, is_dimension in zip(ax.get_yticklabels(), rows["is_dimension"], strict=True):

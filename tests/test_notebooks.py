@@ -1,0 +1,42 @@
+"""The notebooks run from top to bottom, draw their pictures and warn of nothing."""
+
+import nbformat
+import pytest
+from matplotlib import font_manager  # noqa: F401 (builds the font cache, which a kernel announces)
+from nbclient import NotebookClient
+from samples import PACKAGE, ROOT
+
+NOTEBOOKS = sorted((ROOT / "docs" / "notebooks").glob("*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+def read(path):
+    notebook = nbformat.read(path, as_version=4)
+    return notebook, [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def test_both_jobs_have_a_notebook():
+    assert {"classify_pages", "grade_articles"} <= {path.stem for path in NOTEBOOKS}
+
+
+@each_notebook
+def test_is_stored_without_outputs(path):
+    notebook, cells = read(path)
+    nbformat.validate(notebook)
+    assert [cell.id for cell in cells if cell.outputs or cell.execution_count] == []
+
+
+@each_notebook
+def test_runs_and_draws_without_a_warning(path, tmp_path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND", raising=False)  # the kernel then picks its inline backend
+    monkeypatch.delenv("PYTHONWARNINGS", raising=False)
+    monkeypatch.setenv("PYTHONPATH", str(PACKAGE.parent))
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    notebook, cells = read(path)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+    n_pictures = sum("image/png" in output.get("data", {}) for output in outputs)
+    assert n_pictures == sum(cell.source.count("Display.from_") for cell in cells) >= 3
+    assert len(list(tmp_path.glob("*.sslda"))) == 1
