@@ -23,12 +23,12 @@ class PathClassifier(ClassifierMixin, EstimatorWithParts):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest whole path, cut short where it falls under `min_confidence`."""
-        paths = self._predict_paths(X)
+        paths, _ = self._predict_paths(X)
         return self.nodes_[paths.max(axis=1)]
 
     def predict_layers(self, X: Any) -> "pd.DataFrame":
         """Return `predict`'s node in each layer: columns 1, 2, ..., with "" past a path's end."""
-        paths = self._predict_paths(X)
+        paths, _ = self._predict_paths(X)
         nodes = self.nodes_[paths]
         if self.nodes_.dtype == object:
             nodes[paths == NONE] = ""
@@ -69,18 +69,19 @@ class PathClassifier(ClassifierMixin, EstimatorWithParts):
         self._tree, self._separator = tree, self.separator
         self.nodes_, self.node_layers_, self.classes_ = tree.nodes, tree.layers, classes
 
-    def _predict_paths(self, X: Any) -> np.ndarray:
-        """Return rows x layers: the nodes on each predicted path, then `NONE`."""
+    def _predict_paths(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return each predicted path's nodes, then `NONE`; and the probability of its last."""
         least = self._min_confidence()
         check_real("min_confidence", least, 0, 1)
-        batches = []
+        batches, confidence = [], []
         for reach, ends in self._probabilities(X):
             paths = self._tree.class_paths[ends.argmax(axis=1)]
             # The margin keeps a node of 80 votes in 100 from rounding to under 0.8.
             is_unsure = np.take_along_axis(reach, paths, axis=1) < least - 1e-12
             is_unsure[:, 0] = False
             batches.append(np.where(is_unsure, NONE, paths))
-        return np.concatenate(batches)
+            confidence.append(reach[np.arange(len(reach)), batches[-1].max(axis=1)])
+        return np.concatenate(batches), np.concatenate(confidence)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

@@ -44,7 +44,7 @@ class TreeDrawing:
             width = lettering.measure(name, _FONT_SIZE)
             if not node.n_hidden:
                 width += 2 * _PAD + lettering.measure(boxes[node.path].figure, _FIGURE_SIZE)
-            self.needs[node.path] = 1.03 * width + 2 * _PAD  # hinting can widen text a little
+            self.needs[node.path] = 1.08 * width + 2 * _PAD  # hinting can widen text a little
 
         def scale_with(count: int) -> float:
             return min(1, *room / self._arrange(branches, count))

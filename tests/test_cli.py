@@ -1,0 +1,186 @@
+"""The commands do what the library does, on files."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import LEAVES, generated_pages, seeds_of
+from sklearn.pipeline import make_pipeline
+
+import sslda
+from sslda.cli import main
+from sslda.datasets import make_articles, read_pages
+
+PAGES, PATHS = generated_pages(12)
+NEW_PAGES, NEW_PATHS = generated_pages(10, signal=0.12, seed=1)
+ARTICLES, GRADES = make_articles(60, random_state=0, return_X_y=True)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    for number, (page, path) in enumerate(zip(PAGES, PATHS, strict=True)):
+        (folder / "pages" / path).mkdir(parents=True, exist_ok=True)
+        (folder / "pages" / path / f"{number}.html").write_text(f"<p>{page}")
+    pd.DataFrame({"Text": NEW_PAGES, "Label": NEW_PATHS}).to_csv(folder / "new.csv", index=False)
+    pd.DataFrame({"text": PAGES}).to_csv(folder / "bare.csv", index=False)
+    pd.DataFrame({"wikitext": ARTICLES, "grade": GRADES}).to_csv(folder / "wiki.csv", index=False)
+    (folder / "seeds.json").write_text(json.dumps(seeds_of(LEAVES)))
+    for command, data, model in ("train", "pages", "pages"), ("quality train", "wiki.csv", "wiki"):
+        paths = [str(folder / data), "-o", str(folder / f"{model}.sslda")]
+        assert main([*command.split(), *paths, "--n-estimators", "10", "-q"]) == 0
+    return folder
+
+
+@pytest.fixture
+def run(files, monkeypatch, capsys, tmp_path):
+    """Return a runner of commands. TMP stands for a folder to write to."""
+    monkeypatch.chdir(files)
+
+    def run(command, status=0):
+        found = main([word.replace("TMP", str(tmp_path)) for word in command.split()])
+        output, run.errors = capsys.readouterr()
+        assert found == status, run.errors
+        return output
+
+    return run
+
+
+def table(output):
+    return pd.read_csv(io.StringIO(output), keep_default_na=False)
+
+
+def test_train_fits_the_librarys_model_with_random_state_0(run, tmp_path):
+    rows = read_pages("pages")
+    model = sslda.PageClassifier(random_state=0).set_params(forest__n_estimators=10)
+    expected = model.fit(rows["text"], rows["label"]).predict_proba(NEW_PAGES)
+    np.testing.assert_allclose(sslda.load("pages.sslda").predict_proba(NEW_PAGES), expected)
+    assert run("train pages -o TMP/other.sslda --random-state 7 --n-components 6") == ""
+    assert "Read 48 pages" in run.errors
+    other = sslda.load(tmp_path / "other.sslda")
+    assert (other.random_state, other.lda_.n_components_, other.n_jobs) == (7, 6, None)
+
+
+def test_seeds_alone_are_enough(run):
+    run("train bare.csv --seeds seeds.json -o TMP/m")
+    assert table(run("evaluate TMP/m pages"))["accuracy"].min() > 0.9
+
+
+def test_labels_come_from_a_second_table(run, tmp_path):
+    names = [f"{number}.html;{path.split('/')[0]}" for number, path in enumerate(PATHS)]
+    (tmp_path / "labels.csv").write_text("\n".join(["File;Category", *names]))
+    run("train pages --labels TMP/labels.csv -o TMP/m")
+    assert sslda.load(tmp_path / "m").classes_.tolist() == ["Computers", "Games"]
+
+
+def test_holdout_reports_on_unseen_rows_and_then_trains_on_all(run, tmp_path):
+    report = table(run("train pages -o TMP/m --n-estimators 10 --holdout 0.25"))
+    assert report["support"].tolist() == [12, 12]
+    assert (tmp_path / "m").read_bytes() == Path("pages.sslda").read_bytes()
+
+
+@pytest.mark.parametrize("least", [0.0, 0.95])
+def test_predict_writes_a_row_for_each_page(run, least):
+    found = table(run(f"predict pages.sslda new.csv --min-confidence {least} --explain"))
+    model = sslda.load("pages.sslda").set_params(min_confidence=least)
+    assert found.columns.tolist() == ["id", "label", "probability", "words"]
+    assert found["label"].tolist() == model.predict(NEW_PAGES).tolist()
+    assert found["label"].isin(["Computers", "Games"]).any() == bool(least)
+    nodes = model.predict_node_proba(NEW_PAGES)
+    expected = [nodes.iloc[row][label] for row, label in enumerate(found["label"])]
+    np.testing.assert_allclose(found["probability"], expected, atol=1e-4)
+
+
+def test_json_lines_hold_the_same_and_a_file_takes_its_format_from_its_name(run, tmp_path):
+    lines = run("predict pages.sslda pages --format jsonl")
+    records = [json.loads(line) for line in lines.splitlines()]
+    assert records == table(run("predict pages.sslda pages")).to_dict("records")
+    assert run("predict pages.sslda pages -q -o TMP/out.jsonl") == run.errors == ""
+    assert (tmp_path / "out.jsonl").read_text() == lines
+
+
+def test_evaluate_scores_as_the_model_does(run):
+    accuracy = sslda.load("pages.sslda").score(NEW_PAGES, NEW_PATHS)
+    assert table(run("evaluate pages.sslda new.csv"))["accuracy"][1] == round(accuracy, 4) < 1
+    per_label = table(run("evaluate pages.sslda new.csv --per-label --where label=games/chess"))
+    assert per_label.set_index("label")["support"]["Games/Chess"] == 10
+
+
+def test_topics_gain_their_coherence_from_data(run):
+    assert table(run("topics pages.sslda"))["topic"].tolist() == LEAVES
+    found = table(run("topics pages.sslda pages --n-words 3"))
+    assert np.isfinite(found["npmi"]).all()
+    assert (found["words"].str.count(",") == 2).all()
+
+
+def test_a_pipeline_from_python_works_too(run, tmp_path):
+    lda = sslda.SemiSupervisedLDA(random_state=0)
+    pipe = make_pipeline(lda, sslda.HierarchicalForestClassifier(5)).fit(PAGES, PATHS)
+    sslda.save(pipe, tmp_path / "m")
+    assert table(run("predict TMP/m new.csv"))["label"].tolist() == list(pipe.predict(NEW_PAGES))
+
+
+def test_the_quality_commands(run):
+    indexes, grader = model = sslda.load("wiki.sslda")
+    found = table(run("quality predict wiki.sslda wiki.csv"))
+    assert found["label"].tolist() == model.predict(ARTICLES).tolist()
+    scores = grader.predict_score(indexes.transform(ARTICLES))
+    np.testing.assert_allclose(found["score"], scores, atol=1e-4)
+    report = table(run("quality evaluate wiki.sslda wiki.csv")).iloc[0]
+    assert report["within_one"] >= report["accuracy"] == round(model.score(ARTICLES, GRADES), 4)
+    assert len(table(run("quality topics wiki.sslda"))) == 3
+    by_dimension = table(run("quality importances wiki.sslda --by dimension"))
+    assert by_dimension["dimension"].tolist() == grader.dimension_importances_.index.tolist()
+
+
+def test_a_table_of_numbers_is_graded_and_a_warning_comes_once(run, tmp_path):
+    rows = pd.DataFrame({"Size": range(40), "note": "x", "grade": ["poor"] * 20 + ["fine"] * 20})
+    rows.to_excel(tmp_path / "t.xlsx", index=False)
+    run("quality train TMP/t.xlsx --sheet 1 --grades poor,fine --holdout 0.2 -o TMP/m")
+    assert run.errors.count("sslda: warning: These columns are not used") == 1
+    (tmp_path / "new.csv").write_text("other,size\n1,2\n1,38\n")
+    assert table(run("quality predict TMP/m TMP/new.csv"))["score"].round().tolist() == [0, 1]
+
+
+def test_no_cell_becomes_a_formula(run, tmp_path):
+    ids = ["=1+1", "+A1", "-A1", "@SUM(A1)", "a;=1+1", "a; =1", "-5", "a-b"]
+    rows = [{"id": name, "text": PAGES[n], "label": f"={n % 2}"} for n, name in enumerate(ids)]
+    (tmp_path / "odd.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    run("train TMP/odd.jsonl -o TMP/m")
+    _, *found = csv.reader(io.StringIO(run("predict TMP/m TMP/odd.jsonl"), newline=""))
+    safe = ["'=1+1", "'+A1", "'-A1", "'@SUM(A1)", "a;'=1+1", "a;' =1", "-5", "a-b"]
+    assert [row[0] for row in found] == safe
+    assert {row[1] for row in found} <= {"'=0", "'=1"}
+    lines = run("predict TMP/m TMP/odd.jsonl --format jsonl").splitlines()
+    assert [json.loads(line)["id"] for line in lines] == ids
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("predict absent.sslda pages", "absent.sslda: No such file"),
+        ("predict pages.sslda absent.csv", "absent.csv"),
+        ("predict new.csv pages.sslda", "new.csv is not an sslda model"),
+        ("predict pages.sslda new.csv --text body", "body"),
+        ("predict pages.sslda new.csv --where label=Birds", "where label is 'Birds'"),
+        ("predict pages.sslda new.csv --where split=test", "no column 'split'"),
+        ("predict pages.sslda new.csv -o new.csv", "would overwrite the input"),
+        ("predict pages.sslda new.csv --n-jobs 0", "--n-jobs"),
+        ("evaluate pages.sslda bare.csv", "Name a column with --label"),
+        ("train bare.csv -o TMP/m", "--seeds FILE"),
+        ("train pages -o TMP/absent/m", "absent"),
+        ("train pages -o TMP/m --language klingon", "klingon"),
+        ("quality predict pages.sslda pages", "does not grade articles"),
+        ("quality train bare.csv -o TMP/m", "No article has a grade"),
+    ],
+)
+def test_an_error_is_one_line_and_writes_nothing(run, tmp_path, command, message):
+    assert run(f"{command} -q", status=1) == ""
+    assert run.errors.startswith("sslda: error: ")
+    assert message in run.errors
+    assert run.errors.count("\n") == 1
+    assert list(tmp_path.iterdir()) == []
