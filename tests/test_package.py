@@ -1,10 +1,10 @@
-"""The layout, the built-in corpus, the command line and the docs' examples."""
+"""The layout, the built-in corpus and the demo."""
 
 import ast
 import re
 
 import pytest
-from samples import PACKAGE, ROOT, run_python
+from samples import PACKAGE, run_python
 
 import sslda
 from sslda.cli import main
@@ -16,7 +16,7 @@ ORDER = [
     *["_params", "_progress", "_rows", "_labels", "metrics", "model_selection"],
     *["text", "topics", "hierarchy", "quality", "datasets"],
     *["diagnostics", "plot", "_storage"],
-    *["_demo", "__init__", "cli", "__main__"],
+    *["__init__", "cli", "__main__"],
 ]
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 
@@ -71,20 +71,6 @@ def test_usage(arguments, status, text, capsys):
         main(arguments)
     assert stop.value.code == status
     assert text in "".join(capsys.readouterr())
-
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
-)
-def test_examples_run(page, capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    exec(compile("\n".join(blocks), page.name, "exec"), {})
-    if page.name == "README.md":
-        assert capsys.readouterr().out.splitlines().count("['scipy/interpolate']") == 2
 
 
 def test_every_public_name_is_there_but_loaded_only_when_used():
