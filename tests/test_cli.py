@@ -159,6 +159,14 @@ def test_no_cell_becomes_a_formula(run, tmp_path):
     assert [json.loads(line)["id"] for line in lines] == ids
 
 
+def test_half_of_an_emoji_stops_nothing(run, tmp_path):
+    row = {"id": "a\ud83d", "text": "Owls \ud83d hunt.", "label": "Stub\ud83d"}
+    (tmp_path / "cut.jsonl").write_text(json.dumps(row))
+    for model in "pages.sslda", "wiki.sslda":
+        assert table(run(f"predict {model} TMP/cut.jsonl"))["id"].tolist() == ["a"]
+        assert table(run(f"evaluate {model} TMP/cut.jsonl"))["support"].tolist() == [1]
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [

@@ -110,7 +110,8 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         texts, values = [], np.empty((len(table), len(names)))
         progress = with_progress(results, self.verbose, len(table), "article")
         for (text, indexes), known, row in zip(progress, metadata, values, strict=True):
-            texts.append(text)
+            # With pyarrow installed, pandas keeps text as UTF-8, which has no lone surrogates.
+            texts.append(text.encode(errors="replace").decode())
             indexes |= known
             row[:] = [indexes.get(name, nan) for name in names]
         frame = pd.DataFrame(values, index=table.index, columns=names)

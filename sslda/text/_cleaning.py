@@ -202,6 +202,6 @@ def _clean_each(rules: WordRules, pages: list[str | bytes], first_row: int) -> I
             yield rules.clean(text)
         except ImportError as error:
             raise ImportError(
-                f"Row {row} of X is read as Chinese. If most pages are in another language, you "
-                f"can name that one, as in language='en'. {error}"
+                f"Row {row} of X is read as Chinese. {error}. Or, if most pages are in another "
+                "language, name that one before training, as in language='en'."
             ) from None

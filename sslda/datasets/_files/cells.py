@@ -35,7 +35,8 @@ def looks_numeric(cell: Any) -> bool:
 def tidy(cell: Any) -> str:
     """Return the cell as it looks: with single plain spaces, and with accents composed."""
     visible = as_string(cell).replace("\ufeff", "").replace("\u200b", "")
-    return unicodedata.normalize("NFC", " ".join(visible.split()))
+    whole = visible.encode(errors="ignore").decode()  # JSON can hold half of a character
+    return unicodedata.normalize("NFC", " ".join(whole.split()))
 
 
 def name_key(name: Any) -> str:
