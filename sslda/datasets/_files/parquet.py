@@ -16,7 +16,7 @@ def read_parquet(file: IO[bytes], name: str) -> Table:
         import pyarrow.parquet
     except ImportError as error:
         raise ImportError(
-            f"{name} is a Parquet file, which needs the extra 'parquet': "
+            f"{name} is a Parquet file, which needs the extra 'parquet' ({error}): "
             'run pip install ".[parquet]" in a clone of sslda.'
         ) from error
 
