@@ -18,10 +18,11 @@ from sslda._storage import load, save
 from sslda.cli import _grades, _pages
 from sslda.cli._demo import run_demo
 from sslda.cli._messages import say
-from sslda.cli._models import set_throughout, steps_of
+from sslda.cli._models import set_throughout
 from sslda.cli._output import write_tables
 from sslda.cli._reading import naming_rows, no_rows, reader_options, wanted_rows
 from sslda.diagnostics import node_report, topic_table
+from sslda.diagnostics._estimators import separator_of, steps_of
 from sslda.quality import QualityForestClassifier
 
 
@@ -46,7 +47,7 @@ def train(options: Namespace) -> None:
 
 def predict(options: Namespace) -> None:
     job, model = _open_classifier(options)
-    batches = _predictions(job, model, options, getattr(options, "explain", False))
+    batches = _predictions(job, model, options, options.explain)
     tables = (pd.DataFrame({"id": rows["id"].to_numpy(), **found}) for rows, found in batches)
     write_tables(tables, options.output, options.format)
 
@@ -66,7 +67,7 @@ def evaluate(options: Namespace) -> None:
         )
     _warn_of_new_labels(steps_of(model)[-1], true)
     if options.per_label:
-        table = node_report(true, predicted, separator=job.separator_of(model))
+        table = node_report(true, predicted, separator=separator_of(model))
         table = table.reset_index(names="label")
     else:
         table = job.summarize(model, true, predicted)
@@ -135,7 +136,7 @@ def _open_classifier(options: Namespace) -> tuple[ModuleType, Any]:
 
 
 def _read_all(job: ModuleType, model: Any, options: Namespace) -> pd.DataFrame:
-    rows = job.read_all(options.data, **reader_options(options, job.separator_of(model)))
+    rows = job.read_all(options.data, **reader_options(options, separator_of(model)))
     if rows.empty or (rows := wanted_rows(rows, options)).empty:
         raise no_rows(options)
     return rows
@@ -144,7 +145,7 @@ def _read_all(job: ModuleType, model: Any, options: Namespace) -> pd.DataFrame:
 def _predictions(
     job: ModuleType, model: Any, options: Namespace, explain: bool
 ) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
-    batches = job.read_batches(options.data, **reader_options(options, job.separator_of(model)))
+    batches = job.read_batches(options.data, **reader_options(options, separator_of(model)))
     n_rows = 0
     with tqdm(unit=f" {job.NOUN}", disable=not _shows_bars(options), leave=False) as bar:
         for batch in batches:

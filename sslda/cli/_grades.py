@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
-from sslda.cli._models import steps_of, to_last_step
+from sslda.cli._models import to_last_step
 from sslda.cli._reading import find_column
 from sslda.datasets import iter_articles, read_articles
 from sslda.diagnostics import layer_report
+from sslda.diagnostics._estimators import steps_of
 from sslda.quality import QualityForestClassifier, QualityIndexes
 
 NOUN = "articles"
@@ -66,10 +67,6 @@ def predict(model: Any, rows: pd.DataFrame, explain: bool) -> dict[str, Any]:
         "probability": proba.max(axis=1),
         "score": np.nan if grader.grades_ is None else proba @ grader._ranks,
     }
-
-
-def separator_of(model: Any) -> None:
-    """Grades are flat."""
 
 
 def summarize(model: Any, true: list[str], predicted: list[str]) -> pd.DataFrame:

@@ -4,15 +4,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 
+from sslda.diagnostics._estimators import steps_of
 from sslda.hierarchy._predictions import PathClassifier
-
-
-def steps_of(model: Any) -> list[Any]:
-    if isinstance(model, Pipeline):
-        return [step for _, part in model.steps for step in steps_of(part)]
-    return [model] if isinstance(model, BaseEstimator) else []
 
 
 def to_last_step(model: Any, X: Any) -> tuple[Any, Any]:
@@ -35,7 +29,7 @@ def predict_with_confidence(classifier: Any, X: Any) -> tuple[np.ndarray, np.nda
 def set_throughout(model: Any, **params: Any) -> None:
     """Set parameters on each of our estimators that has them, down to the fitted parts."""
     for step in steps_of(model):
-        if type(step).__module__.startswith("sslda."):
+        if isinstance(step, BaseEstimator) and type(step).__module__.startswith("sslda."):
             step.set_params(**{name: params[name] for name in params.keys() & step.get_params()})
             for part in vars(step).values():
                 set_throughout(part, **params)

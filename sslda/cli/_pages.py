@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from sslda.cli._models import predict_with_confidence, steps_of, to_last_step
+from sslda.cli._models import predict_with_confidence, to_last_step
 from sslda.datasets import iter_pages, read_pages, read_seed_words
 from sslda.diagnostics import layer_report
+from sslda.diagnostics._estimators import separator_of
 from sslda.hierarchy import PageClassifier
 from sslda.text._page_kind import is_binary
 
@@ -59,10 +60,6 @@ def predict(model: Any, rows: pd.DataFrame, explain: bool) -> dict[str, Any]:
             raise ValueError("--explain needs a PageClassifier, such as `sslda train` makes.")
         columns["words"] = classifier.explain(X, n_words=5)["words"].map(", ".join).to_numpy()
     return columns
-
-
-def separator_of(model: Any) -> str | None:
-    return getattr(steps_of(model)[-1], "separator", "/")
 
 
 def summarize(model: Any, true: list[str], predicted: list[str]) -> pd.DataFrame:

@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from sslda.datasets._files.cells import name_key
+
 
 def reader_options(options: Namespace, separator: str | None) -> dict[str, Any]:
     given = {name: getattr(options, name) for name in ("id", "labels", "encoding", "delimiter")}
@@ -30,7 +32,7 @@ def wanted_rows(rows: pd.DataFrame, options: Namespace) -> pd.DataFrame:
 def find_column(rows: pd.DataFrame, name: str) -> str:
     """The readers may have changed a name's letter case and spaces."""
     for column in sorted(rows.columns, key=lambda column: column != name):
-        if _folded(column) == _folded(name):
+        if name_key(column) == name_key(name):
             return column
     raise ValueError(f"DATA has no column {name!r}, only {list(rows.columns)!r:.300}.")
 
@@ -55,7 +57,3 @@ def naming_rows(rows: pd.DataFrame) -> Iterator[None]:
         if isinstance(error, ImportError):
             error.msg = message
         raise
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\W_]", "", str(name)).casefold()

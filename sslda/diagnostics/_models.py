@@ -9,6 +9,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from sslda._gibbs.inference import infer
+from sslda.diagnostics._estimators import steps_of
 from sslda.hierarchy import PageClassifier
 from sslda.quality import QualityForestClassifier
 from sslda.quality._table import _as_texts, find_text
@@ -112,7 +113,7 @@ def _routes(model: Any, before: tuple[Any, ...]) -> Iterator[Route]:
         check_is_fitted(model)
         yield from _routes(model.coverage_, (*before, model))
     elif isinstance(model, Pipeline):
-        steps = list(_flatten(model))
+        steps = steps_of(model)
         for position, step in enumerate(steps):
             yield from _routes(step, (*before, *steps[:position]))
     elif isinstance(model, FeatureUnion):
@@ -123,14 +124,6 @@ def _routes(model: Any, before: tuple[Any, ...]) -> Iterator[Route]:
     elif hasattr(model, "refit"):
         check_is_fitted(model)
         raise ValueError("This search kept no best_estimator_. Fit it with refit=True.")
-
-
-def _flatten(pipeline: Pipeline) -> Iterator[Any]:
-    for _, step in pipeline.steps:
-        if isinstance(step, Pipeline):
-            yield from _flatten(step)
-        elif step is not None and not isinstance(step, str):  # "passthrough"
-            yield step
 
 
 def _texts_or_none(X: Any) -> list[Any] | None:

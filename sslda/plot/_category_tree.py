@@ -10,6 +10,7 @@ from sslda._labels import Path, split_path
 from sslda._params import check_integer
 from sslda._rows import count_rows
 from sslda.diagnostics import node_report
+from sslda.diagnostics._estimators import grades_of, separator_of, unwrap
 from sslda.plot._canvas import (
     GREY,
     PALE_BLUE,
@@ -18,7 +19,6 @@ from sslda.plot._canvas import (
     keep_text_in_scale,
     size_in_points,
 )
-from sslda.plot._estimators import grades_of, separator_of, unwrap
 from sslda.plot._extras import import_pyplot
 from sslda.plot._lettering import Lettering
 from sslda.plot._paths import ancestry, join_path, read_root, sort_labels

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from sslda.diagnostics._estimators import find_grader
 from sslda.plot._canvas import (
     add_legend,
     add_notes,
@@ -12,7 +13,6 @@ from sslda.plot._canvas import (
     pick_largest,
     tidy,
 )
-from sslda.plot._estimators import find_grader
 from sslda.plot._lettering import Lettering
 
 

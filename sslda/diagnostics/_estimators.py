@@ -8,6 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 from sslda.quality import QualityForestClassifier
 
 
+def steps_of(model: Any) -> list[Any]:
+    """Return the steps of a Pipeline, however nested, that do something; or the model alone."""
+    if isinstance(model, Pipeline):
+        return [step for _, part in model.steps for step in steps_of(part)]
+    return [] if model is None or isinstance(model, str) else [model]
+
+
 def unwrap(model: Any) -> tuple[list[Any], Any]:
     """Return the transformers that X passes through, and the estimator that gets their output."""
     before = []
