@@ -69,6 +69,11 @@ def test_every_container_gives_one_result(wrap):
     pd.testing.assert_frame_equal(QualityIndexes().fit_transform(wrap(rows)), expected)
 
 
+def test_a_record_may_hold_half_of_a_character():
+    found = QualityIndexes().fit_transform([{"title": "\ud83d", "content": "Owls \ud83d hunt."}])
+    assert found["text"].tolist() == ["Owls ? hunt."]
+
+
 def test_rows_keep_their_index_and_a_missing_article_is_unknown():
     table = QualityIndexes().transform(pd.Series([OWLS, None, ""], index=["b", "a", "a"]))
     assert table.index.tolist() == ["b", "a", "a"]

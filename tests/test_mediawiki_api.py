@@ -181,6 +181,11 @@ def test_a_page_deleted_during_the_download(wiki):
         fetch_mediawiki(wiki.url, ["Page 1"])
 
 
+def test_a_title_with_half_of_a_character_keeps_its_row(wiki):
+    titles = ["Page \ud83d", "Page 1"]
+    assert fetch_mediawiki(wiki.url, titles, missing="keep")["title"].tolist() == titles
+
+
 def test_an_interrupted_download_goes_on(wiki, tmp_path):
     def fetch(**options):
         wiki.requests.clear()

@@ -54,6 +54,13 @@ def test_lost_seeds_give_one_warning_and_move_no_topic():
     assert lda.seed_report_["status"].tolist() == ["matched", *["lost"] * 3, "matched", "lost"]
 
 
+def test_a_seed_with_half_of_a_character_is_reported():
+    lda = SemiSupervisedLDA(seed_words={"storage": ["disk", "\ud83d"]}, max_iter=2)
+    with pytest.warns(UserWarning, match="Some seed words are lost"):
+        lda.fit(D)
+    assert lda.seed_report_["seed"].tolist() == ["disk", "\ud83d"]
+
+
 def test_a_phrase_needs_ngrams():
     texts, seeds = ["hard disk raid", *D], {"storage": ["Hard  disk"], "chess": ["pawn"]}
     with pytest.warns(UserWarning, match="ngram_range"):

@@ -16,7 +16,7 @@ _Item = TypeVar("_Item")
 
 _TIME = "datetime64[us, UTC]"
 COLUMNS: dict[str, Any] = {
-    "title": str,
+    "title": object,  # as it was asked for: pyarrow's strings hold no lone surrogate
     "content": object,
     "namespaces": object,
     "as_of": _TIME,

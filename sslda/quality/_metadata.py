@@ -29,7 +29,7 @@ def as_table(X: Any) -> "pd.DataFrame":
     if isinstance(X, str | bytes):
         raise ValueError("X is a single string. Pass a list of articles, such as [content].")
     if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame({name: list(X[name]) for name in X.columns})
+        X = pd.DataFrame({name: list(X[name]) for name in X.columns}, dtype=object)
     elif isinstance(X, pd.Series):
         X = X.to_frame("content")
     elif isinstance(X, Mapping | Set) or not isinstance(X, Iterable):
@@ -37,7 +37,7 @@ def as_table(X: Any) -> "pd.DataFrame":
     elif not isinstance(X, pd.DataFrame):
         rows = list(X)
         if rows and all(isinstance(row, Mapping) for row in rows):
-            X = pd.DataFrame(rows)
+            X = pd.DataFrame(rows, dtype=object)  # pyarrow's strings hold no lone surrogate
         else:
             X = pd.Series(list(map(_sole_cell, rows)), dtype=object).to_frame("content")
 

@@ -113,7 +113,8 @@ def report_seeds(fates: list[SeedFate], words: np.ndarray | None) -> "pd.DataFra
         )
         for fate in fates
     ]
-    return pd.DataFrame(rows, columns=["label", "seed", "status", "words", "count", "reason"])
+    columns = ["label", "seed", "status", "words", "count", "reason"]
+    return pd.DataFrame(rows, columns=columns, dtype=object).astype({"count": np.int64})
 
 
 class _Matcher:
