@@ -1,28 +1,33 @@
-"""The time and peak memory of `sslda predict`, as its input grows. It needs Linux."""
+"""The time and peak memory of `sslda predict`, as its input grows."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
+import psutil
 from corpora import existing, pages_file, parser_with_data, print_header, print_row, read_pages
 
 SSLDA = [sys.executable, "-m", "sslda"]
 
 
 def predict(model: Path, data: Path) -> tuple[int, float, float]:
-    """Return the rows written, the seconds and the peak in MB."""
-    start = time.perf_counter()
-    with subprocess.Popen([*SSLDA, "predict", model, data, "-q"], stdout=subprocess.PIPE) as child:
-        n_rows = sum(1 for _ in child.stdout) - 1
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    """Return the rows written, the seconds, and the peak MB of the command and its workers."""
+    start, peak, results = time.perf_counter(), 0, data.with_suffix(".csv")
+    command = psutil.Popen([*SSLDA, "predict", model, data, "-q", "-o", results])
+    while command.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [command, *command.children(recursive=True)]
+            peak = max(peak, sum(process.memory_info().rss for process in family))
+        time.sleep(0.1)
+    seconds = time.perf_counter() - start
+    if command.returncode:
         raise SystemExit("sslda predict failed.")
-    return n_rows, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    return len(results.read_text().splitlines()) - 1, seconds, peak / 1e6
 
 
 def main() -> None:
