@@ -19,7 +19,7 @@ CONSTANTS = {"QUALITY_DIMENSIONS": "A read-only mapping from each index to its q
 
 def reference() -> str:
     members = [getattr(sslda, name) for name in sslda.__all__]
-    modules = [sslda, *(member for member in members if isinstance(member, ModuleType))]
+    modules = [sslda, *(member for member in members if isinstance(member, ModuleType)), sslda.dask]
     return "\n".join([INTRODUCTION, *map(_module, modules)])
 
 

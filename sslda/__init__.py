@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sslda import dask as dask
     from sslda import datasets, diagnostics, metrics, model_selection, plot, text
     from sslda._labels import join_levels
     from sslda._storage import load, save
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+# Not "dask", which a star import would put in the place of the library.
 __all__ = [
     "QUALITY_DIMENSIONS",
     "HierarchicalForestClassifier",
@@ -34,7 +36,7 @@ __all__ = [
 
 # Each is imported when it is first used: a topic model need not wait for forests and readers.
 _SUBMODULES = [
-    *["datasets", "diagnostics", "hierarchy", "metrics", "model_selection"],
+    *["dask", "datasets", "diagnostics", "hierarchy", "metrics", "model_selection"],
     *["plot", "quality", "text", "topics"],
 ]
 _HOMES = {

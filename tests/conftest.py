@@ -3,9 +3,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from clusters import start_cluster
 from hypothesis import settings
+from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks import corpora
+from sslda import SemiSupervisedLDA
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
@@ -37,6 +40,21 @@ def read_pages():
 def enwiki():
     """Return a reader of one split of the graded Wikipedia articles."""
     return lambda split: corpora.read_rows(present(corpora.articles_file(DATA)), split)
+
+
+@pytest.fixture(scope="session")
+def newsgroups(read_pages):
+    """Return the training and test counts of 20 Newsgroups, and a local fit's perplexity."""
+    vectorizer = CountVectorizer(min_df=5, stop_words="english")
+    train = vectorizer.fit_transform(read_pages("20news", "train")[0])
+    test = vectorizer.transform(read_pages("20news", "test")[0])
+    return train, test, SemiSupervisedLDA(50, random_state=0).fit(train).perplexity(test)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with start_cluster() as started:
+        yield started
 
 
 @pytest.fixture(autouse=True)

@@ -30,6 +30,22 @@ def generated_counts(n_docs, length, n_topics, n_words=300, alpha=0.1, beta=0.05
     return csr_array(rng.multinomial(length, theta @ phi).astype(np.int32)), theta
 
 
+def topic_counts(lda):
+    """Return a fitted model's tokens, topics x words."""
+    return lda.components_ - lda.topic_word_prior_
+
+
+def assert_counts_add_up(lda, counts):
+    assert topic_counts(lda).min() == 0
+    np.testing.assert_allclose(topic_counts(lda).sum(axis=0), np.ravel(counts.sum(axis=0)))
+
+
+def assert_same_fit(found, expected):
+    for name in "components_", "log_likelihood_", "log_likelihood_iter_", "doc_topic_prior_":
+        np.testing.assert_array_equal(getattr(found, name), getattr(expected, name), err_msg=name)
+    assert (found.n_iter_, found.converged_) == (expected.n_iter_, expected.converged_)
+
+
 def start_python(code, import_from=PACKAGE.parent, **environment):
     """Start a script in a new interpreter, which can import these samples too."""
     path = os.pathsep.join([str(import_from), str(ROOT / "tests")])

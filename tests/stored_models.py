@@ -25,6 +25,7 @@ from sslda import (
     TopicCoverage,
 )
 from sslda._storage.api import FORMAT_VERSION
+from sslda.dask import DaskSemiSupervisedLDA
 from sslda.text import TextCleaner
 
 FOLDER = Path(__file__).parent / "models"
@@ -76,8 +77,8 @@ def lengths(texts):
 FUNCTIONS = {"lengths": lengths}
 
 
-def lda(**params):
-    return SemiSupervisedLDA(4, seed_words=WORD_SEEDS, max_iter=20, random_state=0, **params)
+def lda(kind=SemiSupervisedLDA):
+    return kind(4, seed_words=WORD_SEEDS, max_iter=20, random_state=0)
 
 
 def forest(**params):
@@ -116,6 +117,7 @@ def blended_grader():
 #: By name: a function that returns a fitted model, and some input for it.
 MAKERS = {
     "lda": lambda: on_pages(lda()),
+    "lda_dask": lambda: on_pages(lda(DaskSemiSupervisedLDA)),
     "coverage": lambda: on_pages(TopicCoverage(2, similarity="corpus", random_state=0)),
     "cleaner": lambda: on_pages(TextCleaner(extra_stop_words={"rook"})),
     "indexes": lambda: (QualityIndexes(extended=False), ARTICLES[:2]),

@@ -220,11 +220,11 @@ def test_the_blocked_threaded_path_reaches_the_serial_likelihood(plan):
     def likelihoods(plan, n_threads):
         topics = start.assignments()
         chains = (Chain(counts, rules, seed, plan=plan, start=topics) for seed in range(6))
-        evidence = [Evidence(swept(chain, 80, n_threads=n_threads)) for chain in chains]
+        evidence = [Evidence.of(swept(chain, 80, n_threads=n_threads)) for chain in chains]
         return np.mean([each.log_likelihood(0.1, 0.05) for each in evidence])
 
     serial, blocked = likelihoods(Plan(), 1), likelihoods(plan, 2)
-    assert abs(blocked - serial) < 0.01 * (serial - Evidence(start).log_likelihood(0.1, 0.05))
+    assert abs(blocked - serial) < 0.01 * (serial - Evidence.of(start).log_likelihood(0.1, 0.05))
 
 
 def test_only_small_corpora_are_sampled_one_token_at_a_time():
@@ -260,12 +260,12 @@ def test_log_likelihood_is_the_urns(seed, n_topics, plan):
     n_open = (restrictions.allowed[restrictions.doc_rules] | is_used).sum(axis=1)
     state = naive.tokens_of(counts), chain.assignments(), counts.shape, n_topics
     expected = naive.log_joint(*state, 0.3, 0.2, pseudo_counts, n_open)
-    assert Evidence(chain).log_likelihood(0.3, 0.2) == pytest.approx(expected)
+    assert Evidence.of(chain).log_likelihood(0.3, 0.2) == pytest.approx(expected)
 
 
 def test_learned_priors_maximise_the_likelihood():
     counts, _ = generated_counts(200, 40, 5)
-    evidence = Evidence(swept(Chain(counts, unrestricted(counts, 5), 0), 30))
+    evidence = Evidence.of(swept(Chain(counts, unrestricted(counts, 5), 0), 30))
     alpha = beta = 1.0
     for _ in range(5):
         alpha, beta = evidence.better_alpha(alpha), evidence.better_beta(beta)

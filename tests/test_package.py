@@ -15,7 +15,7 @@ ORDER = [
     *["_atomic", "_jit", "_threads", "_gibbs"],
     *["_params", "_progress", "_rows", "_labels", "metrics", "model_selection"],
     *["text", "topics", "hierarchy", "quality", "datasets"],
-    *["diagnostics", "plot", "_storage"],
+    *["diagnostics", "plot", "dask", "_storage"],
     *["__init__", "cli", "__main__"],
 ]
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))

@@ -35,7 +35,7 @@ from sslda._storage.kinds import BY_CLASS, BY_NAME
 from sslda._storage.kinds.foreign import ForeignKind
 
 RELEASED = sorted(FOLDER.glob("v*/*.sslda"))
-NOT_KEPT = {"_doc_topic_counts", "_layout", "_phrases"}
+NOT_KEPT = {"_doc_topic_counts", "_ending", "_phrases"}
 
 
 @cache

@@ -33,7 +33,9 @@ class Chain:
     always with pseudo-counts, they start uniformly, which measures better there.
 
     `pseudo_counts` (words x topics, whole numbers) are added to the topic-word prior.
-    `start` overrides where tokens start, in the order of `assignments`.
+    `start` overrides where tokens start, in the order of `assignments`. With `is_blank`, all
+    tokens that have a choice get their topics from the first sweep.
+    `word_totals`, of a larger corpus that this is a part of, make room for `set_word_topic`.
     """
 
     def __init__(
@@ -44,6 +46,9 @@ class Chain:
         pseudo_counts: coo_array | None = None,
         plan: Plan | None = None,
         start: np.ndarray | None = None,
+        *,
+        is_blank: bool = False,
+        word_totals: np.ndarray | None = None,
     ) -> None:
         if pseudo_counts is None:
             pseudo_counts = coo_array((counts.shape[1], restrictions.n_topics), dtype=np.int32)
@@ -53,12 +58,14 @@ class Chain:
         self.schedule = Schedule(counts, self._rules, plan)
         self.n_tokens = int(self.schedule.doc_lengths.sum())
 
-        self._tokens = place_tokens(self.schedule, self._rules, self._first_choices(), self._key())
+        choices = self._first_choices(is_blank)
+        self._tokens = place_tokens(self.schedule, self._rules, choices, self._key())
         if start is not None:
             for _, places in self.schedule.walk():
                 self._tokens.topics[places], start = start[: len(places)], start[len(places) :]
         kind = SparseCounts if self.schedule.plan.is_sparse else DenseCounts
-        self.counts = kind(self.schedule, self._tokens, pseudo_counts)
+        room = self.schedule.word_totals if word_totals is None else word_totals
+        self.counts = kind(self.schedule, self._tokens, pseudo_counts, room)
         self._totals = np.zeros(padded(restrictions.n_topics), np.int32)
         self.totals[:] = pseudo_counts.sum(axis=0)
         self.counts.count(self._totals)
@@ -77,18 +84,12 @@ class Chain:
 
     def topics(self, alpha: float, beta: float) -> Topics:
         """Return the topics as they stand, with the words' restrictions."""
-        counts, word_rules = self.counts.word_topic(), self.restrictions.word_rules
-        smoothed = (counts * 1.0).toarray()
-        smoothed += beta
-        return Topics(
-            smoothed,
-            totals=self.totals + len(smoothed) * beta,
-            word_totals=counts.sum(axis=1, dtype=np.int64),
-            alpha=alpha,
-            beta=beta,
-            allowed=self.restrictions.allowed[: word_rules.max() + 1].copy(),
-            word_rules=word_rules,
-        )
+        return as_topics(self.counts.word_topic(), self.restrictions, alpha, beta)
+
+    def set_word_topic(self, table: csr_array) -> None:
+        """Replace the words' counts by a table that holds this chain's tokens, and others."""
+        self.counts.set_word_topic(table)
+        self.totals[:] = table.sum(axis=0)
 
     def sweep(self, alpha: float, beta: float, threads: Threads) -> None:
         """Sample every token once."""
@@ -116,12 +117,28 @@ class Chain:
         digest = blake2b(f"{self.seed} {self.n_sweeps}".encode(), digest_size=8).digest()
         return np.uint64(int.from_bytes(digest))
 
-    def _first_choices(self) -> np.ndarray:
+    def _first_choices(self, is_blank: bool) -> np.ndarray:
         allowed = self.restrictions.allowed
         choices = allowed & (np.arange(allowed.shape[1]) < self.restrictions.n_named)
         is_labelled = self.restrictions.doc_rules.any()
         is_plain_and_wide = self.schedule.plan.is_sparse and not self.restrictions.word_rules.any()
         choices[0] = self.pseudo_counts.nnz > 0 or not (is_labelled or is_plain_and_wide)
+        choices &= not is_blank
         is_fixed = allowed.sum(axis=1) == 1
         choices[is_fixed] = allowed[is_fixed]
         return choices
+
+
+def as_topics(counts: csr_array, restrictions: Restrictions, alpha: float, beta: float) -> Topics:
+    """Return the topics that some counts, words x topics, stand for."""
+    smoothed = (counts * 1.0).toarray()
+    smoothed += beta
+    return Topics(
+        smoothed,
+        totals=counts.sum(axis=0) + len(smoothed) * beta,
+        word_totals=np.rint(counts.sum(axis=1)).astype(np.int64),
+        alpha=alpha,
+        beta=beta,
+        allowed=restrictions.allowed[: restrictions.word_rules.max() + 1].copy(),
+        word_rules=restrictions.word_rules,
+    )

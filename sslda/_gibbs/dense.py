@@ -51,12 +51,14 @@ class _Scratch(NamedTuple):
 class DenseCounts:
     """Tokens per document and topic, and per word and topic."""
 
-    def __init__(self, schedule: Schedule, tokens: Tokens, pseudo_counts: coo_array) -> None:
+    def __init__(
+        self, schedule: Schedule, tokens: Tokens, pseudo_counts: coo_array, word_totals: np.ndarray
+    ) -> None:
         self._tokens, self._schedule = tokens, schedule
         n_words, self._n_topics = pseudo_counts.shape
         self._width = width = padded(self._n_topics)
         self._doc_cells = _new_table(schedule.doc_lengths, width)
-        self._word_cells = _new_table(schedule.word_totals + pseudo_counts.sum(axis=1), width)
+        self._word_cells = _new_table(word_totals + pseudo_counts.sum(axis=1), width)
         rows = self._word_cells.reshape(n_words, width)
         rows[pseudo_counts.row, pseudo_counts.col] = pseudo_counts.data
 
@@ -65,6 +67,18 @@ class DenseCounts:
 
     def word_topic(self) -> csr_array:
         return self._as_csr(self._word_cells)
+
+    def set_word_topic(self, table: csr_array) -> None:
+        cells = np.repeat(np.arange(table.shape[0]) * self._width, np.diff(table.indptr))
+        self._word_cells.fill(0)
+        self._word_cells[cells + table.indices] = table.data
+
+    def order(self) -> np.ndarray:
+        """Return nothing: a table has only one order."""
+        return np.empty(0, np.int32)
+
+    def restore_order(self, order: np.ndarray) -> None:
+        """Do nothing."""
 
     def count(self, totals: np.ndarray) -> None:
         """Count the tokens that have a topic."""

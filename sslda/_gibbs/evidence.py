@@ -5,10 +5,10 @@ to one topic says nothing about alpha.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 from scipy.special import digamma, gammaln
 
 from sslda._gibbs.chain import Chain
@@ -28,25 +28,42 @@ class _Tally(NamedTuple):
         return self.times * (function(prior + self.values) - function(prior))
 
 
-class Evidence:
-    """A summary of a chain's current counts."""
+class DocTallies(NamedTuple):
+    """All that the likelihood needs of some documents, in a size that hardly grows with them."""
 
-    def __init__(self, chain: Chain) -> None:
-        self._n_words = len(chain.schedule.word_totals)
-        self._word_cells = _tally(chain.counts.word_topic().data)
-        self._topic_sizes = _tally(chain.totals)
-        self._pseudo_cells = _tally(chain.pseudo_counts.data)
-        self._pseudo_sizes = _tally(chain.pseudo_counts.sum(axis=0))
+    cells: _Tally
+    #: Of a document's open topics in the high 32 bits, and its length in the low ones.
+    shapes: _Tally
 
+    @classmethod
+    def of(cls, chain: Chain) -> Self:
         doc_topic = chain.counts.doc_topic()
         n_open = _open_topics(chain.restrictions, doc_topic)
-        lengths = chain.schedule.doc_lengths
-        has_choice = (n_open > 1) & (lengths > 1)
-        self._tokens_per_open_topic = lengths[has_choice].sum() / max(1, n_open[has_choice].sum())
-        self._doc_cells = _tally(doc_topic.data)
-        pairs = _tally(n_open << 32 | lengths)
-        self._n_open = pairs.values >> 32
-        self._doc_lengths = _Tally(pairs.values & (2**32 - 1), pairs.times)
+        return cls(_tally(doc_topic.data), _tally(n_open << 32 | chain.schedule.doc_lengths))
+
+
+class Evidence:
+    """A summary of the words' counts, and of the documents in any number of parts."""
+
+    def __init__(
+        self, word_topic: csr_array, pseudo_counts: coo_array, parts: list[DocTallies]
+    ) -> None:
+        self._n_words = word_topic.shape[0]
+        self._word_cells = _tally(word_topic.data)
+        self._topic_sizes = _tally(word_topic.sum(axis=0))
+        self._pseudo_cells = _tally(pseudo_counts.data)
+        self._pseudo_sizes = _tally(pseudo_counts.sum(axis=0))
+
+        self._doc_cells = _join([part.cells for part in parts])
+        shapes, times = _join([part.shapes for part in parts])
+        self._n_open, lengths = shapes >> 32, shapes & (2**32 - 1)
+        self._doc_lengths = _Tally(lengths, times)
+        with_choice = times * ((self._n_open > 1) & (lengths > 1))
+        self._tokens_per_open_topic = with_choice @ lengths / max(1, with_choice @ self._n_open)
+
+    @classmethod
+    def of(cls, chain: Chain) -> Self:
+        return cls(chain.counts.word_topic(), chain.pseudo_counts, [DocTallies.of(chain)])
 
     def log_likelihood(self, alpha: float, beta: float) -> float:
         """Return log p(words, topics | alpha, beta)."""
@@ -96,6 +113,10 @@ def _fixed_point(ratio: Callable[[float], float], prior: float) -> float:
 
 def _tally(values: np.ndarray) -> _Tally:
     return _Tally(*np.unique(values, return_counts=True))
+
+
+def _join(tallies: list[_Tally]) -> _Tally:
+    return _Tally(*map(np.concatenate, zip(*tallies, strict=True)))
 
 
 def _open_topics(restrictions: Restrictions, doc_topic: csr_array) -> np.ndarray:

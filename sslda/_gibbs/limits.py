@@ -4,6 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+from scipy.sparse import csr_array
+
 from sslda._gibbs.plan import MAX_DENSE_TOPICS, MAX_WIDE_TABLE_CELLS
 from sslda._gibbs.vector import padded
 
@@ -17,8 +20,26 @@ MIN_PRIOR, MAX_PRIOR = 1e-10, 1e10
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
-def check_fits(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longest_doc: int) -> None:
-    """Refuse a job that the sampler cannot count, or that would exhaust the machine."""
+def check_fits(counts: csr_array, n_topics: int, limit: int | None = None) -> None:
+    """Refuse a job that the sampler cannot count, or that needs more than `limit` bytes.
+
+    The default is the machine's memory.
+    """
+    (n_docs, n_words), lengths = counts.shape, counts.sum(axis=1, dtype=np.int64)
+    n_tokens = int(lengths.sum())
+    check_countable(n_topics, n_tokens)
+    needed = _bytes_needed(n_docs, n_words, n_topics, n_tokens, int(lengths.max()))
+    limit = limit or memory_limit()
+    if limit and needed > limit:
+        raise ValueError(
+            f"Fitting {n_topics:,} topics to {n_tokens:,} tokens, {n_docs:,} documents and "
+            f"{n_words:,} words needs about {needed / 1e9:,.1f} GB of memory, and this machine "
+            f"has {limit / 1e9:,.1f} GB. Use fewer topics, documents or words (raise min_df), "
+            "or partial_fit on batches."
+        )
+
+
+def check_countable(n_topics: int, n_tokens: int) -> None:
     if n_topics > MAX_TOPICS:
         raise ValueError(
             f"The model would have {n_topics:,} topics, and the limit is {MAX_TOPICS:,}. "
@@ -27,15 +48,7 @@ def check_fits(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longest_
     if n_tokens > MAX_TOKENS:
         raise ValueError(
             f"X holds {n_tokens:,} tokens, and the limit is {MAX_TOKENS:,}. "
-            "Fit on a sample of the documents."
-        )
-    needed = _bytes_needed(n_docs, n_words, n_topics, n_tokens, longest_doc)
-    limit = memory_limit()
-    if limit and needed > limit:
-        raise ValueError(
-            f"Fitting {n_topics:,} topics to {n_tokens:,} tokens, {n_docs:,} documents and "
-            f"{n_words:,} words needs about {needed / 1e9:,.1f} GB of memory, and this machine "
-            f"has {limit / 1e9:,.1f} GB. Use fewer topics, documents or words (raise min_df)."
+            "Fit on a sample of the documents, or call partial_fit on batches."
         )
 
 

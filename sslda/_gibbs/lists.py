@@ -27,9 +27,22 @@ def new_lists(n_tokens: np.ndarray, first_counts: csr_array, multiple: int) -> L
     room = np.minimum(n_tokens + sizes, first_counts.shape[1]) + 1
     starts = starts_of(-(-room // multiple) * multiple)
     topics, counts = (aligned_zeros((starts[-1],), dtype) for dtype in (np.uint16, np.int32))
-    cells = np.arange(first_counts.nnz) + np.repeat(starts[:-1] - first_counts.indptr[:-1], sizes)
-    topics[cells], counts[cells] = first_counts.indices, first_counts.data
-    return Lists(starts.astype(np.uint64), sizes.astype(np.uint16), topics, counts)
+    lists = Lists(starts.astype(np.uint64), np.zeros(len(sizes), np.uint16), topics, counts)
+    _write(lists, first_counts)
+    return lists
+
+
+def refill(lists: Lists, table: csr_array) -> None:
+    """Replace the lists by a table's rows, in their stored order. They must have room."""
+    lists.counts.fill(0)
+    _write(lists, table)
+
+
+def _write(lists: Lists, table: csr_array) -> None:
+    sizes = np.diff(table.indptr)
+    shifts = lists.starts[:-1].astype(np.int64) - table.indptr[:-1]
+    cells = np.arange(table.nnz) + np.repeat(shifts, sizes)
+    lists.topics[cells], lists.counts[cells], lists.sizes[:] = table.indices, table.data, sizes
 
 
 def count_into(

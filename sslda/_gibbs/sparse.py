@@ -18,7 +18,7 @@ from scipy.sparse import coo_array, csr_array
 from sslda._gibbs.board import Board, claim_turn, finish_turn
 from sslda._gibbs.draw import Model, Worker, draw_one, search_lane
 from sslda._gibbs.hints import short_loop
-from sslda._gibbs.lists import Lists, add_one, as_csr, count_into, drop_zeros, new_lists
+from sslda._gibbs.lists import Lists, add_one, as_csr, count_into, drop_zeros, new_lists, refill
 from sslda._gibbs.memory import aligned_zeros, load, look_up, prefetch, store, take_one
 from sslda._gibbs.random import SECOND, uniforms
 from sslda._gibbs.schedule import Schedule
@@ -42,17 +42,40 @@ class _Scratch(NamedTuple):
 class SparseCounts:
     """The topics of each document and of each word, with their counts."""
 
-    def __init__(self, schedule: Schedule, tokens: Tokens, pseudo_counts: coo_array) -> None:
+    def __init__(
+        self, schedule: Schedule, tokens: Tokens, pseudo_counts: coo_array, word_totals: np.ndarray
+    ) -> None:
         self._tokens, self._schedule, self._n_topics = tokens, schedule, pseudo_counts.shape[1]
         nothing = csr_array((len(schedule.doc_lengths), self._n_topics), dtype=np.int32)
         self._docs = new_lists(schedule.doc_lengths, nothing, multiple=1)
-        self._words = new_lists(schedule.word_totals, pseudo_counts.tocsr(), multiple=LANES)
+        self._words = new_lists(word_totals, pseudo_counts.tocsr(), multiple=LANES)
 
     def doc_topic(self) -> csr_array:
         return as_csr(*self._docs, self._n_topics)
 
     def word_topic(self) -> csr_array:
         return as_csr(*self._words, self._n_topics)
+
+    def set_word_topic(self, table: csr_array) -> None:
+        refill(self._words, table)
+
+    def order(self) -> np.ndarray:
+        """Return the topics of all lists, whose order decides where a random number lands."""
+        return np.concatenate([self.doc_topic().indices, self.word_topic().indices])
+
+    def restore_order(self, order: np.ndarray) -> None:
+        """Put the lists in an `order` that was taken of the same counts."""
+        for lists in self._docs, self._words:
+            table = as_csr(*lists, self._n_topics)
+            wanted, order = order[: table.nnz], order[table.nnz :]
+            if len(wanted) != table.nnz:
+                raise ValueError("the lists are too short")
+            rows = np.repeat(np.arange(table.shape[0]) << 16, np.diff(table.indptr))
+            sources, targets = np.argsort(rows + table.indices), np.argsort(rows + wanted)
+            if not np.array_equal(table.indices[sources], wanted[targets]):
+                raise ValueError("the lists do not match the tokens")
+            table.data[targets], table.indices[:] = table.data[sources], wanted
+            refill(lists, table)
 
     def count(self, totals: np.ndarray) -> None:
         """Count the tokens that have a topic."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, KeysView, Mapping, Set, ValuesView
 from datetime import date, datetime
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,8 @@ class Packer:
                 return str.__str__(value)
             case np.generic() if value.dtype.kind in "biuf":
                 return {"scalar": [value.dtype.name, self.pack(value.item(), place, depth)]}
+            case PurePath():
+                return str(value)
             case int():
                 return int(value)
             case float():

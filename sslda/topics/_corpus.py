@@ -28,16 +28,15 @@ def default_vectorizer() -> CountVectorizer:
 def read_training_corpus(lda: BaseEstimator, X: Any) -> Corpus:
     """Read X for `fit`. For a matrix, this sets `n_features_in_` and `feature_names_in_`."""
     X = materialize(X)
-    words = None if lda.vocabulary is None else as_words(lda.vocabulary)
     documents = as_documents(X, strings_only=lda.vectorizer is None)
     if documents is not None:
-        vectorizer = _unfitted_vectorizer(lda.vectorizer, words)
-        counts = as_counts(_vectorize(fit_and_count, vectorizer, documents))
+        vectorizer = unfitted_vectorizer(lda)
+        counts = as_counts(vectorize(fit_and_count, vectorizer, documents))
         if counts.shape[0] != len(documents):
             raise ValueError("The vectorizer must return one row of counts for each document.")
         return Corpus(counts, np.asarray(vectorizer.get_feature_names_out(), object), vectorizer)
 
-    counts = as_counts(X)
+    counts, words = as_counts(X), _given_words(lda)
     validate_data(lda, X, skip_check_array=True)
     if words is None and hasattr(lda, "feature_names_in_"):
         words = as_words(lda.feature_names_in_)
@@ -65,7 +64,7 @@ def read_new_counts(lda: BaseEstimator, X: Any, owner: BaseEstimator | None = No
             "made those counts, or fit the model on text."
         )
     else:
-        counts = as_counts(_vectorize(count_new, lda.vectorizer_, documents))
+        counts = as_counts(vectorize(count_new, lda.vectorizer_, documents))
 
     n_words = lda.components_.shape[1]
     if counts.shape[1] != n_words:
@@ -88,7 +87,12 @@ def _check_column_names(X: Any, words: np.ndarray | None) -> None:
         )
 
 
-def _unfitted_vectorizer(given: Any, words: np.ndarray | None) -> Any:
+def _given_words(lda: BaseEstimator) -> np.ndarray | None:
+    return None if lda.vocabulary is None else as_words(lda.vocabulary)
+
+
+def unfitted_vectorizer(lda: BaseEstimator) -> Any:
+    given, words = lda.vectorizer, _given_words(lda)
     if given is not None and not all(
         hasattr(given, method) for method in ("fit_transform", "get_feature_names_out")
     ):
@@ -107,7 +111,7 @@ def _unfitted_vectorizer(given: Any, words: np.ndarray | None) -> Any:
     return vectorizer
 
 
-def _vectorize(count: Callable[..., Any], vectorizer: Any, documents: list[Any]) -> Any:
+def vectorize(count: Callable[..., Any], vectorizer: Any, documents: list[Any]) -> Any:
     try:
         return count(vectorizer, documents)
     except UnicodeDecodeError as error:

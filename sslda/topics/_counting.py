@@ -7,14 +7,15 @@ import re
 from array import array
 from collections import defaultdict
 from itertools import compress, count
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 from sklearn.feature_extraction.text import CountVectorizer
 
-_NO_PRUNING = {"min_df": 1, "max_df": 1.0, "max_features": None}
-_FREE_SETTINGS = {*_NO_PRUNING, "stop_words", "lowercase", "encoding", "decode_error"}
+NO_PRUNING = {"min_df": 1, "max_df": 1.0, "max_features": None}
+_FREE_SETTINGS = {*NO_PRUNING, "stop_words", "lowercase", "encoding", "decode_error"}
 _DEFAULTS = CountVectorizer().get_params()
 _ASCII_SEPARATORS = {code: " " for code in range(128) if not re.match(r"\w", chr(code))}
 
@@ -25,7 +26,7 @@ def fit_and_count(vectorizer: Any, documents: list[Any]) -> Any:
         words, counts = _count_all(vectorizer, documents)
         try:
             _learn_vocabulary(vectorizer, words, counts)
-            return _select(vectorizer.vocabulary_, words, counts)
+            return select_words(vectorizer.vocabulary_, words, counts)
         except ValueError:
             pass  # no word is left or a setting is wrong, which scikit-learn explains best
     return vectorizer.fit_transform(documents)
@@ -35,7 +36,7 @@ def count_new(vectorizer: Any, documents: list[Any]) -> Any:
     """Return ``vectorizer.transform(documents)``."""
     if not _is_plain(vectorizer, documents):
         return vectorizer.transform(documents)
-    return _select(vectorizer.vocabulary_, *_count_all(vectorizer, documents))
+    return select_words(vectorizer.vocabulary_, *_count_all(vectorizer, documents))
 
 
 def _is_plain(vectorizer: Any, documents: list[Any]) -> bool:
@@ -76,26 +77,29 @@ def _count_all(vectorizer: CountVectorizer, documents: list[str]) -> tuple[list[
     return list(column_of), counts
 
 
+def document_range(vectorizer: CountVectorizer, n_docs: int) -> list[Any]:
+    """Return the fewest and the most documents that a kept word may be in."""
+    limits = vectorizer.min_df, vectorizer.max_df
+    return [df if isinstance(df, Integral) else df * n_docs for df in limits]
+
+
 def _learn_vocabulary(vectorizer: CountVectorizer, words: list[str], counts: csc_array) -> None:
     """Prune the words, and fit the vectorizer on one document that holds the rest."""
-    pruning = {name: getattr(vectorizer, name) for name in _NO_PRUNING}
-    fewest, most = (
-        df * counts.shape[0] if _is_share(df) else df
-        for df in (pruning["min_df"], pruning["max_df"])
-    )
+    pruning = {name: getattr(vectorizer, name) for name in NO_PRUNING}
+    fewest, most = document_range(vectorizer, counts.shape[0])
     n_docs = np.diff(counts.indptr)
     try:
-        vectorizer.set_params(**_NO_PRUNING)
+        vectorizer.set_params(**NO_PRUNING)
         vectorizer.fit([" ".join(compress(words, (fewest <= n_docs) & (n_docs <= most)))])
         if pruning["max_features"] is not None:
-            totals = _select(vectorizer.vocabulary_, words, counts).sum(axis=0, dtype=np.int64)
+            totals = select_words(vectorizer.vocabulary_, words, counts).sum(axis=0, dtype=np.int64)
             commonest = np.argsort(-totals)[: pruning["max_features"]]
             vectorizer.fit([" ".join(vectorizer.get_feature_names_out()[commonest])])
     finally:
         vectorizer.set_params(**pruning)
 
 
-def _select(vocabulary: dict[str, int], words: list[str], counts: csc_array) -> csr_array:
+def select_words(vocabulary: dict[str, int], words: list[str], counts: csc_array) -> csr_array:
     """Keep the vocabulary's words, each in its own column."""
     columns = np.array([vocabulary.get(word, -1) for word in words], np.int32)
     known = np.argsort(columns)[np.count_nonzero(columns < 0) :]

@@ -1,39 +1,32 @@
 """The semi-supervised LDA estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
-from typing import TYPE_CHECKING, Any, Self
+from os import PathLike
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
 from sslda._gibbs.chain import Chain
-from sslda._gibbs.completion import log_likelihood_per_token
 from sslda._gibbs.cross_fitting import CrossFitting
-from sslda._gibbs.inference import Topics, infer
+from sslda._gibbs.inference import infer
 from sslda._gibbs.limits import MAX_PRIOR, MIN_PRIOR, check_fits
-from sslda._gibbs.training import Training
-from sslda._labels import Label, check_one_label_a_row, check_separator, read_label_sets
-from sslda._params import EstimatorWithParts, check_choice, check_integer, check_real, count_threads
+from sslda._labels import check_separator
+from sslda._params import check_choice, check_integer, check_real, count_threads
 from sslda._progress import with_progress
-from sslda._threads import Threads
+from sslda.topics._checkpoints import check_folder
 from sslda.topics._corpus import default_vectorizer, read_new_counts, read_training_corpus
-from sslda.topics._restrictions import (
-    TopicLayout,
-    build_pseudo_counts,
-    build_restrictions,
-    topics_by_column,
-)
-from sslda.topics._seeds import match_seeds, read_seeds, report_seeds
-
-if TYPE_CHECKING:
-    import pandas as pd
+from sslda.topics._model import TopicModel
+from sslda.topics._planning import plan_job, plan_topics, read_classes, read_y
+from sslda.topics._sampling import Ending, absorb_batch, run_chain
+from sslda.topics._seeds import read_seeds
 
 
-class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
+class SemiSupervisedLDA(TopicModel):
     """Latent Dirichlet allocation, guided by seed words and by labels on some documents.
 
     A seed's tokens take only its topics. The other tokens of a labelled document take only its
@@ -75,6 +68,16 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         the last three evaluations. 0 runs all `max_iter` sweeps.
     evaluate_every : int, default=10
         The sweeps between evaluations, each of which also updates the learned priors.
+    sweeps_per_batch : int, default=200
+        The sweeps that `partial_fit` runs over each batch. It ignores `max_iter` and `tol`.
+    warm_start : bool, default=False
+        Whether `fit` goes on from the fitted model, for up to `max_iter` more sweeps. The words
+        and the topics' names stay as they are.
+    checkpoint_dir : str or path, default=None
+        A folder in which `fit` keeps its state until it ends. If it is killed, the same fit on
+        the same data goes on from there, to the model that it would have reached.
+    checkpoint_every : int, default=20
+        The sweeps between checkpoints.
     vectorizer : estimator, default=None
         Turns text into counts; it is cloned, and fitted without `y`. None means
         ``CountVectorizer(stop_words="english")``. Not used for a matrix.
@@ -97,7 +100,8 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         Each topic's word probabilities, built on access.
     doc_topic_ : ndarray of shape (n_samples, n_components_)
         The training documents' topic proportions in the last sweep, built on access. They obey
-        the labels, so they are no features for a classifier. `sslda.save` does not keep them.
+        the labels, so they are no features for a classifier. `partial_fit` and `sslda.save` do
+        not keep them.
     topic_names_ : ndarray of shape (n_components_,)
         Distinct names. A free topic is called ``topic`` and its index.
     topic_labels_ : ndarray of shape (n_components_,)
@@ -110,11 +114,11 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         The priors at the end of the fit.
     log_likelihood_ : ndarray
         The joint log-likelihood of words and topics after the first sweep, at each evaluation
-        and after the last sweep.
+        and after the last sweep. After `partial_fit`, that of the last batch.
     log_likelihood_iter_ : ndarray
         The sweep that each of those values belongs to.
     n_iter_ : int
-        The sweeps that were run.
+        The sweeps that were run, over all batches and warm starts.
     converged_ : bool
         Whether `tol` ended the fit.
     vectorizer_ : estimator or None
@@ -135,6 +139,8 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     'chess'
     """
 
+    _ending: Ending | None = None
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -152,6 +158,10 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         max_iter: int = 500,
         tol: float = 1e-4,
         evaluate_every: int = 10,
+        sweeps_per_batch: int = 200,
+        warm_start: bool = False,
+        checkpoint_dir: str | PathLike[str] | None = None,
+        checkpoint_every: int = 20,
         vectorizer: Any = None,
         vocabulary: Any = None,
         separator: str | None = "/",
@@ -173,6 +183,10 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         self.max_iter = max_iter
         self.tol = tol
         self.evaluate_every = evaluate_every
+        self.sweeps_per_batch = sweeps_per_batch
+        self.warm_start = warm_start
+        self.checkpoint_dir = checkpoint_dir
+        self.checkpoint_every = checkpoint_every
         self.vectorizer = vectorizer
         self.vocabulary = vocabulary
         self.separator = separator
@@ -207,118 +221,83 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
                 return infer(self._topics(), counts, threads)
             folds = CrossFitting(chain, counts)
             del chain  # each fold needs as much memory again
-            theta = np.empty((counts.shape[0], self.n_components_))
-            results = folds.infer(self._topics(), threads)
-            for rows, proportions in with_progress(results, self.verbose, folds.n_folds, "fold"):
-                theta[rows] = proportions
-            return theta
+            numbers = with_progress(range(folds.n_folds), self.verbose, folds.n_folds, "fold")
+            return folds.infer(self._topics(), threads, numbers)
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Return each document's topic proportions, which depend on that document alone.
+    def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
+        """Add a batch of documents to the topics, and keep nothing else of it.
 
-        Seeds keep their restriction. A document with no known word gets the prior.
+        The first call fixes the topics and the vocabulary. Later calls, and calls after `fit`,
+        count only those words. A batch that raises an error changes nothing.
+
+        Parameters
+        ----------
+        X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
+            Documents, or their word counts. Large batches in random order give the best topics.
+        y : array-like of shape (n_samples,), default=None
+            The batch's labels, as in `fit`.
+        classes : array-like, default=None
+            Every label that will come. None means those in the first batch's `y`.
         """
-        check_is_fitted(self)
-        with self._threads() as threads:
-            return infer(self._topics(), read_new_counts(self, X), threads)
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """Return the log-likelihood per token of held-out documents; higher is better.
-
-        Each half of a document is predicted from its other half. `y` is ignored. Words outside
-        the vocabulary are not scored, so compare only models that have the same vocabulary.
-        """
-        check_is_fitted(self)
-        with self._threads() as threads:
-            return log_likelihood_per_token(self._topics(), read_new_counts(self, X), threads)
-
-    def perplexity(self, X: Any) -> float:
-        """Return ``exp(-score(X))``; lower is better."""
-        return float(np.exp(-self.score(X)))
-
-    def top_words(self, n_words: int = 10) -> dict[str, list[Any]]:
-        """Return, by topic name, up to `n_words` of the topic's words, the likeliest first.
-
-        Without a vocabulary, they are column numbers.
-        """
-        check_is_fitted(self)
-        check_integer("n_words", n_words, 1)
-        top = {}
-        for name, weights in zip(self.topic_names_, self.components_, strict=True):
-            used = np.flatnonzero(weights > self.topic_word_prior_)
-            columns = used[np.argsort(-weights[used], kind="stable")[:n_words]]
-            top[name] = (
-                columns if self.vocabulary_ is None else self.vocabulary_[columns]
-            ).tolist()
-        return top
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the topics' names. `input_features` is only checked against the fit."""
-        check_is_fitted(self)
-        if input_features is not None and self.vectorizer_ is None:
-            if not np.array_equal(
-                input_features, getattr(self, "feature_names_in_", input_features)
-            ):
-                raise ValueError("input_features is not equal to feature_names_in_.")
-            if len(input_features) != self.n_features_in_:
-                raise ValueError(
-                    f"input_features should have length equal to {self.n_features_in_}."
-                )
-        return self.topic_names_.copy()
-
-    @property
-    def topic_word_(self) -> np.ndarray:
-        check_is_fitted(self)
-        return self.components_ / self._topic_totals[:, np.newaxis]
-
-    @property
-    def doc_topic_(self) -> np.ndarray:
-        check_is_fitted(self)
-        if not hasattr(self, "_doc_topic_counts"):
-            raise AttributeError(
-                "doc_topic_ is not kept by sslda.save. Call transform on the documents."
-            )
-        smoothed = self._doc_topic_counts.toarray() + self.doc_topic_prior_
-        return smoothed / smoothed.sum(axis=1, keepdims=True)
-
-    @property
-    def seed_report_(self) -> "pd.DataFrame":
-        check_is_fitted(self)
-        return report_seeds(self._seed_fates, self.vocabulary_)
+        goes_on = self.__sklearn_is_fitted__()
+        with self._draft(goes_on) as draft:
+            counts = draft._read_counts(X, goes_on)
+            labels = read_y(draft, y, counts.shape[0])
+            expected = read_classes(draft, classes)
+            if expected is None and not goes_on:
+                expected = labels.classes
+            word_totals = counts.sum(axis=0, dtype=np.int64)
+            plan_topics(draft, word_totals, expected, goes_on=goes_on, is_batch=True)
+            check_fits(counts, draft.n_components_)
+            job = plan_job(draft, counts, labels)
+            if counts.nnz:
+                absorb_batch(draft, job)
+        return self
 
     def _fit(self, X: Any, y: Any) -> tuple[csr_array, Chain]:
-        self._forget_fit()
-        self._check_parameters()
-        seeds = read_seeds(self.seed_words)
-        counts, self.vocabulary_, self.vectorizer_ = read_training_corpus(self, X)
-        classes, label_sets = self._read_labels(y, counts.shape[0])
-        self._lay_out_topics(counts, seeds, classes)
-        return counts, self._train(counts, classes, label_sets)
+        goes_on = self._starts_warm()
+        with self._draft(goes_on) as draft:
+            counts = draft._read_counts(X, goes_on)
+            labels = read_y(draft, y, counts.shape[0])
+            word_totals = counts.sum(axis=0, dtype=np.int64)
+            plan_topics(draft, word_totals, None if goes_on else labels.classes, goes_on=goes_on)
+            check_fits(counts, draft.n_components_)
+            return counts, run_chain(draft, plan_job(draft, counts, labels), goes_on)
 
     def _transform_held_out(self, counts: csr_array, y: Any, is_held: np.ndarray) -> np.ndarray:
         """Infer some rows under a new fit of the same topics to the rest, whose labels are `y`."""
-        twin = copy(self)
-        twin.verbose = 0
-        twin._train(counts[~is_held], *self._read_labels(y, len(y)))
+        twin = copy(self).set_params(verbose=0, warm_start=False)
+        run_chain(twin, plan_job(twin, counts[~is_held], read_y(twin, y, len(y))), goes_on=False)
         with self._threads() as threads:
             return infer(twin._topics(), counts[is_held], threads)
 
-    def _train(
-        self, counts: csr_array, classes: list[Label], label_sets: list[frozenset[int]]
-    ) -> Chain:
-        chain = self._start_chain(counts, classes, label_sets)
-        training = self._plan_training()
-        with self._threads() as threads:
-            sweeps = training.run(chain, threads, self.max_iter, self.evaluate_every, self.tol)
-            for _ in with_progress(sweeps, self.verbose, self.max_iter, "sweep"):
-                pass
-        self._keep(chain, training)
-        return chain
+    def _starts_warm(self) -> bool:
+        check_choice("warm_start", self.warm_start, [True, False])
+        return self.warm_start and self.__sklearn_is_fitted__()
+
+    @contextmanager
+    def _draft(self, goes_on: bool) -> Iterator[Self]:
+        """Yield a copy to fit. If that fails, the model is as before if it `goes_on`, else gone."""
+        if not goes_on:
+            self._forget_fit()
+            self._ending = None
+        self._check_parameters()
+        draft = copy(self)
+        yield draft
+        self.__dict__.update(vars(draft))
+
+    def _read_counts(self, X: Any, goes_on: bool) -> csr_array:
+        if goes_on:
+            return read_new_counts(self, X)
+        counts, self.vocabulary_, self.vectorizer_ = read_training_corpus(self, X)
+        return counts
 
     def _check_parameters(self) -> None:
         if self.n_components is not None:
             check_integer("n_components", self.n_components, 1)
         for name in "topics_per_label", "max_iter", "evaluate_every":
+            check_integer(name, getattr(self, name), 1)
+        for name in "sweeps_per_batch", "checkpoint_every":
             check_integer(name, getattr(self, name), 1)
         for name in "doc_topic_prior", "topic_word_prior":
             if getattr(self, name) is not None:
@@ -331,90 +310,11 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         check_real("tol", self.tol, 0, np.inf)
         check_separator(self.separator)
         count_threads(self.n_jobs)
-
-    def _read_labels(self, y: Any, n_rows: int) -> tuple[list[Label], list[frozenset[int]]]:
-        if y is None or not self.use_labels:
-            return [], [frozenset()] * n_rows
-        try:
-            classes, label_sets = read_label_sets(y)
-        except ValueError as error:
-            raise ValueError(
-                f"{error} If y is for a later step only, set use_labels=False."
-            ) from None
-        check_one_label_a_row(n_rows, len(label_sets))
-        return classes, label_sets
-
-    def _lay_out_topics(
-        self, counts: csr_array, seeds: dict[Label, list[Any]], classes: list[Label]
-    ) -> None:
-        if counts.nnz == 0:
-            raise ValueError("X holds no token: every count is 0. Check the vocabulary.")
-        n_docs, n_words = counts.shape
-        layout = TopicLayout(
-            list(seeds), classes, self.separator, self.n_components, self.topics_per_label
-        )
-        lengths = counts.sum(axis=1, dtype=np.int64)
-        check_fits(n_docs, n_words, layout.n_topics, int(lengths.sum()), int(lengths.max()))
-        self._layout, self.n_components_ = layout, layout.n_topics
-        self.topic_names_, self.topic_labels_ = layout.names(), layout.labels()
-
-        word_totals = counts.sum(axis=0, dtype=np.int64)
-        self._seed_fates = match_seeds(seeds, word_totals, self.vocabulary_, self.vectorizer_)
-
-    def _start_chain(
-        self, counts: csr_array, classes: list[Label], label_sets: list[frozenset[int]]
-    ) -> Chain:
-        layout, word_totals = self._layout, counts.sum(axis=0, dtype=np.int64)
-        seeded = topics_by_column(layout, self._seed_fates)
-        hard, soft = (seeded, {}) if self.seed_mode == "hard" else ({}, seeded)
-        restrictions = build_restrictions(
-            layout, hard, counts.shape[1], classes, label_sets, self.share_free_topics
-        )
-        pseudo_counts = build_pseudo_counts(layout, soft, word_totals, self.seed_weight)
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        return Chain(counts, restrictions, seed, pseudo_counts)
-
-    def _plan_training(self) -> Training:
-        alpha, beta = self.doc_topic_prior, self.topic_word_prior
-        is_auto = self.optimize_priors == "auto"
-        return Training(
-            alpha=float(50 / self.n_components_ if alpha is None else alpha),
-            beta=float(0.1 if beta is None else beta),
-            learn_alpha=alpha is None if is_auto else bool(self.optimize_priors),
-            learn_beta=beta is None if is_auto else bool(self.optimize_priors),
-        )
-
-    def _keep(self, chain: Chain, training: Training) -> None:
-        self.doc_topic_prior_, self.topic_word_prior_ = training.alpha, training.beta
-        self.log_likelihood_ = np.array(list(training.trace.values()))
-        self.log_likelihood_iter_ = np.array(list(training.trace))
-        self.n_iter_, self.converged_ = chain.n_sweeps, training.converged
-        self._doc_topic_counts = chain.counts.doc_topic()
-        topics = chain.topics(training.alpha, training.beta)
-        self._word_rules, self._seed_topics = topics.word_rules, topics.allowed
-        self._word_totals, self._topic_totals = topics.word_totals, topics.totals
-        # Stored word by word, which is how inference reads it.
-        self.components_ = topics.word_topic.T
-
-    def _topics(self) -> Topics:
-        return Topics(
-            word_topic=np.ascontiguousarray(self.components_.T),
-            totals=self._topic_totals,
-            word_totals=self._word_totals,
-            alpha=self.doc_topic_prior_,
-            beta=self.topic_word_prior_,
-            allowed=self._seed_topics,
-            word_rules=self._word_rules,
-        )
-
-    def _threads(self) -> Threads:
-        return Threads(count_threads(self.n_jobs))
+        check_folder(self.checkpoint_dir)
+        read_seeds(self.seed_words)
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
         return {"vectorizer": default_vectorizer()}
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "components_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

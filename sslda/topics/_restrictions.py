@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -21,39 +22,16 @@ class TopicLayout:
     """Which topics there are: the named ones in sorted order, then the free ones."""
 
     def __init__(
-        self,
-        seed_keys: list[Label],
-        classes: list[Label],
-        separator: str | None,
-        n_components: int | None,
-        topics_per_label: int,
+        self, named: list[Label], separator: str | None, n_components: int | None, per_label: int
     ) -> None:
-        # The key "3" means the integer label 3, and the key 3 the label "3".
-        class_of = {str(label): label for label in classes}
-        seed_keys = [class_of.get(str(key), key) for key in seed_keys]
-        self._paths = {str(label): split_path(label, separator) for label in seed_keys + classes}
-        warn_of_unmatched_keys(seed_keys, classes, self._paths)
-
-        inner = {path[:end] for path in self._paths.values() for end in range(1, len(path))}
-        leaves = [label for label in classes if self._paths[str(label)] not in inner]
-        named = {str(label): label for label in seed_keys + leaves}.values()
-        self._named = sorted(named, key=lambda label: (isinstance(label, str), label))
-        self._per_label = topics_per_label
-        self._position = {str(label): position for position, label in enumerate(self._named)}
-        self._under: dict[Path, list[Label]] = defaultdict(list)
-        for label in self._named:
-            path = self._paths[str(label)]
+        self.named, self._separator, self._per_label = named, separator, per_label
+        self._position = {str(label): position for position, label in enumerate(named)}
+        self._under: dict[Path, list[Label]] = {}
+        for label in named:
+            path = split_path(label, separator)
             for end in range(len(path)):
-                self._under[path[: end + 1]].append(label)
-
-        self.n_named = len(self._named) * topics_per_label
-        if n_components is not None and n_components < self.n_named:
-            warnings.warn(
-                f"n_components={n_components} is fewer than the {self.n_named} topics that seeds "
-                f"and labels name, so {self.n_named} are used.",
-                UserWarning,
-                stacklevel=2,
-            )
+                self._under.setdefault(path[: end + 1], []).append(label)
+        self.n_named = len(named) * per_label
         self.n_topics = max(self.n_named, n_components or 0) or _DEFAULT_TOPICS
 
     def topics_of(self, label: Label) -> range:
@@ -63,17 +41,18 @@ class TopicLayout:
 
     def topics_under(self, label: Label) -> list[int]:
         """Return a label's own topics and those of the labels below it."""
-        return [k for below in self._under[self._paths[str(label)]] for k in self.topics_of(below)]
+        labels = self._under.get(split_path(label, self._separator), [])
+        return [k for below in labels for k in self.topics_of(below)]
 
     def labels(self) -> np.ndarray:
         """Return each topic's label, and "" for a free topic."""
-        named = [label for label in self._named for _ in range(self._per_label)]
+        named = [label for label in self.named for _ in range(self._per_label)]
         return np.array(named + [""] * (self.n_topics - self.n_named), dtype=object)
 
     def names(self) -> np.ndarray:
         """Return a distinct name for each topic."""
         suffixes = [f"#{n + 1}" for n in range(self._per_label)] if self._per_label > 1 else [""]
-        names = [f"{label}{suffix}" for label in self._named for suffix in suffixes]
+        names = [f"{label}{suffix}" for label in self.named for suffix in suffixes]
         taken = set(names)
         for topic in range(self.n_named, self.n_topics):
             name = f"topic{topic}"
@@ -81,6 +60,22 @@ class TopicLayout:
                 name += "_"
             names.append(name)
         return np.array(names, dtype=object)
+
+
+def name_topics(
+    seed_keys: list[Label], classes: list[Label], separator: str | None, *, warn: bool
+) -> list[Label]:
+    """Return, sorted, the seed keys and the classes that have no named topic under them."""
+    # The key "3" means the integer label 3, and the key 3 the label "3".
+    class_of = {str(label): label for label in classes}
+    seed_keys = [class_of.get(str(key), key) for key in seed_keys]
+    paths = {str(label): split_path(label, separator) for label in seed_keys + classes}
+    if warn:
+        warn_of_unmatched_keys(seed_keys, classes, paths)
+    inner = {path[:end] for path in paths.values() for end in range(1, len(path))}
+    leaves = [label for label in classes if paths[str(label)] not in inner]
+    named = {str(label): label for label in seed_keys + leaves}.values()
+    return sorted(named, key=lambda label: (isinstance(label, str), label))
 
 
 def warn_of_unmatched_keys(keys: list[Label], classes: list[Label], paths: dict[str, Path]) -> None:
@@ -121,7 +116,7 @@ def _folded(path: Path) -> str:
     return re.sub(r"[\s/\\.:>|_-]", "", "".join(path)).casefold()
 
 
-def topics_by_column(layout: TopicLayout, fates: Iterable[SeedFate]) -> dict[int, frozenset[int]]:
+def _topics_by_column(layout: TopicLayout, fates: Iterable[SeedFate]) -> dict[int, frozenset[int]]:
     """Return the topics that each seeded word is a seed of."""
     topics: dict[int, frozenset[int]] = defaultdict(frozenset)
     for fate in fates:
@@ -130,7 +125,7 @@ def topics_by_column(layout: TopicLayout, fates: Iterable[SeedFate]) -> dict[int
     return topics
 
 
-def build_restrictions(
+def _build_restrictions(
     layout: TopicLayout,
     hard_seeds: dict[int, frozenset[int]],
     n_words: int,
@@ -158,7 +153,7 @@ def build_restrictions(
     return Restrictions(allowed, doc_rules, word_rules, layout.n_named)
 
 
-def build_pseudo_counts(
+def _build_pseudo_counts(
     layout: TopicLayout,
     soft_seeds: dict[int, frozenset[int]],
     word_totals: np.ndarray,
@@ -177,3 +172,26 @@ def build_pseudo_counts(
             f"of {MAX_TOKENS:,}. Lower seed_weight."
         )
     return coo_array((amounts, (columns, topics)), shape=(len(word_totals), layout.n_topics))
+
+
+def restrict(
+    lda: Any,
+    layout: TopicLayout,
+    word_totals: np.ndarray,
+    classes: list[Label],
+    label_sets: list[frozenset[int]],
+) -> tuple[Restrictions, coo_array]:
+    """Return the restrictions and pseudo-counts that a model's seeds and some labels ask for."""
+    for label in classes:
+        if not layout.topics_under(label):
+            raise ValueError(
+                f"y holds the label {label!r}, which has no topic. Topics are fixed by the first "
+                "call: pass every label to the first partial_fit as classes=, or start anew with "
+                "fit and warm_start=False."
+            )
+    seeded = _topics_by_column(layout, lda._seed_fates)
+    hard, soft = (seeded, {}) if lda.seed_mode == "hard" else ({}, seeded)
+    restrictions = _build_restrictions(
+        layout, hard, len(word_totals), classes, label_sets, lda.share_free_topics
+    )
+    return restrictions, _build_pseudo_counts(layout, soft, word_totals, lda.seed_weight)

@@ -81,7 +81,7 @@ def match_seeds(
     words: np.ndarray | None,
     vectorizer: Any,
 ) -> list[SeedFate]:
-    """Find every seed's columns, and warn once of all that are lost or changed."""
+    """Find every seed's columns."""
     matcher = _Matcher(len(word_totals), words, vectorizer)
     fates = []
     for label, group in seeds.items():
@@ -91,11 +91,23 @@ def match_seeds(
             if columns and not n_tokens:
                 reason = "in the vocabulary, but in no training document"
             fates.append(SeedFate(label, seed, columns, n_tokens, reason))
+    return fates
+
+
+def warn_of_seeds(fates: Iterable[SeedFate]) -> None:
+    """Warn once of all that are lost or changed."""
     lines = [f"  {fate.seed!r} ({fate.label}): {fate.reason}" for fate in fates if fate.reason]
     if lines:
         heading = "Some seed words are lost or changed; seed_report_ lists them all."
         warnings.warn("\n".join([heading, *lines]), UserWarning, stacklevel=2)
-    return fates
+
+
+def add_batch(earlier: list[SeedFate], batch: list[SeedFate]) -> list[SeedFate]:
+    """Return what has become of the same seeds in all batches so far."""
+    return [
+        (old if old.n_tokens else new)._replace(n_tokens=old.n_tokens + new.n_tokens)
+        for old, new in zip(earlier, batch, strict=True)
+    ]
 
 
 def report_seeds(fates: list[SeedFate], words: np.ndarray | None) -> "pd.DataFrame":

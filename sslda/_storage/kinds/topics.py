@@ -20,6 +20,7 @@ from sslda._storage.rules import (
     part,
     require,
 )
+from sslda.dask import DaskSemiSupervisedLDA
 from sslda.topics import SemiSupervisedLDA, TopicCoverage, _coverage
 from sslda.topics._seeds import SeedFate
 
@@ -93,4 +94,5 @@ KINDS = [
     LDA,
     COVERAGE,
     EstimatorKind("CoverageLDA", _coverage._DefaultLDA, LDA.fields),
+    EstimatorKind("DaskSemiSupervisedLDA", DaskSemiSupervisedLDA, LDA.fields),
 ]

@@ -1,0 +1,69 @@
+"""Fit an LDA to a Dask collection, and leave the result in it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sslda._gibbs.chain import as_topics
+from sslda._gibbs.resuming import counts_of, fingerprint
+from sslda.dask._client import require_client
+from sslda.dask._corpus import read_corpus
+from sslda.dask._labels import ClusterLabels
+from sslda.dask._sampler import ClusterSampler
+from sslda.dask._shard import Setup
+from sslda.topics._checkpoints import Checkpoint
+from sslda.topics._planning import plan_rules, plan_topics, plan_training
+from sslda.topics._sampling import run_sweeps
+
+
+def fit_on_cluster(
+    lda: Any, X: Any, y: Any, goes_on: bool, cross_fit: bool
+) -> list[tuple[Any, int]] | None:
+    """If rows are to be cross-fitted, return each partition's future proportions and its rows."""
+    client = require_client()
+    corpus = read_corpus(client, lda, X, goes_on)
+    sizes = [summary.n_rows for summary in corpus.summaries]
+    labels = ClusterLabels(client, y if lda.use_labels else None, sum(sizes))
+    classes = None if goes_on else labels.distinct.classes
+    plan_topics(lda, corpus.word_totals, classes, goes_on=goes_on)
+    restrictions, seed, pseudo_counts = plan_rules(lda, corpus.word_totals, labels.distinct)
+    doc_rules = labels.doc_rules(restrictions.doc_rules, sizes)
+    known = counts_of(lda._topics()) if goes_on else None
+    setup = Setup(restrictions, seed, pseudo_counts, corpus.word_totals, lda.n_jobs, known)
+
+    training = plan_training(lda, goes_on)
+    last_sweep = training.n_sweeps + int(lda.max_iter)
+    checkpoint = None
+    if lda.checkpoint_dir is not None:
+        data = corpus.summaries, labels.fingerprints, vars(restrictions)
+        checkpoint = Checkpoint(lda, training, seed, (data, fingerprint(pseudo_counts.tocsr())))
+        if resumed := checkpoint.read(partial(_resume, setup)):
+            training, setup = resumed
+            training.note_restart()
+
+    blocks = None
+    with ClusterSampler(client, corpus, doc_rules, setup, training) as sampler:
+        for sweep in run_sweeps(lda, training, sampler, last_sweep):
+            if checkpoint and sweep % lda.checkpoint_every == 0:
+                sampler.catch_up()
+                table = sampler.table
+                checkpoint.write(training, setup.seed, table.data, table.indices, table.indptr)
+        if cross_fit and restrictions.doc_rules.any():
+            blocks = list(zip(sampler.cross_fit(lda.verbose), sizes, strict=True))
+
+    lda._keep(as_topics(sampler.table, restrictions, training.alpha, training.beta), training)
+    lda._ending = None
+    if checkpoint:
+        checkpoint.remove()
+    return blocks
+
+
+def _resume(setup: Setup, seed: int, *arrays: np.ndarray) -> Setup:
+    table = csr_array(arrays, setup.pseudo_counts.shape)
+    table.check_format(full_check=True)
+    if (table.sum(axis=1) - setup.pseudo_counts.sum(axis=1) != setup.word_totals).any():
+        raise ValueError("its counts do not match the words")
+    return replace(setup, seed=seed, known=table)

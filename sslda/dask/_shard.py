@@ -1,0 +1,155 @@
+"""One worker's documents and their chain. Everything here runs on the worker.
+
+The chain samples against its own copy of all the words' counts, which hears of the other workers'
+changes between sweeps (AD-LDA: Newman, Asuncion, Smyth and Welling, 2009).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, vstack
+
+from sslda._gibbs.chain import Chain
+from sslda._gibbs.cross_fitting import CrossFitting, FoldPlan
+from sslda._gibbs.evidence import DocTallies
+from sslda._gibbs.inference import infer
+from sslda._gibbs.limits import check_fits
+from sslda._gibbs.restrictions import Restrictions
+from sslda._gibbs.resuming import Job, fingerprint, place_under
+from sslda._threads import Threads
+from sslda.dask._changes import Changes
+from sslda.topics._input import as_counts
+
+_SHARDS: WeakValueDictionary[str, "Shard"] = WeakValueDictionary()
+
+
+class ShardLost(RuntimeError):
+    """The state that a step needs is gone with its worker."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What all shards start from. The documents' rules in it are only those that occur."""
+
+    restrictions: Restrictions
+    seed: int
+    pseudo_counts: coo_array
+    word_totals: np.ndarray
+    n_jobs: int | None
+    #: The counts to start under, if any, with the priors and sweeps that led to them.
+    known: csr_array | None = None
+    priors: tuple[float, float] = (1.0, 1.0)
+    n_sweeps: int = 0
+
+
+class Shard:
+    """Made as an actor, which Dask neither copies nor spills, and frees when the client goes.
+
+    Its methods run as plain tasks, through `step`, so that their results can pass between workers.
+    """
+
+    #: All shards' counts, as of the last merge and as of the last report.
+    _agreed: csr_array
+    _reported: csr_array
+
+    def __init__(self, key: str) -> None:
+        _SHARDS[key] = self
+        self.n_steps = 0
+
+    def load(
+        self,
+        setup: Setup,
+        place: int,
+        parts: list[csr_array],
+        fingerprints: list[str],
+        doc_rules: list[np.ndarray],
+    ) -> Changes:
+        """Start a chain on some partitions, and return its tokens' counts."""
+        from distributed import get_worker
+
+        # The tables have room only for the words that were counted the first time.
+        if [fingerprint(part) for part in parts] != fingerprints:
+            raise ValueError(
+                "A partition of X had to be computed again, and came out differently. "
+                "Write X to files, and fit on a collection that reads them."
+            )
+        worker = get_worker()
+        self._n_threads = max(0, setup.n_jobs or 0) or worker.state.nthreads
+        self._counts = as_counts(parts[0] if len(parts) == 1 else vstack(parts, format="csr"))
+        check_fits(self._counts, setup.restrictions.n_topics, worker.memory_manager.memory_limit)
+
+        rules = np.concatenate(doc_rules or [np.zeros(self._counts.shape[0], np.uint32)])
+        restrictions = replace(setup.restrictions, doc_rules=rules)
+        job = Job(self._counts, restrictions, setup.seed + (place << 32), setup.pseudo_counts)
+        start = None
+        if setup.known is not None:
+            with Threads(self._n_threads) as threads:
+                start = place_under(setup.known, job, *setup.priors, threads)
+        # As on one machine, unlabelled documents gather around the labels, wherever those are.
+        is_labelled = bool(setup.restrictions.doc_rules.any())
+        follows = is_labelled and not (rules.any() or job.pseudo_counts.nnz)
+        chain = Chain(*job, start=start, is_blank=follows, word_totals=setup.word_totals)
+        chain.n_sweeps, self._setup = setup.n_sweeps, setup
+        return self._begin(chain)
+
+    def sweep(self, merged: Changes | None, alpha: float, beta: float) -> Changes:
+        """Take in all shards' last changes, sample every token, and return the new changes."""
+        self._agree(merged)
+        with Threads(self._n_threads) as threads:
+            self._chain.sweep(alpha, beta, threads)
+        return self._own_changes()
+
+    def report(self, merged: Changes | None, for_all: bool) -> tuple[DocTallies, Changes | None]:
+        """Sum up the documents, and `for_all` shards the changes since the last report."""
+        self._agree(merged)
+        changes = None
+        if for_all:
+            changes, self._reported = Changes.between(self._reported, self._agreed), self._agreed
+        return DocTallies.of(self._chain), changes
+
+    def count_sampled(self) -> int:
+        return self._chain.schedule.n_sampled
+
+    def deal_folds(self, plan: FoldPlan, n_rows_before: int) -> None:
+        self._folds = CrossFitting(self._chain, self._counts, plan, n_rows_before)
+        self._theta = np.empty((self._counts.shape[0], self._setup.restrictions.n_topics))
+
+    def leave_out(self, fold: int) -> Changes:
+        """Go back to the finished chain, without a fold, and return the other tokens' counts."""
+        del self._chain  # before the next one is built
+        return self._begin(self._folds.chain_without(fold, self._setup.word_totals))
+
+    def infer_fold(self, merged: Changes, fold: int, alpha: float, beta: float) -> None:
+        self._agree(merged)
+        if len(rows := self._folds.rows_of(fold)):
+            with Threads(self._n_threads) as threads:
+                topics = self._chain.topics(alpha, beta)
+                self._theta[rows] = infer(topics, self._counts[rows], threads)
+
+    def proportions(self) -> np.ndarray:
+        return self._theta
+
+    def _begin(self, chain: Chain) -> Changes:
+        self._chain = chain
+        self._agreed = self._reported = chain.pseudo_counts.tocsr().astype(np.int32)
+        return self._own_changes()
+
+    def _agree(self, merged: Changes | None) -> None:
+        if merged is not None:
+            self._agreed = self._agreed + merged.table()
+            self._chain.set_word_topic(self._agreed)
+
+    def _own_changes(self) -> Changes:
+        return Changes.between(self._agreed, self._chain.counts.word_topic())
+
+
+def step(key: str, number: int, method: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a shard's method. Dask repeats a task whose result is lost, but a step runs once."""
+    shard = _SHARDS.get(key)
+    if shard is None or shard.n_steps != number:
+        raise ShardLost("A worker was lost with a result that only a new fit can make again.")
+    shard.n_steps += 1
+    return method(shard, *arguments)
