@@ -52,7 +52,7 @@ def test_every_token_is_counted_once(n_topics, n_sweeps):
     counts = generated_counts(1500, 60, 4)[0]
     model = stream(lda(n_topics, sweeps_per_batch=n_sweeps), counts, n_batches=2)
     assert_counts_add_up(model, counts)
-    assert model.n_iter_ == model.log_likelihood_iter_[-1] == 2 * n_sweeps
+    assert model.n_iter_ == model.log_likelihood_iter_[-1] == (3 + 1) * n_sweeps
 
 
 @pytest.mark.parametrize("share_free_topics", [False, True])

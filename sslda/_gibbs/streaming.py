@@ -21,7 +21,10 @@ from sslda._threads import Threads
 _BURN_IN_SHARE = 0.2
 _SWEEPS_BETWEEN_SAMPLES = 5
 # Of the beta that suits one sample: more lets topics take new words, less suits a mean of samples.
-_BETA_TO_SAMPLE, _BETA_TO_KEEP = 1.5, 0.5
+_BETA_TO_SAMPLE, _BETA_TO_KEEP = 1.75, 0.5
+# The first batch makes the topics, from few documents. A wide beta would leave some of them empty.
+_FIRST_BETA = 0.02
+FIRST_BATCH_EFFORT = 3
 
 
 class Batch:
@@ -42,6 +45,8 @@ class Batch:
         to_keep = _BETA_TO_KEEP if training.learn_beta else 1
         if self._history is not None:
             training.beta /= to_keep
+        elif training.learn_beta:
+            training.beta = min(training.beta, _FIRST_BETA)
         for sweep in training.run(self, last, evaluate_every, tol=0):
             n_left = last - sweep
             if n_left < (1 - _BURN_IN_SHARE) * n_sweeps and n_left % _SWEEPS_BETWEEN_SAMPLES == 0:

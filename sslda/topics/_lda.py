@@ -69,7 +69,8 @@ class SemiSupervisedLDA(TopicModel):
     evaluate_every : int, default=10
         The sweeps between evaluations, each of which also updates the learned priors.
     sweeps_per_batch : int, default=200
-        The sweeps that `partial_fit` runs over each batch. It ignores `max_iter` and `tol`.
+        The sweeps that `partial_fit` runs over a batch, in place of `max_iter` and `tol`. The
+        first batch gets three times as many.
     warm_start : bool, default=False
         Whether `fit` goes on from the fitted model, for up to `max_iter` more sweeps. The words
         and the topics' names stay as they are.

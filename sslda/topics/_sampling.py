@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sslda._gibbs.chain import Chain, as_topics
 from sslda._gibbs.resuming import Job, Snapshot, counts_of, place_under
-from sslda._gibbs.streaming import Batch
+from sslda._gibbs.streaming import FIRST_BATCH_EFFORT, Batch
 from sslda._gibbs.training import ChainSampler, Sampler, Training
 from sslda._progress import with_progress
 from sslda._threads import Threads
@@ -72,8 +72,9 @@ def absorb_batch(lda: Any, job: Job) -> None:
     training = plan_training(lda, goes_on)
     training.trace.clear()
     history = counts_of(lda._topics()) if goes_on else None
+    n_sweeps = int(lda.sweeps_per_batch) * (1 if goes_on else FIRST_BATCH_EFFORT)
     with lda._threads() as threads:
-        batch, n_sweeps = Batch(history, job, training, threads), int(lda.sweeps_per_batch)
+        batch = Batch(history, job, training, threads)
         sweeps = batch.run(n_sweeps, lda.evaluate_every)
         for _ in with_progress(sweeps, lda.verbose, n_sweeps, "sweep"):
             pass
