@@ -12,9 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from clusters import count_shards, in_blocks, start_cluster, wait_until
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from samples import (
     PATHS,
     D,
@@ -38,9 +35,8 @@ from sklearn.pipeline import make_pipeline
 import sslda
 from sslda import HierarchicalForestClassifier, SemiSupervisedLDA
 from sslda.dask import DaskSemiSupervisedLDA
-from sslda.dask._changes import Changes, add_changes
 from sslda.dask._team import deal
-from sslda.dask._tree import merge_for_all
+from sslda.dask._tree import merge_others
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -73,12 +69,12 @@ def test_perplexity_is_that_of_a_local_fit(newsgroups, n_partitions):
     assert_counts_add_up(model, train)
 
 
-@pytest.mark.parametrize("seed_mode", ["hard", "soft"])
-def test_one_partition_gives_the_local_model_to_the_bit(seed_mode):
+@pytest.mark.parametrize(("n_topics", "seed_mode"), [(4, "hard"), (4, "soft"), (300, "hard")])
+def test_one_partition_gives_the_local_model_to_the_bit(n_topics, seed_mode):
     counts = generated_counts(1000, 60, 4)[0]
     params = {"seed_words": {0: [3], 1: [4, 5]}, "seed_mode": seed_mode, "max_iter": 35}
     y = np.tile([0, 1, -1, -1, -1], 200)
-    model = lda(4, **params).fit(in_blocks(counts, 1), y)
+    model = lda(n_topics, **params).fit(in_blocks(counts, 1), y)
     assert_same_fit(model, SemiSupervisedLDA(**model.get_params()).fit(counts, y))
 
 
@@ -315,33 +311,24 @@ def test_without_a_client_or_without_dask():
     assert run_python(code) == "(1, 4)"
 
 
-@given(st.lists(arrays(np.int32, (3, 4), elements=st.integers(-70_000, 70_000)), min_size=1))
-def test_changes_add_up_in_narrow_types(tables):
-    total = add_changes(*(Changes.of(csr_array(table)) for table in tables))
-    np.testing.assert_array_equal(total.table().toarray(), sum(tables))
-
-
-@pytest.mark.parametrize("amount", [127, 128, -128, 32_768, 2**31 - 1])
-def test_changes_at_the_edge_of_a_type(amount):
-    table = csr_array(np.full((1, 256), amount, np.int32))
-    assert (Changes.of(table).table() != table).nnz == 0
-
-
 @pytest.mark.parametrize("n_workers", [1, 2, 5, 64, 70])
 def test_no_worker_hears_from_more_than_a_few_at_once(n_workers):
     class Recorder:
         def submit(self, function, *parts, workers, pure):
-            assert len(parts) <= 4
-            links.extend((place, workers[0]) for place, _ in parts if place != workers[0])
-            return workers[0], function(*(value for _, value in parts))
+            return workers[0], fetch(parts, workers[0])
 
-    links, workers = [], list(range(n_workers))
+    def fetch(parts, worker):
+        assert len(parts) <= 2
+        links.update((place, worker, *values) for place, values in parts if place != worker)
+        return sorted(chain(*(values for _, values in parts)))
+
+    links, workers = set(), list(range(n_workers))
     parts = [(worker, [worker]) for worker in workers]
-    totals = merge_for_all(Recorder(), lambda *lists: list(chain(*lists)), parts, workers)
-    links += [(place, worker) for worker, (place, _) in enumerate(totals) if place != worker]
-    assert [total for _, total in totals] == [workers] * n_workers
-    assert len(links) == 2 * (n_workers - 1)
-    assert sum(source == 0 for source, _ in links) <= 3 * np.ceil(np.log2(n_workers) / 2)
+    for worker, others in enumerate(merge_others(Recorder(), None, parts, workers)):
+        assert fetch(others, worker) == workers[:worker] + workers[worker + 1 :]
+    assert len(links) <= 3 * n_workers
+    for worker in workers:
+        assert sum(worker in link[:2] for link in links) <= 3 * np.ceil(np.log2(n_workers))
 
 
 def test_partitions_are_dealt_evenly():
@@ -349,6 +336,6 @@ def test_partitions_are_dealt_evenly():
     assert deal([0, 7], 3) == [[0, 1]]
 
 
-def test_a_tree_of_two_levels():
+def test_a_tree_of_several_levels():
     with start_cluster(5):
         assert_counts_add_up(lda(4).fit(in_blocks(COUNTS, 10)), COUNTS)

@@ -35,7 +35,7 @@ class Chain:
     `pseudo_counts` (words x topics, whole numbers) are added to the topic-word prior.
     `start` overrides where tokens start, in the order of `assignments`. With `is_blank`, all
     tokens that have a choice get their topics from the first sweep.
-    `word_totals`, of a larger corpus that this is a part of, make room for `set_word_topic`.
+    `word_totals`, of a larger corpus that this is a part of, make room for the rest's counts.
     """
 
     def __init__(
@@ -65,7 +65,9 @@ class Chain:
                 self._tokens.topics[places], start = start[: len(places)], start[len(places) :]
         kind = SparseCounts if self.schedule.plan.is_sparse else DenseCounts
         room = self.schedule.word_totals if word_totals is None else word_totals
-        self.counts = kind(self.schedule, self._tokens, pseudo_counts, room)
+        self.counts: SparseCounts | DenseCounts = kind(
+            self.schedule, self._tokens, pseudo_counts, room
+        )
         self._totals = np.zeros(padded(restrictions.n_topics), np.int32)
         self.totals[:] = pseudo_counts.sum(axis=0)
         self.counts.count(self._totals)
@@ -85,11 +87,6 @@ class Chain:
     def topics(self, alpha: float, beta: float) -> Topics:
         """Return the topics as they stand, with the words' restrictions."""
         return as_topics(self.counts.word_topic(), self.restrictions, alpha, beta)
-
-    def set_word_topic(self, table: csr_array) -> None:
-        """Replace the words' counts by a table that holds this chain's tokens, and others."""
-        self.counts.set_word_topic(table)
-        self.totals[:] = table.sum(axis=0)
 
     def sweep(self, alpha: float, beta: float, threads: Threads) -> None:
         """Sample every token once."""

@@ -59,19 +59,14 @@ class DenseCounts:
         self._width = width = padded(self._n_topics)
         self._doc_cells = _new_table(schedule.doc_lengths, width)
         self._word_cells = _new_table(word_totals + pseudo_counts.sum(axis=1), width)
-        rows = self._word_cells.reshape(n_words, width)
-        rows[pseudo_counts.row, pseudo_counts.col] = pseudo_counts.data
+        self.word_rows = self._word_cells.reshape(n_words, width)
+        self.word_rows[pseudo_counts.row, pseudo_counts.col] = pseudo_counts.data
 
     def doc_topic(self) -> csr_array:
         return self._as_csr(self._doc_cells)
 
     def word_topic(self) -> csr_array:
         return self._as_csr(self._word_cells)
-
-    def set_word_topic(self, table: csr_array) -> None:
-        cells = np.repeat(np.arange(table.shape[0]) * self._width, np.diff(table.indptr))
-        self._word_cells.fill(0)
-        self._word_cells[cells + table.indices] = table.data
 
     def order(self) -> np.ndarray:
         """Return nothing: a table has only one order."""

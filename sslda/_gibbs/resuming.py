@@ -1,6 +1,6 @@
 """Go on from an earlier chain: exactly from its snapshot, or nearly from its topics alone."""
 
-from hashlib import blake2b
+from hashlib import sha256
 from typing import NamedTuple, Self
 
 import joblib
@@ -54,7 +54,7 @@ class Snapshot(NamedTuple):
 
 def fingerprint(table: csr_array) -> str:
     """Return a digest of a table's content, wherever in memory its arrays are."""
-    digest = blake2b(digest_size=16)
+    digest = sha256()
     for part in table.indptr, table.indices, table.data:
         digest.update(np.ascontiguousarray(part, np.int32).data)
     return digest.hexdigest()

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array, vstack
 
 from sslda._gibbs.chain import Chain
+from sslda._gibbs.changes import Changes, link_to
 from sslda._gibbs.cross_fitting import CrossFitting, FoldPlan
 from sslda._gibbs.evidence import DocTallies
 from sslda._gibbs.inference import infer
@@ -20,7 +21,6 @@ from sslda._gibbs.limits import check_fits
 from sslda._gibbs.restrictions import Restrictions
 from sslda._gibbs.resuming import Job, fingerprint, place_under
 from sslda._threads import Threads
-from sslda.dask._changes import Changes
 from sslda.topics._input import as_counts
 
 _SHARDS: WeakValueDictionary[str, "Shard"] = WeakValueDictionary()
@@ -50,10 +50,6 @@ class Shard:
 
     Its methods run as plain tasks, through `step`, so that their results can pass between workers.
     """
-
-    #: All shards' counts, as of the last merge and as of the last report.
-    _agreed: csr_array
-    _reported: csr_array
 
     def __init__(self, key: str) -> None:
         _SHARDS[key] = self
@@ -93,21 +89,23 @@ class Shard:
         follows = is_labelled and not (rules.any() or job.pseudo_counts.nnz)
         chain = Chain(*job, start=start, is_blank=follows, word_totals=setup.word_totals)
         chain.n_sweeps, self._setup = setup.n_sweeps, setup
+        self._reported = setup.pseudo_counts.tocsr().astype(np.int32)
         return self._begin(chain)
 
-    def sweep(self, merged: Changes | None, alpha: float, beta: float) -> Changes:
-        """Take in all shards' last changes, sample every token, and return the new changes."""
-        self._agree(merged)
+    def sweep(self, others: list[Changes], alpha: float, beta: float) -> Changes:
+        """Take in the others' last changes, sample every token, and return the new changes."""
+        self._take_in(others)
         with Threads(self._n_threads) as threads:
             self._chain.sweep(alpha, beta, threads)
-        return self._own_changes()
+        return self._link.take()
 
-    def report(self, merged: Changes | None, for_all: bool) -> tuple[DocTallies, Changes | None]:
+    def report(self, others: list[Changes], for_all: bool) -> tuple[DocTallies, Changes | None]:
         """Sum up the documents, and `for_all` shards the changes since the last report."""
-        self._agree(merged)
+        self._take_in(others)
         changes = None
         if for_all:
-            changes, self._reported = Changes.between(self._reported, self._agreed), self._agreed
+            table = self._chain.counts.word_topic()
+            changes, self._reported = Changes.of(table - self._reported), table
         return DocTallies.of(self._chain), changes
 
     def count_sampled(self) -> int:
@@ -119,11 +117,11 @@ class Shard:
 
     def leave_out(self, fold: int) -> Changes:
         """Go back to the finished chain, without a fold, and return the other tokens' counts."""
-        del self._chain  # before the next one is built
+        del self._chain, self._link  # before the next one is built
         return self._begin(self._folds.chain_without(fold, self._setup.word_totals))
 
-    def infer_fold(self, merged: Changes, fold: int, alpha: float, beta: float) -> None:
-        self._agree(merged)
+    def infer_fold(self, others: list[Changes], fold: int, alpha: float, beta: float) -> None:
+        self._take_in(others)
         if len(rows := self._folds.rows_of(fold)):
             with Threads(self._n_threads) as threads:
                 topics = self._chain.topics(alpha, beta)
@@ -133,17 +131,12 @@ class Shard:
         return self._theta
 
     def _begin(self, chain: Chain) -> Changes:
-        self._chain = chain
-        self._agreed = self._reported = chain.pseudo_counts.tocsr().astype(np.int32)
-        return self._own_changes()
+        self._chain, self._link = chain, link_to(chain)
+        return self._link.take()
 
-    def _agree(self, merged: Changes | None) -> None:
-        if merged is not None:
-            self._agreed = self._agreed + merged.table()
-            self._chain.set_word_topic(self._agreed)
-
-    def _own_changes(self) -> Changes:
-        return Changes.between(self._agreed, self._chain.counts.word_topic())
+    def _take_in(self, others: list[Changes]) -> None:
+        for changes in others:
+            self._link.give(changes)
 
 
 def step(key: str, number: int, method: Callable[..., Any], *arguments: Any) -> Any:

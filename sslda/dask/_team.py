@@ -9,15 +9,15 @@ from uuid import uuid4
 import numpy as np
 from scipy.sparse import csr_array
 
+from sslda._gibbs.changes import add_changes
 from sslda._gibbs.cross_fitting import FoldPlan
 from sslda._gibbs.evidence import DocTallies
 from sslda._gibbs.restrictions import starts_of
 from sslda._progress import with_progress
-from sslda.dask._changes import add_changes
 from sslda.dask._client import ship
 from sslda.dask._corpus import Corpus
 from sslda.dask._shard import Setup, Shard, ShardLost, step
-from sslda.dask._tree import merge_for_all
+from sslda.dask._tree import merge_others
 
 _SECONDS_BETWEEN_ROLL_CALLS = 0.5
 
@@ -68,7 +68,7 @@ class Team:
     def run(self, priors: list[tuple[float, float]]) -> tuple[csr_array, list[DocTallies]]:
         """Sweep once for each pair of priors, and return the words' and documents' counts."""
         merged = self._sweep(self._merged, priors)
-        self._merged = [None] * len(self.workers)
+        self._merged = [[] for _ in self.workers]
         reports = self._step(Shard.report, [(each, n == 0) for n, each in enumerate(merged)])
         tallies, changes = zip(*self._gather(reports), strict=True)
         self._table = self._table + changes[0].table()
@@ -129,7 +129,7 @@ class Team:
         return merged
 
     def _merge(self, changes: list[Any]) -> list[Any]:
-        return merge_for_all(self._client, add_changes, changes, self.workers)
+        return merge_others(self._client, add_changes, changes, self.workers)
 
     def _gather(self, futures: list[Any]) -> list[Any]:
         """Wait for results. Dask itself would wait for ever for a worker that is gone."""

@@ -1,41 +1,41 @@
-"""Add up values across workers, so that none hears from more than a few at a time."""
+"""Add up values across workers in a binary tree, so that none hears from many at once."""
 
 from collections.abc import Callable
 from typing import Any
-
-_FAN_IN = 4
 
 
 def merge(client: Any, add: Callable[..., Any], parts: list[Any]) -> Any:
     """Return a future of the sum of some futures."""
     while len(parts) > 1:
-        parts = [client.submit(add, *group, pure=False) for group in _groups(parts)]
+        parts = [client.submit(add, *pair, pure=False) for pair in _pairs(parts)]
     return parts[0]
 
 
-def merge_for_all(
+def merge_others(
     client: Any, add: Callable[..., Any], parts: list[Any], workers: list[str]
-) -> list[Any]:
-    """Merge each worker's part up a tree. Return, for each, the sum as it comes back down."""
-    if len(parts) == 1:
-        return parts
-    leaders = workers[::_FAN_IN]
-    sums = [
-        client.submit(add, *group, workers=[leader], pure=False)
-        for group, leader in zip(_groups(parts), leaders, strict=True)
+) -> list[list[Any]]:
+    """Return, for each worker, up to two futures that add up to all parts but its own.
+
+    One is its neighbour's part. The other is the sum of all outside that pair, which the pair's
+    first worker gets in the same way from the level above.
+    """
+
+    def add_up(pieces: list[Any], worker: str) -> Any:
+        if len(pieces) == 1:
+            return pieces[0]
+        return client.submit(add, *pieces, workers=[worker], pure=False)
+
+    pairs, leaders = _pairs(parts), workers[::2]
+    outside: list[list[Any]] = [[]]
+    if len(pairs) > 1:
+        above = merge_others(client, add, list(map(add_up, pairs, leaders)), leaders)
+        outside = [[total] for total in map(add_up, above, leaders)]
+    return [
+        [*pair[:place], *pair[place + 1 :], *rest]
+        for pair, rest in zip(pairs, outside, strict=True)
+        for place in range(len(pair))
     ]
-    if len(sums) > 1:
-        totals = merge_for_all(client, add, sums, leaders)
-        sums = [
-            client.submit(_relay, total, workers=[leader], pure=False)
-            for total, leader in zip(totals, leaders, strict=True)
-        ]
-    return [sums[place // _FAN_IN] for place in range(len(parts))]
 
 
-def _groups(parts: list[Any]) -> list[list[Any]]:
-    return [parts[first : first + _FAN_IN] for first in range(0, len(parts), _FAN_IN)]
-
-
-def _relay(total: Any) -> Any:
-    return total
+def _pairs(parts: list[Any]) -> list[list[Any]]:
+    return [parts[first : first + 2] for first in range(0, len(parts), 2)]
