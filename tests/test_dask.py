@@ -336,6 +336,10 @@ def test_partitions_are_dealt_evenly():
     assert deal([0, 7], 3) == [[0, 1]]
 
 
-def test_a_tree_of_several_levels():
-    with start_cluster(5):
-        assert_counts_add_up(lda(4).fit(in_blocks(COUNTS, 10)), COUNTS)
+def test_a_tree_of_several_levels_whose_workers_have_spare_threads_and_uneven_shares(caplog):
+    counts = COUNTS.toarray()
+    counts[:40] *= 500
+    counts = csr_array(counts)
+    with start_cluster(5, threads_per_worker=2):
+        assert_counts_add_up(lda(4).fit(in_blocks(counts, 10)), counts)
+    assert "after a loss" not in caplog.text

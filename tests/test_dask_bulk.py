@@ -1,6 +1,7 @@
 """Predictions, indexes and searches on a cluster of two worker processes."""
 
 import os
+import sys
 
 import dask
 import dask.array as da
@@ -22,6 +23,7 @@ from stored_models import ARTICLES, MAKERS, TABLE
 
 from sslda import HierarchicalForestClassifier, PageClassifier, QualityIndexes, SemiSupervisedLDA
 from sslda.dask import predict, transform
+from sslda.text import TextCleaner
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -85,6 +87,19 @@ def test_integer_labels_stay_integers():
     for X in dd.from_pandas(TABLE, npartitions=2), dd.from_pandas(TABLE, npartitions=2).values:
         model.fit(TABLE if hasattr(X, "columns") else TABLE.to_numpy(), np.arange(60) % 3)
         assert set(predict(model, X, method="predict_layers").compute().iloc[:, 0]) <= {0, 1, 2}
+
+
+def test_the_workers_profiler_frees_no_part_of_a_page(client):
+    def listen():
+        sys.complaints = []
+        sys.unraisablehook = lambda fault: sys.complaints.append(str(fault.exc_value))
+
+    client.run(listen)
+    page = "<div><h2>Owls</h2><p hidden>A <a href='/vole'>vole</a></p><p>Wings</p></div>" * 100
+    pages = db.from_sequence([page] * 400, npartitions=4)
+    for reader in QualityIndexes(), TextCleaner().fit([page]):
+        assert len(transform(reader, pages).compute()) == 400
+    assert not any(client.run(lambda: sys.complaints).values())
 
 
 def test_bad_input():

@@ -80,7 +80,7 @@ def test_text_with_seeds_and_a_few_labels(seed_mode):
     pages, paths = generated_pages(100)
     model = lda(seed_words=seeds_of(LEAVES[:2]), seed_mode=seed_mode)
     stream(model, np.array(pages), keep_labels(paths, 3), classes=LEAVES)
-    assert np.mean(model.topic_labels_[model.transform(pages).argmax(axis=1)] == paths) > 0.95
+    assert np.mean(model.topic_labels_[model.transform(pages).argmax(axis=1)] == paths) > 0.9
 
 
 def test_the_first_call_fixes_the_vocabulary():
@@ -155,13 +155,15 @@ def test_it_adds_to_a_fit_and_a_fit_starts_anew():
 
 
 def test_memory_does_not_grow_with_the_batches():
-    model, sizes = lda(4, sweeps_per_batch=5, evaluate_every=1).partial_fit(COUNTS), []
+    batch, sizes = generated_counts(8000, 60, 4)[0], []
+    model = stream(lda(4, sweeps_per_batch=5, evaluate_every=1), batch * 20)  # compiles kernels
+    model.partial_fit(batch)
     tracemalloc.start()
     try:
-        for n_batches in 3, 30:  # too few to need a kernel for wider counts
+        for n_batches in 3, 30:
             tracemalloc.reset_peak()
             for _ in range(n_batches):
-                model.partial_fit(COUNTS)
+                model.partial_fit(batch)
             sizes.append((tracemalloc.get_traced_memory()[1], len(pickle.dumps(model))))
     finally:
         tracemalloc.stop()

@@ -25,6 +25,9 @@ _BETA_TO_SAMPLE, _BETA_TO_KEEP = 1.75, 0.5
 # The first batch makes the topics, from few documents. A wide beta would leave some of them empty.
 _FIRST_BETA = 0.02
 FIRST_BATCH_EFFORT = 3
+# With named topics, earlier batches weigh less in the prior, so that later labels and seeds can
+# still pull a topic towards its name.
+_SAY_IF_NAMED = 0.1
 
 
 class Batch:
@@ -34,7 +37,8 @@ class Batch:
         self, history: csr_array | None, job: Job, training: Training, threads: Threads
     ) -> None:
         self._history, self._job, self._training, self._threads = history, job, training, threads
-        self._chain = Chain(*job) if history is None else start_under(history, job)
+        say = _SAY_IF_NAMED if job.restrictions.n_named else 1
+        self._chain = Chain(*job) if history is None else start_under(history * say, job)
         self._chain.n_sweeps = training.n_sweeps
         self._sum = csr_array(job.pseudo_counts.shape)
         self._n_samples = 0

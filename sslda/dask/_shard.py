@@ -139,8 +139,11 @@ class Shard:
             self._link.give(changes)
 
 
-def step(key: str, number: int, method: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a shard's method. Dask repeats a task whose result is lost, but a step runs once."""
+def step(key: str, number: int, previous: Any, method: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a shard's method. Dask repeats a task whose result is lost, but a step runs once.
+
+    The result of the `previous` step is there so that this one waits for it.
+    """
     shard = _SHARDS.get(key)
     if shard is None or shard.n_steps != number:
         raise ShardLost("A worker was lost with a result that only a new fit can make again.")

@@ -43,6 +43,7 @@ class Team:
         self._keys = [f"sslda-shard-{uuid4().hex}" for _ in self.workers]
         self._actors: list[Any] = []
         self._n_steps = 0
+        self._unfinished: list[Any] = [None] * len(self.workers)  # each shard's last step
 
     def load(self, setup: Setup, doc_rules: list[list[Any]]) -> None:
         """Start the shards' chains, given each partition's rules in pieces."""
@@ -114,14 +115,16 @@ class Team:
 
     def _step(self, method: Callable[..., Any], arguments: list[Any]) -> list[Any]:
         number, self._n_steps = self._n_steps, self._n_steps + 1
-        return [
+        shards = zip(self._keys, self.workers, self._unfinished, arguments, strict=True)
+        self._unfinished = [
             self._client.submit(
-                *(step, key, number, method, *own),
+                *(step, key, number, previous, method, *own),
                 key=(f"{method.__name__}-{key.rpartition('-')[2]}", number),
                 workers=[worker],
             )
-            for key, worker, own in zip(self._keys, self.workers, arguments, strict=True)
+            for key, worker, previous, own in shards
         ]
+        return self._unfinished
 
     def _sweep(self, merged: list[Any], priors: list[tuple[float, float]]) -> list[Any]:
         for alpha, beta in priors:
@@ -132,9 +135,10 @@ class Team:
         return merge_others(self._client, add_changes, changes, self.workers)
 
     def _gather(self, futures: list[Any]) -> list[Any]:
-        """Wait for results. Dask itself would wait for ever for a worker that is gone."""
+        """Wait for the last steps. Dask itself would wait for ever for a worker that is gone."""
         from distributed import KilledWorker
 
+        self._unfinished = [None] * len(self.workers)  # or the scheduler would keep every step
         pool = ThreadPoolExecutor(1)
         gathering = pool.submit(self._client.gather, futures)
         try:

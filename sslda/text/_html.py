@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from sslda.text._article import Article, Block
 from sslda.text._html_links import Links
 from sslda.text._html_marks import remove_marks, remove_notice
-from sslda.text._html_parser import Node, parse, select
+from sslda.text._html_parser import Node, holds_nodes, parse, select
 from sslda.text._html_sites import BAIKE, ORDINARY, UNGUESSED, WIKI, site_of
 from sslda.text._html_walk import Walk
 from sslda.text._marks import is_grade_category, without_wiki_marks
@@ -18,6 +18,7 @@ _SHARE_IF_DECLARED, _SHARE_IF_GUESSED = 0.4, 0.8
 _ENOUGH_PROSE = 500  # bytes; fewer are no ground for a guess at what is content
 
 
+@holds_nodes
 def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
     """Read a page. `namespaces` adds a wiki's own names, each with its number, to the usual."""
     document = parse(without_wiki_marks(source) if "{{" in source or "[[" in source else source)

@@ -6,8 +6,15 @@ first. Any other goes to the parser as it is.
 """
 
 import re
+import sys
 from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 #: An element or text of resiliparse's, whose classes differ between its versions.
 Node = Any
@@ -35,8 +42,29 @@ _FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "str
 _FORMATTING |= {"tt", "u"}
 
 
+def holds_nodes(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """On a Dask worker, run a function that parses in a thread of its own.
+
+    The worker's profiler holds on to the frames of its tasks' threads. Resiliparse refuses to free
+    a node that is dropped there: it prints an error, and the page stays in memory.
+    """
+
+    @wraps(function)
+    def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+        try:
+            sys.modules["distributed"].get_worker()
+        except (KeyError, AttributeError, ValueError):
+            pass
+        else:
+            with ThreadPoolExecutor(1) as pool:
+                return pool.submit(function, *arguments, **options).result()
+        return function(*arguments, **options)
+
+    return call
+
+
 def parse(source: str) -> Node:
-    """Return the document's node."""
+    """Return the document's node. The caller must be marked as one that `holds_nodes`."""
     from resiliparse.parse.html import HTMLTree
 
     # The parser takes UTF-8, which has no lone surrogates.

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sslda.text._charset import declared_encoding, guessed_encoding
 from sslda.text._html_marks import remove_marks
-from sslda.text._html_parser import parse
+from sslda.text._html_parser import holds_nodes, parse
 from sslda.text._marks import without_notices, without_wiki_marks
 
 BYTE_ORDER_MARKS = {
@@ -66,7 +66,11 @@ def looks_like_html(source: str) -> bool:
         return True
     if not (_OPENS_WITH_TAG.match(source) or _HINT_OF_HTML.search(source)):
         return False
-    source = _LITERAL.sub("", without_notices(without_wiki_marks(source)))
+    return _is_more_html(_LITERAL.sub("", without_notices(without_wiki_marks(source))))
+
+
+@holds_nodes
+def _is_more_html(source: str) -> bool:
     document = parse(source)
     remove_marks(document)
     n_html = len(document.query_selector_all(_NO_WIKITEXT)) + len(_DOCUMENT_TAG.findall(source))

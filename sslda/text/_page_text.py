@@ -9,7 +9,7 @@ import re
 import warnings
 from typing import NamedTuple
 
-from sslda.text._html_parser import Node, parse, select
+from sslda.text._html_parser import Node, holds_nodes, parse, select
 from sslda.text._markup import decode
 from sslda.text._page_kind import html_in, is_binary
 
@@ -104,6 +104,11 @@ def read_page(page: str | bytes) -> PageText:
     markup = html_in(source)
     if markup is None:
         return PageText("", source, is_html=False)
+    return _read_markup(markup)
+
+
+@holds_nodes
+def _read_markup(markup: str) -> PageText:
     document = parse(_repaired(markup))
     _remove_hidden(document)
     title, body = document.query_selector("title"), document.query_selector("body")
