@@ -4,9 +4,9 @@ import argparse
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import dask.array as da
 import numpy as np
@@ -20,6 +20,7 @@ from scipy.sparse import csr_array, load_npz, save_npz, vstack
 
 from sslda import SemiSupervisedLDA
 from sslda.dask import DaskSemiSupervisedLDA
+from sslda.dask._team import Team
 
 N_FILES = 16
 
@@ -64,14 +65,26 @@ def in_new_process(work, *arguments):
         return pool.submit(work, *arguments).result()
 
 
+def meters() -> np.ndarray:
+    return np.array([time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent])
+
+
 def fit_on(client: Client, X: da.Array, params: dict) -> list[float]:
-    """Return the seconds, the bytes over loopback, and the peaks of client and largest worker."""
+    """Return the seconds; those and the bytes to start, and of a further sweep; and two peaks."""
+
+    def run_and_note(team, priors):
+        result = run(team, priors)
+        readings.append(meters())
+        return result
+
     client.run(restart_peak), restart_peak()
-    sent = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
-    seconds = timed(DaskSemiSupervisedLDA(**params).fit, X)
-    sent = psutil.net_io_counters(pernic=True)["lo"].bytes_sent - sent
+    run, readings = Team.run, [meters()]
+    with patch.object(Team, "run", run_and_note):  # whose first call is of the first sweep alone
+        seconds = timed(DaskSemiSupervisedLDA(**params).fit, X)
+    a_sweep = (readings[-1] - readings[1]) / (params["max_iter"] - 1)
     time.sleep(1)  # for the workers to free their shards
-    return [seconds, sent, peak_bytes(), max(client.run(peak_bytes).values())]
+    peaks = peak_bytes(), max(client.run(peak_bytes).values())
+    return [seconds, *(readings[1] - readings[0]), *a_sweep, *peaks]
 
 
 def main() -> None:
@@ -82,37 +95,39 @@ def main() -> None:
     parser.add_argument("--sweeps", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    params = {"n_components": options.topics, "tol": 0, "random_state": 0}
-    long, short = ({**params, "max_iter": n} for n in (options.sweeps, 1))
+    params = {
+        "n_components": options.topics,
+        "max_iter": options.sweeps,
+        "tol": 0,
+        "random_state": 0,
+    }
 
     with tempfile.TemporaryDirectory() as folder, start_cluster(options.workers) as client:
         files = [Path(folder, f"{number}.npz") for number in range(N_FILES)]
         n_tokens, n_words = in_new_process(write_corpus, files, options.tokens)
         X = as_array(list(map(delayed(load_npz), files)), n_words)
-        fit_on(client, X, short)  # loads the kernels
-        idle = restart_peak(), max(client.run(restart_peak).values())
-        runs = (
-            partial(in_new_process, fit_locally, files, long),
-            partial(fit_on, client, X, long),
-            partial(fit_on, client, X, short),
-        )
-        rounds = [[run() for run in runs] for _ in range(options.repeats)]
-    local, full, start = (np.transpose(each) for each in zip(*rounds, strict=True))
+        fit_on(client, X, {**params, "max_iter": 2})  # loads the kernels
+        idle = restart_peak() / 1e6, max(client.run(restart_peak).values()) / 1e6
+        runs = [
+            [*in_new_process(fit_locally, files, params), *fit_on(client, X, params)]
+            for _ in range(options.repeats)
+        ]
+    local, local_peak, seconds, start, start_bytes, sweep, sweep_bytes, *peaks = np.transpose(runs)
 
-    work, per_sweep = n_tokens * options.sweeps / 1e6, (full - start) / (options.sweeps - 1)
+    work = n_tokens * options.sweeps / 1e6
     print(describe(), f"\n{n_tokens:,} tokens, {n_words:,} words\n")
     print_header("figure", "value")
     for row in [
-        ("M tokens/s, two local threads", span(work / local[0])),
-        ("M tokens/s, the workers", span(work / full[0])),
-        ("workers ÷ threads", span(local[0] / full[0], 2)),
-        ("seconds to read the files, start and sweep once", span(start[0])),
-        ("ms a further sweep", span(per_sweep[0] * 1e3, 0)),
-        ("MB moved to start", span(start[1] / 1e6)),
-        ("MB moved a sweep", span(per_sweep[1] / 1e6, 2)),
-        ("peak MB, client with scheduler", f"{full[2].max() / 1e6:.0f} (idle {idle[0] / 1e6:.0f})"),
-        ("peak MB, a worker", f"{full[3].max() / 1e6:.0f} (idle {idle[1] / 1e6:.0f})"),
-        ("peak MB, the local fit", f"{local[1].max() / 1e6:.0f}"),
+        ("M tokens/s, two local threads", span(work / local)),
+        ("M tokens/s, the workers", span(work / seconds)),
+        ("workers ÷ threads", span(local / seconds, 2)),
+        ("seconds to read the files, start and sweep once", span(start)),
+        ("ms a further sweep", span(sweep * 1e3, 0)),
+        ("MB moved to start", span(start_bytes / 1e6)),
+        ("MB moved a sweep", span(sweep_bytes / 1e6, 2)),
+        ("peak MB, client with scheduler", f"{peaks[0].max() / 1e6:.0f} (idle {idle[0]:.0f})"),
+        ("peak MB, a worker", f"{peaks[1].max() / 1e6:.0f} (idle {idle[1]:.0f})"),
+        ("peak MB, the local fit", f"{local_peak.max() / 1e6:.0f}"),
     ]:
         print_row(row)
 

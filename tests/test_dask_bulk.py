@@ -1,7 +1,9 @@
 """Predictions, indexes and searches on a cluster of two worker processes."""
 
+import gc
 import os
 import sys
+import time
 
 import dask
 import dask.array as da
@@ -80,6 +82,16 @@ def test_other_libraries_estimators_and_sparse_results():
     lazy = predict(regression, da.from_array(X, (25, 1)))
     regression.fit(X, X[:, 1])  # too late to matter
     np.testing.assert_allclose(lazy.compute(), X[:, 0], atol=1e-9)
+
+
+def test_a_result_keeps_its_persisted_input_alive():
+    counter, weights = CountVectorizer().fit(PAGES), TfidfTransformer()
+    expected = weights.fit_transform(counter.transform(PAGES))
+    for pages in collections(PAGES):
+        result = transform(weights, transform(counter, pages.persist()))
+        gc.collect()
+        time.sleep(0.3)  # for the scheduler to hear of what has been dropped
+        np.testing.assert_allclose(result.compute().toarray(), expected.toarray())
 
 
 def test_integer_labels_stay_integers():

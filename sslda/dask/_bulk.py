@@ -53,7 +53,8 @@ def predict(estimator: Any, X: Any, *, method: str = "predict") -> Any:
     if is_frame(X) and (hasattr(empty, "iloc") or empty.ndim == 1):
         with _keeping_types():  # map_partitions lets the result be assigned to X
             return X.map_partitions(_apply_to_frame, model, method, empty, meta=_as_pandas(empty))
-    blocks = [delayed(_apply)(model, method, n, part, empty) for n, part in enumerate(partitions)]
+    apply, anchor = delayed(_apply), _Anchor(X, model)
+    blocks = [apply(model, method, n, part, empty, anchor) for n, part in enumerate(partitions)]
     sizes = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(blocks)
     return collect(blocks, sizes, empty)
 
@@ -71,6 +72,19 @@ def transform(estimator: Any, X: Any) -> Any:
     [1.0, 0.0]
     """
     return predict(estimator, X, method="transform")
+
+
+class _Anchor:
+    """Keeps objects alive on the client for as long as a graph that holds it, and travels as None.
+
+    Optimizing a graph drops its futures, so the data of a persisted X would be freed with X.
+    """
+
+    def __init__(self, *held: Any) -> None:
+        self._held = held
+
+    def __reduce__(self) -> tuple[Any, tuple[()]]:
+        return type(None), ()
 
 
 def as_delayed(estimator: Any) -> Any:
@@ -137,7 +151,9 @@ def _as_pandas(result: Any) -> Any:
     return result if hasattr(result, "iloc") else pd.Series(result, dtype=result.dtype)
 
 
-def _apply(model: Any, method: str, number: int, partition: Any, empty: Any) -> Any:
+def _apply(
+    model: Any, method: str, number: int, partition: Any, empty: Any, anchor: Any = None
+) -> Any:
     partition = materialize(partition)
     n_rows = count_rows(partition)
     if n_rows == 0:

@@ -1,6 +1,5 @@
 """Find the current client, and send things to its workers."""
 
-import pickle
 from typing import Any
 
 
@@ -24,11 +23,20 @@ def require_client() -> Any:
     return client
 
 
+class _Parcel:
+    """Keeps Dask from searching a value for futures."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def open(self) -> Any:
+        return self._value
+
+
 def ship(client: Any, value: Any) -> Any:
     """Return a future of a copy. Unlike scattered data, it outlives the workers that hold it."""
-    import cloudpickle
     import dask
 
     # Dask would advise scattering it.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        return client.submit(pickle.loads, cloudpickle.dumps(value), pure=False)
+        return client.submit(_Parcel.open, _Parcel(value), pure=False)

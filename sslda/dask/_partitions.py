@@ -27,7 +27,8 @@ def partitions_of(X: Any, name: str = "X") -> list[Any]:
         )
     from dask import delayed
 
-    parts = X.to_delayed()
+    # Optimized twice, an array's graph gives one key two meanings, which the scheduler warns of.
+    parts = X.to_delayed(optimize_graph=not hasattr(X, "chunks"))
     if not isinstance(parts, np.ndarray):
         return list(parts)
     if parts.ndim not in (1, 2):
