@@ -14,6 +14,7 @@ settings.register_profile("quick", derandomize=True, max_examples=25, deadline=N
 settings.load_profile("quick")
 
 os.environ["MPLBACKEND"] = "Agg"
+FIRST_ENVIRONMENT = dict(os.environ)
 
 DATA = Path(os.environ.get("SSLDA_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -55,6 +56,16 @@ def newsgroups(read_pages):
 def client():
     with start_cluster() as started:
         yield started
+
+
+@pytest.fixture(autouse=True)
+def _undo_thread_limits():
+    """Starting a cluster leaves them in the environment, where later subprocesses would obey."""
+    for name in "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS":
+        if name in FIRST_ENVIRONMENT:
+            os.environ[name] = FIRST_ENVIRONMENT[name]
+        else:
+            os.environ.pop(name, None)
 
 
 @pytest.fixture(autouse=True)
