@@ -1,14 +1,16 @@
 """Small models of every kind that a file can hold, and what they must say when it is opened.
 
-`python tests/stored_models.py` writes the files of a new format version to `tests/models/`.
-Those of a released version are never written again.
+`python tests/stored_models.py` writes the files that the current format version lacks to
+`tests/models/`. Those of a released version are never written again.
 """
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import stored_pages
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -114,6 +116,37 @@ def blended_grader():
     return model.set_params(estimator__max_depth=3).fit(TABLE, GRADES), TABLE[:8]
 
 
+def on_corpus(model, corpus):
+    return model.fit(corpus.pages, corpus.labels), corpus.new
+
+
+def cleaned_pipeline(corpus):
+    topics = SemiSupervisedLDA(3, max_iter=20, random_state=0)
+    return on_corpus(make_pipeline(TextCleaner(), topics, forest(n_estimators=3)), corpus)
+
+
+def seeded_pages(corpus):
+    model = PageClassifier(corpus.seeds, forest=forest(n_estimators=3), random_state=0)
+    return on_corpus(model, corpus)
+
+
+def wiki_grader():
+    last = QualityForestClassifier(5, random_state=0).set_params(coverage__lda__max_iter=10)
+    return on_corpus(make_pipeline(QualityIndexes(), last), stored_pages.WIKI)
+
+
+#: For each corpus, the models that read its words by different rules.
+READERS = {
+    "pages": seeded_pages,
+    "pipeline": cleaned_pipeline,
+    "cleaner": lambda corpus: on_corpus(TextCleaner(), corpus),
+    "lda": lambda corpus: on_corpus(
+        lda().set_params(seed_words=None, vectorizer__decode_error="replace"), corpus
+    ),
+    "coverage": lambda corpus: on_corpus(
+        TopicCoverage(2, random_state=0).set_params(lda__vectorizer__decode_error="replace"), corpus
+    ),
+}
 #: By name: a function that returns a fitted model, and some input for it.
 MAKERS = {
     "lda": lambda: on_pages(lda()),
@@ -131,6 +164,13 @@ MAKERS = {
     "pipeline_logistic": with_logistic_regression,
     "grader": grader,
     "grader_blended": blended_grader,
+    "grader_wiki": wiki_grader,
+    "indexes_wiki": lambda: on_corpus(QualityIndexes(), stored_pages.WIKI),
+    **{
+        f"{kind}_{name}": partial(make, corpus)
+        for kind, make in READERS.items()
+        for name, corpus in stored_pages.CORPORA.items()
+    },
 }
 
 
@@ -141,18 +181,30 @@ def answers(model, X):
     return {name: pd.DataFrame(out).fillna(-1).to_numpy().tolist() for name, out in outputs.items()}
 
 
-def write_current_version():
+def as_json(X):
+    if isinstance(X, pd.DataFrame):
+        return X.replace(np.nan, None).to_dict("list")
+    return [{"hex": page.hex()} if isinstance(page, bytes) else page for page in X]
+
+
+def from_json(X):
+    if isinstance(X, dict):
+        return pd.DataFrame(X, dtype=float)
+    return [bytes.fromhex(page["hex"]) if isinstance(page, dict) else page for page in X]
+
+
+def write_missing_files():
     folder = FOLDER / f"v{FORMAT_VERSION}"
-    folder.mkdir()
-    expected = {}
-    for name, make in MAKERS.items():
-        model, X = make()
+    folder.mkdir(exist_ok=True)
+    with_answers = folder / "expected.json"
+    expected = json.loads(with_answers.read_text()) if with_answers.exists() else {}
+    for name in [name for name in MAKERS if name not in expected]:
+        model, X = MAKERS[name]()
         sslda.save(model, folder / f"{name}.sslda", functions=FUNCTIONS)
-        given = X.replace(np.nan, None).to_dict("list") if isinstance(X, pd.DataFrame) else X
-        expected[name] = {"X": given, "answers": answers(model, X)}
+        expected[name] = {"X": as_json(X), "answers": answers(model, X)}
     lines = [f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in expected.items()]
-    (folder / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    with_answers.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":
-    write_current_version()
+    write_missing_files()

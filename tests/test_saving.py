@@ -19,7 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from stored_models import FOLDER, FUNCTIONS, GRADES, MAKERS, PAGES, PATHS, TABLE, answers
+from stored_models import FOLDER, FUNCTIONS, GRADES, MAKERS, PAGES, PATHS, TABLE, answers, from_json
 
 import sslda
 from sslda import (
@@ -106,8 +106,7 @@ def test_a_loaded_model_saves_to_the_same_content(name, reopen, path):
 @pytest.mark.parametrize("file", RELEASED, ids=lambda file: f"{file.parent.name}-{file.stem}")
 def test_released_files_predict_the_same(file):
     expected = json.loads((file.parent / "expected.json").read_text())[file.stem]
-    X = expected["X"]
-    X = pd.DataFrame(X, dtype=float) if isinstance(X, dict) else X
+    X = from_json(expected["X"])
     assert_same_answers(answers(sslda.load(file, functions=FUNCTIONS), X), expected["answers"])
 
 
