@@ -206,7 +206,7 @@ def shuffling_losses(tree, table, y, donors, groups):
     return losses
 
 
-def margins(X, is_member, orders):
+def margins(X, is_member, costs, orders):
     """Descend on the dual of each column's squared hinge loss, visiting the rows as ordered."""
     rows = np.hstack([X.toarray(), np.ones((X.shape[0], 1))])
     columns = []
@@ -214,7 +214,8 @@ def margins(X, is_member, orders):
         duals = np.zeros(len(rows))
         for row in itertools.chain(*orders):
             weights = (duals * signs) @ rows
-            slope = signs[row] * rows[row] @ weights - 1 + duals[row] / 2
-            duals[row] = max(0, duals[row] - slope / (rows[row] @ rows[row] + 1 / 2))
+            slack = 1 / (2 * costs[row])
+            slope = signs[row] * rows[row] @ weights - 1 + duals[row] * slack
+            duals[row] = max(0, duals[row] - slope / (rows[row] @ rows[row] + slack))
         columns.append((duals * signs) @ rows)
     return np.transpose(columns)

@@ -36,6 +36,8 @@ def collections(X):
     if isinstance(X, pd.DataFrame):
         return [dd.from_pandas(X, npartitions=3)]
     parts = [dask.delayed(list)(rows) for rows in ([], X[:1], [], X[1:])]
+    if any(isinstance(page, bytes) for page in X):  # Dask's tables would decode them
+        return [db.from_delayed(parts)]
     return [db.from_delayed(parts), dd.from_pandas(pd.Series(X), npartitions=2)]
 
 

@@ -296,16 +296,17 @@ def test_cross_fitting_takes_out_each_fold(is_resampled):
     tokens, assigned = np.array(naive.tokens_of(counts)), chain.assignments()
     topics = chain.topics(2.0, 0.2)
     fitting = CrossFitting(chain, counts)
-    theta = fitting.infer(topics, Threads(), range(fitting.n_folds))
-    folds = [fitting.rows_of(fold) for fold in range(fitting.n_folds)]
+    folds = [fitting.held_out(fold)[0] for fold in range(fitting.n_folds)]
     assert len(folds) == (8 if is_resampled else 32)
     assert sorted(np.concatenate(folds)) == list(range(40))
-    for rows in folds:
+    for fold, rows in enumerate(folds):
+        without = fitting.topics_without(fold, topics, None, Threads())
+        theta = infer(without, counts[rows], Threads())
         others = ~np.isin(tokens[:, 0], rows)
         _, rest = naive.tables(tokens[others], assigned[others], counts.shape, 9)
         rest = topics_of(rest, restrictions, 2.0, 0.2)
         expected = [naive_theta(rest, row) for row in counts[rows].toarray()]
-        np.testing.assert_allclose(theta[rows], expected, atol=1e-5)
+        np.testing.assert_allclose(theta, expected, atol=1e-5)
 
 
 @both_samplers

@@ -12,7 +12,7 @@ from sslda.datasets import load_api_docs
 
 # A part imports only from itself and from those before it.
 ORDER = [
-    *["_atomic", "_jit", "_threads", "_gibbs"],
+    *["_atomic", "_jit", "_threads", "_gibbs", "_linear_svm"],
     *["_params", "_progress", "_rows", "_labels", "metrics", "model_selection"],
     *["text", "topics", "hierarchy", "quality", "datasets"],
     *["diagnostics", "plot", "dask", "_storage"],

@@ -158,7 +158,9 @@ def test_each_kind_of_evidence_can_be_left_out(all_evidence, name):
     assert name in [*full.evidence_weights_, "mix"]
     assert set(model.evidence_weights_) == set(full.evidence_weights_) - {name}
     assert (model.forest_ is None) == (name == "forest")
-    assert not np.array_equal(model.predict_proba(NEW_PAGES), full.predict_proba(NEW_PAGES))
+    is_same = np.array_equal(model.predict_proba(NEW_PAGES), full.predict_proba(NEW_PAGES))
+    assert is_same == (name == "bayes")
+    assert full.evidence_weights_["bayes"] == 0
     assert model.score(NEW_PAGES, NEW_TRUTH) > 0.7
     assert all(model.explain(NEW_PAGES[:2])["words"])
 

@@ -5,8 +5,8 @@ import pytest
 from samples import LEAVES, generated_pages, keep_labels, page_classifier
 from scipy.special import softmax
 
-from sslda.hierarchy._pages.blend import fit_weights
 from sslda.hierarchy._pages.mix import mix_offsets
+from sslda.hierarchy._stacking import fit_weights
 
 
 def calibration_error(confidence, is_right):

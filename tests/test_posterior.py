@@ -79,6 +79,7 @@ def test_estimator_turns_seeds_and_labels_into_that_posterior():
         doc_topic_prior=ALPHA,
         topic_word_prior=BETA,
         max_iter=8,
+        infer_labels=False,
     )
     fits = [
         lda.set_params(random_state=seed).fit(COUNTS, ["c", ["b", "c"], ""]).components_ - BETA

@@ -10,12 +10,13 @@ from scipy.sparse import coo_array, csr_array
 from sslda._gibbs.board import begin_sweep, is_all_claimed, new_board
 from sslda._gibbs.dense import DenseCounts
 from sslda._gibbs.draw import Model, Worker
+from sslda._gibbs.guidance import boosts_for
 from sslda._gibbs.inference import Topics
 from sslda._gibbs.plan import Plan
 from sslda._gibbs.restrictions import Restrictions
 from sslda._gibbs.schedule import Schedule
 from sslda._gibbs.sparse import SparseCounts
-from sslda._gibbs.tokens import place_tokens
+from sslda._gibbs.tokens import UNASSIGNED, place_tokens
 from sslda._gibbs.vector import padded
 from sslda._threads import Threads
 
@@ -30,11 +31,13 @@ class Chain:
     Restricted tokens start in a named topic that they may take. If documents are labelled, the
     other tokens get their topics from the first sweep, so they gather around the labels. So do
     those of plain LDA with many topics, whose lists then start short. In all other cases, and
-    always with pseudo-counts, they start uniformly, which measures better there.
+    always with pseudo-counts, they start uniformly, which measures better there. A guide starts
+    documents under their pseudo-labels.
 
     `pseudo_counts` (words x topics, whole numbers) are added to the topic-word prior.
-    `start` overrides where tokens start, in the order of `assignments`. With `is_blank`, all
-    tokens that have a choice get their topics from the first sweep.
+    `start` overrides where tokens start, in the order of `assignments`, wherever it is not
+    `UNASSIGNED`. With `is_blank`, all tokens that have a choice get their topics from the first
+    sweep, unless a guide places them.
     `word_totals`, of a larger corpus that this is a part of, make room for the rest's counts.
     """
 
@@ -54,19 +57,24 @@ class Chain:
             pseudo_counts = coo_array((counts.shape[1], restrictions.n_topics), dtype=np.int32)
         self.restrictions, self.pseudo_counts = restrictions, pseudo_counts
         self.seed, self.n_sweeps = seed, 0
-        self._rules = restrictions.for_kernels()
+        in_force = restrictions.with_common_words()
+        self._rules = in_force.for_kernels()
         self.schedule = Schedule(counts, self._rules, plan)
         self.n_tokens = int(self.schedule.doc_lengths.sum())
 
-        choices = self._first_choices(is_blank)
-        self._tokens = place_tokens(self.schedule, self._rules, choices, self._key())
+        choices = self._first_choices(in_force, is_blank)
+        self._tokens = place_tokens(self.schedule, self._rules, *choices, self._key())
         if start is not None:
             for _, places in self.schedule.walk():
-                self._tokens.topics[places], start = start[: len(places)], start[len(places) :]
+                given, start = start[: len(places)], start[len(places) :]
+                is_given = given != UNASSIGNED
+                self._tokens.topics[places[is_given]] = given[is_given]
         kind = SparseCounts if self.schedule.plan.is_sparse else DenseCounts
         room = self.schedule.word_totals if word_totals is None else word_totals
+        most_boost = 0 if restrictions.guide is None else restrictions.guide.most_boost
+        doc_room = self.schedule.doc_lengths * (1 + most_boost)
         self.counts: SparseCounts | DenseCounts = kind(
-            self.schedule, self._tokens, pseudo_counts, room
+            self.schedule, self._tokens, pseudo_counts, room, doc_room
         )
         self._totals = np.zeros(padded(restrictions.n_topics), np.int32)
         self.totals[:] = pseudo_counts.sum(axis=0)
@@ -96,12 +104,18 @@ class Chain:
         n_workers = min(threads.count, self.schedule.plan.n_groups)
         while len(self._workers) < n_workers:
             self._workers.append(self.counts.new_worker(self._board))
+        guide = self.restrictions.guide
+        boosts = None if guide is None else boosts_for(guide, self.counts.doc_topic())
+        if boosts is not None:
+            self.counts.add_to_docs(*boosts)
         begin_sweep(self._board)
         try:
             threads.map(partial(self._take_turns, model), self._workers[:n_workers])
         except BaseException:
             self._is_abandoned = True  # after Ctrl-C, the other threads must stop too
             raise
+        if boosts is not None:
+            self.counts.add_to_docs(boosts.topics, -boosts.amounts)
         self.counts.tidy()
 
     def _take_turns(self, model: Model, worker: Worker) -> None:
@@ -114,16 +128,23 @@ class Chain:
         digest = blake2b(f"{self.seed} {self.n_sweeps}".encode(), digest_size=8).digest()
         return np.uint64(int.from_bytes(digest))
 
-    def _first_choices(self, is_blank: bool) -> np.ndarray:
-        allowed = self.restrictions.allowed
-        choices = allowed & (np.arange(allowed.shape[1]) < self.restrictions.n_named)
-        is_labelled = self.restrictions.doc_rules.any()
-        is_plain_and_wide = self.schedule.plan.is_sparse and not self.restrictions.word_rules.any()
+    def _first_choices(
+        self, restrictions: Restrictions, is_blank: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return sets of topics to start in, first those of the rules, and each document's set."""
+        allowed, doc_rules, guide = restrictions.allowed, restrictions.doc_rules, restrictions.guide
+        choices = allowed & (np.arange(allowed.shape[1]) < restrictions.n_named)
+        is_labelled = doc_rules.any()
+        is_plain_and_wide = self.schedule.plan.is_sparse and not restrictions.word_rules.any()
         choices[0] = self.pseudo_counts.nnz > 0 or not (is_labelled or is_plain_and_wide)
         choices &= not is_blank
         is_fixed = allowed.sum(axis=1) == 1
         choices[is_fixed] = allowed[is_fixed]
-        return choices
+        if guide is None:
+            return choices, doc_rules
+        is_guided = (doc_rules == 0) & (guide.first_labels >= 0)
+        of_docs = np.where(is_guided, len(choices) + guide.first_labels, doc_rules)
+        return np.vstack([choices, guide.first_choices]), of_docs.astype(np.uint32)
 
 
 def as_topics(counts: csr_array, restrictions: Restrictions, alpha: float, beta: float) -> Topics:

@@ -5,10 +5,11 @@ whole random fold at a time: if each document were left out alone, pages made fr
 would differ only in which topic had lost their counts, and a forest reads the label from that.
 
 A labelled document also pulls similar ones into its topic, wherever they are free to follow. So
-unless every token is fixed, the chain runs on for a while without the fold, to forget it.
+unless every token is fixed, the chain runs on for a while without the fold, to forget it. A guide
+pulls far harder than that could undo. So it is learned again without the fold, and the unlabelled
+documents' tokens in named topics start anew under it.
 """
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -16,10 +17,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sslda._gibbs.chain import Chain
-from sslda._gibbs.inference import Topics, infer
+from sslda._gibbs.guidance import Guide
+from sslda._gibbs.inference import Topics
+from sslda._gibbs.restrictions import Restrictions
+from sslda._gibbs.tokens import UNASSIGNED
 from sslda._threads import Threads
 
 _FEWEST_FOLDS, _MOST_FOLDS = 8, 32
+_GUIDED_FOLDS = 5  # each learns its guide again
 _SWEEPS_TO_FORGET = 20
 
 
@@ -29,11 +34,13 @@ class FoldPlan(NamedTuple):
     n_sweeps: int
 
     @classmethod
-    def for_corpus(cls, n_docs: int, n_tokens: int, n_sampled: int, n_sweeps_run: int) -> Self:
+    def for_corpus(
+        cls, n_docs: int, n_tokens: int, n_sampled: int, n_sweeps_run: int, is_guided: bool
+    ) -> Self:
         # More folds leave the topics more data, and cost less the fewer tokens are sampled.
         affordable = _FEWEST_FOLDS * n_tokens // max(1, n_sampled)
         n_sweeps = min(n_sweeps_run, _SWEEPS_TO_FORGET) if n_sampled else 0
-        return cls(min(n_docs, affordable, _MOST_FOLDS), n_sweeps)
+        return cls(min(n_docs, affordable, _GUIDED_FOLDS if is_guided else _MOST_FOLDS), n_sweeps)
 
 
 class CrossFitting:
@@ -51,63 +58,77 @@ class CrossFitting:
         self._restrictions = chain.restrictions
         self._pseudo_counts = chain.pseudo_counts
         self._seed = chain.seed
+        self._subtracted: tuple[np.ndarray, np.ndarray] | None = None
 
-        n_docs = counts.shape[0]
+        self.n_docs = n_docs = counts.shape[0]
+        doc_rules, is_guided = chain.restrictions.doc_rules, chain.restrictions.guide is not None
         self.n_folds, self._n_sweeps = plan or FoldPlan.for_corpus(
-            n_docs, chain.n_tokens, chain.schedule.n_sampled, chain.n_sweeps
+            n_docs, chain.n_tokens, chain.schedule.n_sampled, chain.n_sweeps, is_guided
         )
         order = np.random.default_rng(chain.seed).permutation(n_docs)
         # The labelled documents are dealt in a row, so that a few of them spread evenly.
-        order = order[np.argsort(chain.restrictions.doc_rules[order] == 0, kind="stable")]
+        # A guide learns a class from very few, so for it each class is dealt in a row.
+        groups = doc_rules if is_guided else doc_rules == 0
+        order = order[np.argsort(groups[order], kind="stable")]
         self._folds = np.empty(n_docs, np.uint8)
         self._folds[order] = (n_before + np.arange(n_docs)) % self.n_folds
         self._token_folds = np.repeat(self._folds, chain.schedule.doc_lengths)
 
-    def infer(self, topics: Topics, threads: Threads, folds: Iterable[int]) -> np.ndarray:
-        """Return every row's topic proportions. `folds` counts to `n_folds`, perhaps aloud."""
-        others = self._resampled(topics, threads) if self._n_sweeps else self._subtracted(topics)
-        theta = np.empty((len(self._folds), len(topics.totals)))
-        for fold in folds:
-            rows = self.rows_of(fold)
-            theta[rows] = infer(next(others), self._counts[rows], threads)
-        return theta
+    def held_out(self, fold: int) -> tuple[np.ndarray, csr_array]:
+        """Return a fold's rows and their counts."""
+        rows = np.flatnonzero(self._folds == fold)
+        return rows, self._counts[rows]
 
-    def rows_of(self, fold: int) -> np.ndarray:
-        return np.flatnonzero(self._folds == fold)
-
-    def chain_without(self, fold: int, word_totals: np.ndarray | None = None) -> Chain:
-        """Return the finished chain, less a fold's documents."""
+    def rest_of(self, fold: int) -> tuple[csr_array, Restrictions]:
+        """Return the other documents, and their stated restrictions."""
         kept = np.flatnonzero(self._folds != fold)
+        doc_rules = self._restrictions.doc_rules[kept]
+        return self._counts[kept], replace(self._restrictions, doc_rules=doc_rules, guide=None)
+
+    def chain_without(
+        self, fold: int, guide: Guide | None, word_totals: np.ndarray | None = None
+    ) -> Chain:
+        """Return the finished chain, less a fold's documents. `guide` was learned without them."""
+        counts, restrictions = self.rest_of(fold)
+        start = self._assignments[self._token_folds != fold]
+        if (old := self._restrictions.guide) is not None:
+            is_open = np.repeat(restrictions.doc_rules == 0, counts.sum(axis=1, dtype=np.int64))
+            start[is_open & (start < restrictions.n_named)] = UNASSIGNED
+            if guide is not None:
+                guide = guide._replace(first_labels=guide.labels, common_words=old.common_words)
         return Chain(
-            self._counts[kept],
-            replace(self._restrictions, doc_rules=self._restrictions.doc_rules[kept]),
+            counts,
+            replace(restrictions, guide=guide),
             seed=self._seed + 1 + fold,
             pseudo_counts=self._pseudo_counts,
-            start=self._assignments[self._token_folds != fold],
+            start=start,
             word_totals=word_totals,
         )
 
-    def _subtracted(self, topics: Topics) -> Iterator[Topics]:
-        n_words, n_topics = topics.word_topic.shape
-        table = topics.word_topic.copy()
-        for fold in range(self.n_folds):
-            held_out = self._counts[self.rows_of(fold)]
-            words = np.repeat(held_out.indices.astype(np.int64), held_out.data)
-            taken = self._assignments[self._token_folds == fold]
-            cells, amounts = np.unique(words * n_topics + taken, return_counts=True)
-            table.flat[cells] = np.maximum(table.flat[cells] - amounts, topics.beta)
-            totals = topics.totals - np.bincount(taken, minlength=n_topics)
-            yield topics._replace(
-                word_topic=table,
-                totals=np.maximum(totals, n_words * topics.beta),
-                word_totals=topics.word_totals - np.bincount(words, minlength=n_words),
-            )
-            table.flat[cells] = topics.word_topic.flat[cells]
+    def topics_without(
+        self, fold: int, topics: Topics, guide: Guide | None, threads: Threads
+    ) -> Topics:
+        """Return the finished chain's `topics` without a fold. The next call overwrites them."""
+        if self._n_sweeps == 0:
+            return self._subtract(fold, topics)
+        chain = self.chain_without(fold, guide)
+        for _ in range(self._n_sweeps):
+            chain.sweep(topics.alpha, topics.beta, threads)
+        return chain.topics(topics.alpha, topics.beta)
 
-    def _resampled(self, topics: Topics, threads: Threads) -> Iterator[Topics]:
-        for fold in range(self.n_folds):
-            chain = self.chain_without(fold)
-            for _ in range(self._n_sweeps):
-                chain.sweep(topics.alpha, topics.beta, threads)
-            yield chain.topics(topics.alpha, topics.beta)
-            del chain  # before the next one is built
+    def _subtract(self, fold: int, topics: Topics) -> Topics:
+        n_words, n_topics = topics.word_topic.shape
+        table, changed = self._subtracted or (topics.word_topic.copy(), np.empty(0, int))
+        table.flat[changed] = topics.word_topic.flat[changed]
+        _, held_out = self.held_out(fold)
+        words = np.repeat(held_out.indices.astype(np.int64), held_out.data)
+        taken = self._assignments[self._token_folds == fold]
+        cells, amounts = np.unique(words * n_topics + taken, return_counts=True)
+        table.flat[cells] = np.maximum(table.flat[cells] - amounts, topics.beta)
+        self._subtracted = table, cells
+        totals = topics.totals - np.bincount(taken, minlength=n_topics)
+        return topics._replace(
+            word_topic=table,
+            totals=np.maximum(totals, n_words * topics.beta),
+            word_totals=topics.word_totals - np.bincount(words, minlength=n_words),
+        )

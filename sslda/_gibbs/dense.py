@@ -52,12 +52,17 @@ class DenseCounts:
     """Tokens per document and topic, and per word and topic."""
 
     def __init__(
-        self, schedule: Schedule, tokens: Tokens, pseudo_counts: coo_array, word_totals: np.ndarray
+        self,
+        schedule: Schedule,
+        tokens: Tokens,
+        pseudo_counts: coo_array,
+        word_totals: np.ndarray,
+        doc_totals: np.ndarray,
     ) -> None:
         self._tokens, self._schedule = tokens, schedule
         n_words, self._n_topics = pseudo_counts.shape
         self._width = width = padded(self._n_topics)
-        self._doc_cells = _new_table(schedule.doc_lengths, width)
+        self._doc_cells = _new_table(doc_totals, width)
         self._word_cells = _new_table(word_totals + pseudo_counts.sum(axis=1), width)
         self.word_rows = self._word_cells.reshape(n_words, width)
         self.word_rows[pseudo_counts.row, pseudo_counts.col] = pseudo_counts.data
@@ -78,6 +83,11 @@ class DenseCounts:
     def count(self, totals: np.ndarray) -> None:
         """Count the tokens that have a topic."""
         _count(self._tokens, self._doc_cells, self._word_cells, totals)
+
+    def add_to_docs(self, topics: np.ndarray, amounts: np.ndarray) -> None:
+        """Add pseudo-counts to one topic of each document, or take them out again."""
+        cells = np.arange(len(topics)) * self._width + topics
+        self._doc_cells[cells] = self._doc_cells[cells] + amounts
 
     def tidy(self) -> None:
         """Do nothing: a table has no gaps."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy import uint64 as index
 from scipy.sparse import csr_array
 
+from sslda._gibbs.guidance import Boosts
 from sslda._gibbs.hints import short_loop
 from sslda._gibbs.memory import aligned_zeros, load, store
 from sslda._gibbs.restrictions import as_masks
@@ -49,10 +50,15 @@ class _Scratch(NamedTuple):
     scales: np.ndarray
     expected: np.ndarray  # the document's tokens per topic
     before: np.ndarray  # the same, a pass ago
+    priors: np.ndarray  # its alpha for each topic
 
 
-def infer(topics: Topics, counts: csr_array, threads: Threads) -> np.ndarray:
-    """Return the topic proportions of each row."""
+def infer(
+    topics: Topics, counts: csr_array, threads: Threads, boosts: Boosts | None = None
+) -> np.ndarray:
+    """Return the topic proportions of each row. `boosts` draw tokens, and are not counted."""
+    boosted, amounts = boosts or np.zeros((2, counts.shape[0]), np.int64)
+    amounts = amounts.astype(np.float32)
     factors = as_masks(topics.allowed)
     factors[:, : len(topics.totals)] /= topics.totals
     theta = np.empty((counts.shape[0], len(topics.totals)))
@@ -61,9 +67,10 @@ def infer(topics: Topics, counts: csr_array, threads: Threads) -> np.ndarray:
         bounds = counts.indptr[rows.start : rows.stop + 1]
         longest, width = int(np.diff(bounds).max()), factors.shape[1]
         group = max(1, _GROUP_TOPICS // width)
-        shapes = [(longest, width)] * 2 + [(longest,), (group, width), (group,), (width,), (width,)]
+        shapes = [(longest, width)] * 2 + [(longest,), (group, width), (group,)] + [(width,)] * 3
         scratch = _Scratch(*(aligned_zeros(shape, np.float32) for shape in shapes))
-        _infer_rows(topics, factors, bounds, counts.indices, counts.data, scratch, theta[rows])
+        cells, own = (bounds, counts.indices, counts.data), Boosts(boosted[rows], amounts[rows])
+        _infer_rows(topics, factors, *cells, own, scratch, theta[rows])
 
     threads.map(infer_batch, row_batches(counts, len(topics.totals)))
     theta /= theta.sum(axis=1, keepdims=True)
@@ -82,6 +89,7 @@ def _infer_rows(
     bounds: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
+    boosts: Boosts,
     scratch: _Scratch,
     theta: np.ndarray,
 ) -> None:
@@ -101,7 +109,9 @@ def _infer_rows(
                 weights[n_used] = counts[entry]
                 n_used += index(1)
 
-        _settle(scratch, np.int64(n_used), np.float32(alpha))
+        scratch.priors[:] = alpha
+        scratch.priors[boosts.topics[doc]] += boosts.amounts[doc]
+        _settle(scratch, np.int64(n_used))
 
         mix = theta[doc]
         for k in range(n_topics):
@@ -113,9 +123,9 @@ def _infer_rows(
 
 
 @lean
-def _settle(scratch: _Scratch, n_words: int, alpha: np.float32) -> None:
+def _settle(scratch: _Scratch, n_words: int) -> None:
     """Find the share of each of one document's words that goes to each topic."""
-    phi, shares, weights, proposals, scales, expected, before = scratch
+    phi, shares, weights, proposals, scales, expected, before, priors = scratch
     width = len(expected)
     group = min(len(proposals), 1 + n_words // _WORDS_PER_PARTNER)
 
@@ -145,7 +155,7 @@ def _settle(scratch: _Scratch, n_words: int, alpha: np.float32) -> None:
                 for k in range(0, width, LANES):
                     short_loop()
                     others = at_least_zero(load(expected, k) - load(shares, at + k))
-                    weight = (others + splat(alpha)) * load(phi, at + k)
+                    weight = (others + load(priors, k)) * load(phi, at + k)
                     store(proposals, member * width + k, weight)
                     sums = sums + weight
                 scales[index(member)] = np.float32(1) / total(sums)

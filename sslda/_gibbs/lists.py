@@ -80,6 +80,27 @@ def add_one(lists: Lists, row: int, topic: int) -> None:
 
 
 @Kernel
+def add_to_rows(lists: Lists, row_topics: np.ndarray, amounts: np.ndarray) -> None:
+    """Add an amount to one topic of each row. A cell that falls to 0 goes."""
+    starts, sizes, topics, counts = lists
+    for row, amount in enumerate(amounts):
+        if amount == 0:
+            continue
+        cell, stop = starts[row], starts[row] + sizes[row]
+        while cell < stop and topics[cell] != row_topics[row]:
+            cell += index(1)
+        if cell == stop:
+            topics[cell], counts[cell] = row_topics[row], 0
+            sizes[row] += 1
+        counts[cell] += amount
+        if counts[cell] == 0:
+            last = stop - index(1)
+            topics[cell], counts[cell] = topics[last], counts[last]
+            counts[last] = 0
+            sizes[row] -= 1
+
+
+@Kernel
 def drop_zeros(lists: Lists) -> None:
     """Close the gaps that topics have left."""
     starts, sizes, topics, counts = lists

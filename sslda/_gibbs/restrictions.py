@@ -1,10 +1,11 @@
 """Which topics each token may take."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from sslda._gibbs.guidance import Guide
 from sslda._gibbs.memory import aligned_zeros
 from sslda._gibbs.vector import LANES, padded
 from sslda._jit import lean
@@ -34,10 +35,20 @@ class Restrictions:
     word_rules: np.ndarray  # uint32
     #: A restricted token starts in one of its allowed topics below this one, if it has any.
     n_named: int = 0
+    guide: Guide | None = None
 
     @property
     def n_topics(self) -> int:
         return self.allowed.shape[1]
+
+    def with_common_words(self) -> Self:
+        """Add a rule that holds the guide's common words to the free topics."""
+        if self.guide is None or len(self.guide.common_words) == 0:
+            return self
+        word_rules = self.word_rules.copy()
+        word_rules[self.guide.common_words] = len(self.allowed)
+        allowed = np.vstack([self.allowed, np.arange(self.n_topics) >= self.n_named])
+        return replace(self, allowed=allowed, word_rules=word_rules)
 
     def for_kernels(self) -> Rules:
         masks = as_masks(self.allowed)

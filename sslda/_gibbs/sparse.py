@@ -18,7 +18,16 @@ from scipy.sparse import coo_array, csr_array
 from sslda._gibbs.board import Board, claim_turn, finish_turn
 from sslda._gibbs.draw import Model, Worker, draw_one, search_lane
 from sslda._gibbs.hints import short_loop
-from sslda._gibbs.lists import Lists, add_one, as_csr, count_into, drop_zeros, new_lists, refill
+from sslda._gibbs.lists import (
+    Lists,
+    add_one,
+    add_to_rows,
+    as_csr,
+    count_into,
+    drop_zeros,
+    new_lists,
+    refill,
+)
 from sslda._gibbs.memory import aligned_zeros, load, look_up, prefetch, store, take_one
 from sslda._gibbs.random import SECOND, uniforms
 from sslda._gibbs.schedule import Schedule
@@ -43,11 +52,19 @@ class SparseCounts:
     """The topics of each document and of each word, with their counts."""
 
     def __init__(
-        self, schedule: Schedule, tokens: Tokens, pseudo_counts: coo_array, word_totals: np.ndarray
+        self,
+        schedule: Schedule,
+        tokens: Tokens,
+        pseudo_counts: coo_array,
+        word_totals: np.ndarray,
+        doc_totals: np.ndarray,
     ) -> None:
         self._tokens, self._schedule, self._n_topics = tokens, schedule, pseudo_counts.shape[1]
         nothing = csr_array((len(schedule.doc_lengths), self._n_topics), dtype=np.int32)
-        self._docs = new_lists(schedule.doc_lengths, nothing, multiple=1)
+        # Pseudo-counts take one more cell at most.
+        self._docs = new_lists(
+            np.minimum(doc_totals, schedule.doc_lengths + 1), nothing, multiple=1
+        )
         self._words = new_lists(word_totals, pseudo_counts.tocsr(), multiple=LANES)
 
     def doc_topic(self) -> csr_array:
@@ -82,6 +99,10 @@ class SparseCounts:
         docs, words, topics, *_ = self._tokens
         count_into(self._docs, docs, topics, self._schedule.doc_lengths, np.zeros_like(totals))
         count_into(self._words, words, topics, self._schedule.word_totals, totals)
+
+    def add_to_docs(self, topics: np.ndarray, amounts: np.ndarray) -> None:
+        """Add pseudo-counts to one topic of each document, or take them out again."""
+        add_to_rows(self._docs, topics, amounts)
 
     def tidy(self) -> None:
         """Shorten the words' lists, between sweeps."""

@@ -25,9 +25,12 @@ class Tokens(NamedTuple):
 
 
 def place_tokens(
-    schedule: Schedule, rules: Rules, first_choices: np.ndarray, key: np.uint64
+    schedule: Schedule, rules: Rules, first_choices: np.ndarray, of_docs: np.ndarray, key: np.uint64
 ) -> Tokens:
-    """Start each token in a random one of its rule's first choices, or in none if there is none."""
+    """Start each token in a random one of its first choices, or in none if there is none.
+
+    Its row of `first_choices` is its word's rule, or else the one that `of_docs` gives.
+    """
     size = schedule.starts[-1]
     docs, words = np.empty(size, np.uint32), np.empty(size, np.uint32)
     of_tokens = np.empty(size if len(rules.sizes) > 1 else 0, np.uint32)
@@ -35,7 +38,7 @@ def place_tokens(
     choice_starts = starts_of(first_choices.sum(axis=1))
     choices = np.flatnonzero(first_choices) % first_choices.shape[1]
     for entries, places in schedule.walk():
-        _place(tokens, entries, places, rules, choice_starts, choices, key)
+        _place(tokens, entries, places, rules, of_docs, choice_starts, choices, key)
     return tokens
 
 
@@ -45,6 +48,7 @@ def _place(
     entries: Entries,
     places: np.ndarray,
     rules: Rules,
+    of_docs: np.ndarray,
     choice_starts: np.ndarray,
     choices: np.ndarray,
     key: np.uint64,
@@ -56,8 +60,9 @@ def _place(
         for entry in range(index(bounds[row]), index(bounds[row + 1])):
             word = index(words[entry])
             rule = rule_of(rules, doc, word)
-            first = index(choice_starts[rule])
-            n_choices = index(choice_starts[rule + 1]) - first
+            first_rule = rule if rules.of_words[word] else of_docs[doc]
+            first = index(choice_starts[first_rule])
+            n_choices = index(choice_starts[first_rule + 1]) - first
             for _ in range(counts[entry]):
                 place, topic = places[token], UNASSIGNED
                 if n_choices:

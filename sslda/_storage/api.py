@@ -12,8 +12,7 @@ from sslda._storage.archive import read_archive, write_archive
 from sslda._storage.packing import Packer
 from sslda._storage.rules import Damaged
 from sslda._storage.unpacking import Unpacker
-
-FORMAT_VERSION = 1
+from sslda._storage.upgrading import FORMAT_VERSION, upgrade
 
 Functions = Mapping[str, Callable[..., Any]]
 
@@ -95,6 +94,7 @@ def load(path: str | os.PathLike[str], *, functions: Functions | None = None) ->
     functions = _checked(functions)
     try:
         document, arrays = read_archive(Path(path), lambda found: _check_version(found, path))
+        upgrade(document)
         return Unpacker(arrays, functions).model(document)
     except Damaged as error:
         raise ValueError(

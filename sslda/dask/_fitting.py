@@ -1,5 +1,6 @@
 """Fit an LDA to a Dask collection, and leave the result in it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,14 +9,18 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sslda._gibbs.chain import as_topics
+from sslda._gibbs.restrictions import Restrictions
 from sslda._gibbs.resuming import counts_of, fingerprint
-from sslda.dask._client import require_client
+from sslda.dask._client import require_client, ship
 from sslda.dask._corpus import read_corpus
+from sslda.dask._guidance import count_rules, on_sample, sample_partitions
 from sslda.dask._labels import ClusterLabels
 from sslda.dask._sampler import ClusterSampler
 from sslda.dask._shard import Setup
 from sslda.topics._checkpoints import Checkpoint
-from sslda.topics._planning import plan_rules, plan_topics, plan_training
+from sslda.topics._drift import drifted_labels, warn_of_drift
+from sslda.topics._guidance import Sample, SelfTraining, sampling_rates
+from sslda.topics._planning import plan_rules, plan_self_training, plan_topics, plan_training
 from sslda.topics._sampling import run_sweeps
 
 
@@ -32,13 +37,25 @@ def fit_on_cluster(
     restrictions, seed, pseudo_counts = plan_rules(lda, corpus.word_totals, labels.distinct)
     doc_rules = labels.doc_rules(restrictions.doc_rules, sizes)
     known = counts_of(lda._topics()) if goes_on else None
-    setup = Setup(restrictions, seed, pseudo_counts, corpus.word_totals, lda.n_jobs, known)
+
+    rule_sizes = count_rules(client, corpus, doc_rules, len(restrictions.allowed))
+    rates = sampling_rates(rule_sizes, int(corpus.word_totals.sum()), restrictions.n_named)
+
+    def on_worker(function: Callable[[Any, Sample], Any], owner: Any) -> Any:
+        parts = sample_partitions(client, corpus, doc_rules, rates)
+        return client.submit(on_sample, function, ship(client, owner), parts, pure=False).result()
+
+    self_training = plan_self_training(lda, restrictions, rates, goes_on=goes_on)
+    guidance = self_training and on_worker(SelfTraining.fit_with_common_words, self_training)
+    setup = Setup(
+        restrictions, seed, pseudo_counts, corpus.word_totals, lda.n_jobs, guidance, known
+    )
 
     training = plan_training(lda, goes_on)
     last_sweep = training.n_sweeps + int(lda.max_iter)
     checkpoint = None
     if lda.checkpoint_dir is not None:
-        data = corpus.summaries, labels.fingerprints, vars(restrictions)
+        data = corpus.summaries, labels.fingerprints, vars(restrictions), bool(guidance)
         checkpoint = Checkpoint(lda, training, seed, (data, fingerprint(pseudo_counts.tocsr())))
         if resumed := checkpoint.read(partial(_resume, setup)):
             training, setup = resumed
@@ -52,13 +69,20 @@ def fit_on_cluster(
                 table = sampler.table
                 checkpoint.write(training, setup.seed, table.data, table.indices, table.indptr)
         if cross_fit and restrictions.doc_rules.any():
-            blocks = list(zip(sampler.cross_fit(lda.verbose), sizes, strict=True))
+            blocks = list(zip(sampler.cross_fit(self_training, lda.verbose), sizes, strict=True))
 
-    lda._keep(as_topics(sampler.table, restrictions, training.alpha, training.beta), training)
+    topics = as_topics(sampler.table, restrictions, training.alpha, training.beta)
+    lda._keep(topics, training, guidance and guidance.model)
     lda._ending = None
     if checkpoint:
         checkpoint.remove()
+    if lda._seed_fates:
+        warn_of_drift(lda, on_worker(_find_drift, (lda, restrictions)), guidance)
     return blocks
+
+
+def _find_drift(fit: tuple[Any, Restrictions], sample: Sample) -> list[Any]:
+    return drifted_labels(*fit, sample)
 
 
 def _resume(setup: Setup, seed: int, *arrays: np.ndarray) -> Setup:

@@ -12,6 +12,7 @@ from sslda._gibbs.training import Training
 from sslda.dask._corpus import Corpus
 from sslda.dask._shard import Setup, ShardLost
 from sslda.dask._team import Team
+from sslda.topics._guidance import SelfTraining
 
 _Result = TypeVar("_Result")
 
@@ -56,11 +57,11 @@ class ClusterSampler:
         if self._due:
             self._despite_losses(self._run_round)
 
-    def cross_fit(self, verbose: int) -> list[Any]:
+    def cross_fit(self, self_training: SelfTraining | None, verbose: int) -> list[Any]:
         def cross_fit(team: Team) -> list[Any]:
             self._run_round(team)  # a new team's shards have yet to agree
             return team.cross_fit(
-                self._training.alpha, self._training.beta, self._n_sweeps, verbose
+                self._training.alpha, self._training.beta, self._n_sweeps, self_training, verbose
             )
 
         return self._despite_losses(cross_fit)

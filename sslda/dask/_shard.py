@@ -16,12 +16,14 @@ from sslda._gibbs.chain import Chain
 from sslda._gibbs.changes import Changes, link_to
 from sslda._gibbs.cross_fitting import CrossFitting, FoldPlan
 from sslda._gibbs.evidence import DocTallies
-from sslda._gibbs.inference import infer
 from sslda._gibbs.limits import check_fits
 from sslda._gibbs.restrictions import Restrictions
 from sslda._gibbs.resuming import Job, fingerprint, place_under
 from sslda._threads import Threads
+from sslda.dask._guidance import join_rules
+from sslda.topics._guidance import Guidance, Sample
 from sslda.topics._input import as_counts
+from sslda.topics._pseudo_labels import infer_with
 
 _SHARDS: WeakValueDictionary[str, "Shard"] = WeakValueDictionary()
 
@@ -39,6 +41,7 @@ class Setup:
     pseudo_counts: coo_array
     word_totals: np.ndarray
     n_jobs: int | None
+    guidance: Guidance | None
     #: The counts to start under, if any, with the priors and sweeps that led to them.
     known: csr_array | None = None
     priors: tuple[float, float] = (1.0, 1.0)
@@ -77,8 +80,10 @@ class Shard:
         self._counts = as_counts(parts[0] if len(parts) == 1 else vstack(parts, format="csr"))
         check_fits(self._counts, setup.restrictions.n_topics, worker.memory_manager.memory_limit)
 
-        rules = np.concatenate(doc_rules or [np.zeros(self._counts.shape[0], np.uint32)])
+        rules = join_rules(doc_rules, self._counts.shape[0])
         restrictions = replace(setup.restrictions, doc_rules=rules)
+        if setup.guidance:
+            restrictions = setup.guidance.apply(self._counts, restrictions)
         job = Job(self._counts, restrictions, setup.seed + (place << 32), setup.pseudo_counts)
         start = None
         if setup.known is not None:
@@ -115,17 +120,24 @@ class Shard:
         self._folds = CrossFitting(self._chain, self._counts, plan, n_rows_before)
         self._theta = np.empty((self._counts.shape[0], self._setup.restrictions.n_topics))
 
-    def leave_out(self, fold: int) -> Changes:
+    def sample_without(self, fold: int, rates: np.ndarray) -> Sample:
+        counts, restrictions = self._folds.rest_of(fold)
+        return Sample(counts, restrictions.doc_rules).thinned(rates)
+
+    def leave_out(self, fold: int, guidance: Guidance | None) -> Changes:
         """Go back to the finished chain, without a fold, and return the other tokens' counts."""
         del self._chain, self._link  # before the next one is built
-        return self._begin(self._folds.chain_without(fold, self._setup.word_totals))
+        self._label_model = guidance and guidance.model
+        guide = guidance and guidance.guide(*self._folds.rest_of(fold))
+        return self._begin(self._folds.chain_without(fold, guide, self._setup.word_totals))
 
     def infer_fold(self, others: list[Changes], fold: int, alpha: float, beta: float) -> None:
         self._take_in(others)
-        if len(rows := self._folds.rows_of(fold)):
+        rows, counts = self._folds.held_out(fold)
+        if len(rows):
             with Threads(self._n_threads) as threads:
                 topics = self._chain.topics(alpha, beta)
-                self._theta[rows] = infer(topics, self._counts[rows], threads)
+                self._theta[rows] = infer_with(self._label_model, topics, counts, threads)
 
     def proportions(self) -> np.ndarray:
         return self._theta

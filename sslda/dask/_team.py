@@ -16,8 +16,10 @@ from sslda._gibbs.restrictions import starts_of
 from sslda._progress import with_progress
 from sslda.dask._client import ship
 from sslda.dask._corpus import Corpus
+from sslda.dask._guidance import on_sample
 from sslda.dask._shard import Setup, Shard, ShardLost, step
 from sslda.dask._tree import merge_others
+from sslda.topics._guidance import SelfTraining
 
 _SECONDS_BETWEEN_ROLL_CALLS = 0.5
 
@@ -75,7 +77,14 @@ class Team:
         self._table = self._table + changes[0].table()
         return self._table, list(tallies)
 
-    def cross_fit(self, alpha: float, beta: float, n_sweeps_run: int, verbose: int) -> list[Any]:
+    def cross_fit(
+        self,
+        alpha: float,
+        beta: float,
+        n_sweeps_run: int,
+        self_training: SelfTraining | None,
+        verbose: int,
+    ) -> list[Any]:
         """Return a future of each partition's proportions. This ends the chains.
 
         All shards forget a fold together: the trace of its labels is in the others' tokens too.
@@ -86,13 +95,23 @@ class Team:
         )
         n_sampled = sum(self._gather(self._step(Shard.count_sampled, nothing)))
         n_tokens = sum(part.n_tokens for part in summaries)
-        plan = FoldPlan.for_corpus(int(bounds[-1]), n_tokens, n_sampled, n_sweeps_run)
+        is_guided = self_training is not None
+        plan = FoldPlan.for_corpus(int(bounds[-1]), n_tokens, n_sampled, n_sweeps_run, is_guided)
         self._gather(self._step(Shard.deal_folds, [(plan, first) for first in bounds[:-1]]))
         for fold in with_progress(range(plan.n_folds), verbose, plan.n_folds, "fold"):
-            merged = self._merge(self._step(Shard.leave_out, [(fold,)] * len(self.workers)))
+            guidance = self._learn_without(fold, self_training) if self_training else None
+            merged = self._merge(
+                self._step(Shard.leave_out, [(fold, guidance)] * len(self.workers))
+            )
             merged = self._sweep(merged, [(alpha, beta)] * plan.n_sweeps)
             self._gather(self._step(Shard.infer_fold, [(m, fold, alpha, beta) for m in merged]))
         return self._take_proportions()
+
+    def _learn_without(self, fold: int, self_training: SelfTraining) -> Any:
+        """Return a future of the guidance that the other folds give."""
+        parts = self._step(Shard.sample_without, [(fold, self_training.rates)] * len(self.workers))
+        shipped = ship(self._client, self_training)
+        return self._client.submit(on_sample, SelfTraining.fit_fold, shipped, parts, pure=False)
 
     def _take_proportions(self) -> list[Any]:
         thetas = self._step(Shard.proportions, [()] * len(self.workers))

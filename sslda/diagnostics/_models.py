@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from sslda._gibbs.inference import infer
 from sslda.diagnostics._estimators import steps_of
 from sslda.hierarchy import PageClassifier
 from sslda.quality import QualityForestClassifier
@@ -78,8 +77,7 @@ def read_documents(model: Any, X: Any) -> Documents:
 
 def infer_proportions(lda: SemiSupervisedLDA, counts: csr_array) -> np.ndarray:
     """Return what `lda.transform` gives, as an array whatever `set_output` says."""
-    with lda._threads() as threads:
-        return infer(lda._topics(), counts, threads)
+    return lda._infer(counts)
 
 
 def find_route(model: Any) -> Route:

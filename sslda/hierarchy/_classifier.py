@@ -1,12 +1,13 @@
 """The hierarchical classifier."""
 
 from collections.abc import Iterator
+from functools import partial
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -24,6 +25,7 @@ from sslda._params import (
 from sslda._progress import with_progress
 from sslda._rows import count_rows, read_weights, take_rows
 from sslda._threads import Threads
+from sslda.hierarchy._blend import columns_by_design, fit_blend
 from sslda.hierarchy._compact_forest import CompactForest
 from sslda.hierarchy._decisions import Decision, Steps
 from sslda.hierarchy._predictions import PathClassifier
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _DEFAULT_TREES = 100
+_TREES_TO_JUDGE = 30
 _CELLS_PER_BATCH = 2**22
 
 
@@ -51,6 +54,10 @@ class HierarchicalForestClassifier(PathClassifier):
     strategy : {"per_parent", "per_layer"}, default="per_parent"
         One classifier for each node that forks, trained on the rows below it; or one for each
         layer, trained on all the rows that get there.
+    blend : "auto" or bool, default="auto"
+        Whether the forests correct a steadier first guess: the largest column, the nearest
+        centroid or a linear SVM. Cross-validation on the training rows weighs them and calibrates
+        the probabilities. "auto" blends unless `estimator` is set. False gives the forests' votes.
     min_confidence : float, default=0.0
         `predict` stops at the deepest node of the best path that has this probability, and in
         layer 1 at the least. It can be changed after fitting.
@@ -74,6 +81,8 @@ class HierarchicalForestClassifier(PathClassifier):
     estimators_ : dict
         The fitted classifiers by parent ("" is the top), or by layer number. Their classes are
         the children, and a parent's own label for the rows that end there.
+    blend_weights_ : dict
+        What each model's score adds to a class's logit. It is empty without a blend.
     node_importances_ : DataFrame
         Feature importances, with one row for each of `estimators_`.
     feature_importances_ : ndarray of shape (n_features,)
@@ -98,6 +107,7 @@ class HierarchicalForestClassifier(PathClassifier):
         *,
         estimator: Any = None,
         strategy: str = "per_parent",
+        blend: bool | str = "auto",
         min_confidence: float = 0.0,
         separator: str | None = "/",
         n_jobs: int | None = None,
@@ -107,6 +117,7 @@ class HierarchicalForestClassifier(PathClassifier):
         self.n_estimators = n_estimators
         self.estimator = estimator
         self.strategy = strategy
+        self.blend = blend
         self.min_confidence = min_confidence
         self.separator = separator
         self.n_jobs = n_jobs
@@ -127,7 +138,8 @@ class HierarchicalForestClassifier(PathClassifier):
         self._forget_fit()
         self._check_parameters(is_weighted=sample_weight is not None)
         self._has_own_forests = self.estimator is None
-        X = self._read(X, reset=True)
+        wants_blend = self._has_own_forests if self.blend == "auto" else bool(self.blend)
+        X = self._read(X, reset=True, as_numbers=wants_blend)
         classes, codes = read_target(y, count_rows(X))
         weights = read_weights(sample_weight, codes != NONE)
         codes[weights == 0] = NONE
@@ -148,8 +160,19 @@ class HierarchicalForestClassifier(PathClassifier):
             for decision in decisions
         ]
         self._loads = np.array([weights[decision.rows].sum() for decision in decisions])
+        self._blend = None
+        if wants_blend and decisions:
+            names, seed = getattr(self, "feature_names_in_", None), int(seeds[0])
+            votes = partial(self._held_out_votes, X, classes, codes, given_weights, seed)
+            columns = columns_by_design(X, names, tree)
+            self._blend = fit_blend(X, codes, weights, columns, len(classes), votes, seed)
         self._keep_tree(tree, classes)
         return self
+
+    @property
+    def blend_weights_(self) -> dict[str, float]:
+        check_is_fitted(self)
+        return {} if self._blend is None else dict(self._blend.weights)
 
     @property
     def node_importances_(self) -> "pd.DataFrame":
@@ -168,16 +191,17 @@ class HierarchicalForestClassifier(PathClassifier):
     def _check_parameters(self, is_weighted: bool) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
         check_choice("strategy", self.strategy, ["per_parent", "per_layer"])
+        check_choice("blend", self.blend, ["auto", True, False])
         check_real("min_confidence", self.min_confidence, 0, 1)
         count_threads(self.n_jobs)
         if self.estimator is not None:
             check_classifier(self.estimator, is_weighted)
             warn_if_trees_ignored(self.estimator, self.n_estimators, _DEFAULT_TREES)
 
-    def _read(self, X: Any, reset: bool) -> Any:
+    def _read(self, X: Any, reset: bool, as_numbers: bool) -> Any:
         if isinstance(X, str | bytes):
             raise ValueError("X is a single string. Pass a list of rows, such as [text].")
-        if not self._has_own_forests:
+        if not (self._has_own_forests or as_numbers):
             (X,) = indexable(X)
             return validate_data(self, X, reset=reset, skip_check_array=True)
         finite = True if issparse(X) else "allow-nan"
@@ -213,10 +237,31 @@ class HierarchicalForestClassifier(PathClassifier):
             )
             raise
 
+    def _held_out_votes(
+        self,
+        X: Any,
+        classes: np.ndarray,
+        codes: np.ndarray,
+        weights: np.ndarray | None,
+        seed: int,
+        rest: np.ndarray,
+        held: np.ndarray,
+    ) -> np.ndarray:
+        """Return the classes' probabilities for the `held` rows, from forests on the `rest`."""
+        twin = clone(self).set_params(blend=False, random_state=seed, verbose=0)
+        twin.n_estimators = min(self.n_estimators, _TREES_TO_JUDGE)
+        if self.estimator is not None:
+            twin.n_estimators = _DEFAULT_TREES  # or it would warn again
+        twin.fit(X[rest], classes[codes[rest]], None if weights is None else weights[rest])
+        votes = np.zeros((len(held), len(classes)))
+        votes[:, np.unique(codes[rest])] = twin.predict_proba(X[held])
+        return votes
+
     def _probabilities(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         check_is_fitted(self)
-        X = self._read(X, reset=False)
-        n_rows, step = count_rows(X), max(1, _CELLS_PER_BATCH // len(self.nodes_))
+        X = self._read(X, reset=False, as_numbers=self._blend is not None)
+        width = len(self.nodes_) + (0 if self._blend is None or issparse(X) else X.shape[1])
+        n_rows, step = count_rows(X), max(1, _CELLS_PER_BATCH // width)
         if n_rows == 0:
             raise ValueError("X has 0 samples. Pass at least one row.")
         for start in range(0, n_rows, step):
@@ -227,7 +272,11 @@ class HierarchicalForestClassifier(PathClassifier):
                 outputs = threads.map(methodcaller("predict_proba", batch), models)
             for steps, proba in zip(self._outcomes, outputs, strict=True):
                 self._steps.record(chances, steps, proba)
-            yield self._steps.multiply_down(chances)
+            reach, ends = self._steps.multiply_down(chances)
+            if self._blend is not None:
+                ends = self._blend.predict_proba(batch, ends)
+                reach = np.minimum(ends @ self._tree.passes(), 1)
+            yield reach, ends
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
         return {"estimator": RandomForestClassifier(self.n_estimators, n_jobs=self.n_jobs)}

@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sslda._gibbs.inference import infer
 from sslda._params import EstimatorWithParts, check_choice, check_integer, count_threads
 from sslda._threads import Threads
 from sslda.topics._corpus import read_new_counts
@@ -211,8 +210,8 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         """Apply equation 6."""
         per_document = self._n_keywords * (self._n_keywords + self.word_vectors_.shape[1])
         step = max(1, _NUMBERS_PER_BATCH // per_document)
+        shares = self.lda_._infer(counts)
         with Threads(count_threads(self.n_jobs)) as threads:
-            shares = infer(self.lda_._topics(), counts, threads)
             batches = threads.map(
                 lambda start: self._cover_each_topic(counts[start : start + step]),
                 range(0, counts.shape[0], step),

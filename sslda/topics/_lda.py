@@ -11,18 +11,18 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from sslda._gibbs.chain import Chain
 from sslda._gibbs.cross_fitting import CrossFitting
-from sslda._gibbs.inference import infer
 from sslda._gibbs.limits import MAX_PRIOR, MIN_PRIOR, check_fits
+from sslda._gibbs.resuming import Job
 from sslda._labels import check_separator
 from sslda._params import check_choice, check_integer, check_real, count_threads
-from sslda._progress import with_progress
 from sslda.topics._checkpoints import check_folder
 from sslda.topics._corpus import default_vectorizer, read_new_counts, read_training_corpus
+from sslda.topics._drift import drifted_labels, warn_of_drift
+from sslda.topics._guidance import Guidance, Hints, Sample
 from sslda.topics._model import TopicModel
 from sslda.topics._planning import plan_job, plan_topics, read_classes, read_y
-from sslda.topics._sampling import Ending, absorb_batch, run_chain
+from sslda.topics._sampling import Ending, Run, absorb_batch, cross_fit, run_chain
 from sslda.topics._seeds import read_seeds
 
 
@@ -30,8 +30,8 @@ class SemiSupervisedLDA(TopicModel):
     """Latent Dirichlet allocation, guided by seed words and by labels on some documents.
 
     A seed's tokens take only its topics. The other tokens of a labelled document take only its
-    labels' topics and the free ones. With neither seeds nor labels, this is plain LDA, fitted by
-    collapsed Gibbs sampling.
+    labels' topics and the free ones. Seeds and labels also guide the documents that resemble them.
+    With neither, this is plain LDA, fitted by collapsed Gibbs sampling.
 
     Parameters
     ----------
@@ -52,6 +52,10 @@ class SemiSupervisedLDA(TopicModel):
         Whether labelled documents may use the free topics.
     use_labels : bool, default=True
         Whether to read `y`. Turn it off in a Pipeline whose `y` is meant for a later step only.
+    infer_labels : bool, default=True
+        Whether to give each document, in training and in `transform`, a pseudo-label whose topic
+        is kept ahead of the other named ones. That holds topics to their names. Free topics then
+        also take the words common to all classes. False is the model of Sayadi, Bui and Bui.
     cross_fit : bool, default=True
         Whether `fit_transform`, given labels, takes each row's own counts out of the topics.
         Without that, a row's label leaks into its features.
@@ -152,6 +156,7 @@ class SemiSupervisedLDA(TopicModel):
         topics_per_label: int = 1,
         share_free_topics: bool = True,
         use_labels: bool = True,
+        infer_labels: bool = True,
         cross_fit: bool = True,
         doc_topic_prior: float | None = None,
         topic_word_prior: float | None = None,
@@ -177,6 +182,7 @@ class SemiSupervisedLDA(TopicModel):
         self.topics_per_label = topics_per_label
         self.share_free_topics = share_free_topics
         self.use_labels = use_labels
+        self.infer_labels = infer_labels
         self.cross_fit = cross_fit
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
@@ -213,17 +219,16 @@ class SemiSupervisedLDA(TopicModel):
         """Learn the topics, and return the training rows' proportions as if the rows were new.
 
         If any row has a label, the rows are dealt into random folds, and each fold is inferred
-        without its labels, under topics from which it has been taken out. That takes extra sweeps,
-        and the result differs from ``fit(X, y).transform(X)``. The switch is `cross_fit`.
+        without its labels, under topics and pseudo-labels learned without it. That takes extra
+        sweeps, and the result differs from ``fit(X, y).transform(X)``. The switch is
+        `cross_fit`.
         """
-        counts, chain = self._fit(X, y)
-        with self._threads() as threads:
-            if not (self.cross_fit and chain.restrictions.doc_rules.any()):
-                return infer(self._topics(), counts, threads)
-            folds = CrossFitting(chain, counts)
-            del chain  # each fold needs as much memory again
-            numbers = with_progress(range(folds.n_folds), self.verbose, folds.n_folds, "fold")
-            return folds.infer(self._topics(), threads, numbers)
+        counts, (chain, self_training, _) = self._fit(X, y)
+        if not (self.cross_fit and chain.restrictions.doc_rules.any()):
+            return self._infer(counts)
+        folds = CrossFitting(chain, counts)
+        del chain  # each fold needs as much memory again
+        return cross_fit(self, folds, self_training)
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
         """Add a batch of documents to the topics, and keep nothing else of it.
@@ -252,10 +257,12 @@ class SemiSupervisedLDA(TopicModel):
             check_fits(counts, draft.n_components_)
             job = plan_job(draft, counts, labels)
             if counts.nnz:
-                absorb_batch(draft, job)
+                guidance = absorb_batch(draft, job)
+                if not goes_on:
+                    draft._warn_of_drift(job, guidance)
         return self
 
-    def _fit(self, X: Any, y: Any) -> tuple[csr_array, Chain]:
+    def _fit(self, X: Any, y: Any, hints: Hints | None = None) -> tuple[csr_array, Run]:
         goes_on = self._starts_warm()
         with self._draft(goes_on) as draft:
             counts = draft._read_counts(X, goes_on)
@@ -263,14 +270,21 @@ class SemiSupervisedLDA(TopicModel):
             word_totals = counts.sum(axis=0, dtype=np.int64)
             plan_topics(draft, word_totals, None if goes_on else labels.classes, goes_on=goes_on)
             check_fits(counts, draft.n_components_)
-            return counts, run_chain(draft, plan_job(draft, counts, labels), goes_on)
+            job = plan_job(draft, counts, labels)
+            run = run_chain(draft, job, goes_on, hints)
+            draft._warn_of_drift(job, run.guidance)
+            return counts, run
 
-    def _transform_held_out(self, counts: csr_array, y: Any, is_held: np.ndarray) -> np.ndarray:
-        """Infer some rows under a new fit of the same topics to the rest, whose labels are `y`."""
+    def _warn_of_drift(self, job: Job, guidance: Guidance | None) -> None:
+        sample = Sample(job.counts, job.restrictions.doc_rules)
+        warn_of_drift(self, drifted_labels(self, job.restrictions, sample), guidance)
+
+    def _refit(self, counts: csr_array, y: Any, hints: Hints | None) -> Self:
+        """Return a new fit of the same words and topics to other rows."""
         twin = copy(self).set_params(verbose=0, warm_start=False)
-        run_chain(twin, plan_job(twin, counts[~is_held], read_y(twin, y, len(y))), goes_on=False)
-        with self._threads() as threads:
-            return infer(twin._topics(), counts[is_held], threads)
+        job = plan_job(twin, counts, read_y(twin, y, len(y)))
+        run_chain(twin, job, goes_on=False, hints=hints)
+        return twin
 
     def _starts_warm(self) -> bool:
         check_choice("warm_start", self.warm_start, [True, False])
@@ -303,7 +317,7 @@ class SemiSupervisedLDA(TopicModel):
         for name in "doc_topic_prior", "topic_word_prior":
             if getattr(self, name) is not None:
                 check_real(name, getattr(self, name), MIN_PRIOR, MAX_PRIOR)
-        for name in "share_free_topics", "use_labels", "cross_fit":
+        for name in "share_free_topics", "use_labels", "infer_labels", "cross_fit":
             check_choice(name, getattr(self, name), [True, False])
         check_choice("optimize_priors", self.optimize_priors, ["auto", True, False])
         check_choice("seed_mode", self.seed_mode, ["hard", "soft"])

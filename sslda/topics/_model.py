@@ -8,11 +8,12 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sslda._gibbs.completion import log_likelihood_per_token
-from sslda._gibbs.inference import Topics, infer
+from sslda._gibbs.inference import Topics
 from sslda._gibbs.training import Training
 from sslda._params import EstimatorWithParts, check_integer, count_threads
 from sslda._threads import Threads
 from sslda.topics._corpus import read_new_counts
+from sslda.topics._pseudo_labels import LabelModel, infer_with
 from sslda.topics._seeds import SeedFate, report_seeds
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class TopicModel(TransformerMixin, EstimatorWithParts):
     vocabulary_: Any
     vectorizer_: Any
     _seed_fates: list[SeedFate]
+    _label_model: LabelModel | None
     _doc_topic_counts: csr_array | None = None
 
     def transform(self, X: Any) -> np.ndarray:
@@ -35,8 +37,7 @@ class TopicModel(TransformerMixin, EstimatorWithParts):
         Seeds keep their restriction. A document with no known word gets the prior.
         """
         check_is_fitted(self)
-        with self._threads() as threads:
-            return infer(self._topics(), read_new_counts(self, X), threads)
+        return self._infer(read_new_counts(self, X))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the log-likelihood per token of held-out documents; higher is better.
@@ -102,11 +103,16 @@ class TopicModel(TransformerMixin, EstimatorWithParts):
         check_is_fitted(self)
         return report_seeds(self._seed_fates, self.vocabulary_)
 
+    def _infer(self, counts: csr_array) -> np.ndarray:
+        with self._threads() as threads:
+            return infer_with(self._label_model, self._topics(), counts, threads)
+
     def _score_counts(self, counts: csr_array) -> float:
         with self._threads() as threads:
             return log_likelihood_per_token(self._topics(), counts, threads)
 
-    def _keep(self, topics: Topics, training: Training) -> None:
+    def _keep(self, topics: Topics, training: Training, label_model: LabelModel | None) -> None:
+        self._label_model = label_model
         self.doc_topic_prior_, self.topic_word_prior_ = training.alpha, training.beta
         self.log_likelihood_ = np.array(list(training.trace.values()))
         self.log_likelihood_iter_ = np.array(list(training.trace))

@@ -9,9 +9,10 @@ from sklearn.utils import check_random_state
 
 from sslda._gibbs.limits import check_countable
 from sslda._gibbs.restrictions import Restrictions
-from sslda._gibbs.resuming import Job
+from sslda._gibbs.resuming import Job, counts_of
 from sslda._gibbs.training import Training
 from sslda._labels import Label, check_one_label_a_row, read_label_sets
+from sslda.topics._guidance import Classes, Earlier, SelfTraining
 from sslda.topics._restrictions import TopicLayout, name_topics, restrict
 from sslda.topics._seeds import SeedFate, add_batch, match_seeds, read_seeds, warn_of_seeds
 
@@ -114,6 +115,17 @@ def plan_rules(
 
 def plan_job(lda: Any, counts: csr_array, labels: LabelSets) -> Job:
     return Job(counts, *plan_rules(lda, counts.sum(axis=0, dtype=np.int64), labels))
+
+
+def plan_self_training(
+    lda: Any, stated: Restrictions, rates: np.ndarray, *, goes_on: bool, is_batch: bool = False
+) -> SelfTraining | None:
+    """Plan to infer labels, if any are wanted."""
+    if not (lda.infer_labels and stated.n_named):
+        return None
+    classes = Classes.of(_fitted_layout(lda), lda._seed_fates, len(stated.word_rules))
+    earlier = Earlier(counts_of(lda._topics()), lda._label_model, is_batch) if goes_on else None
+    return SelfTraining(classes, stated, rates, earlier)
 
 
 def plan_training(lda: Any, goes_on: bool) -> Training:

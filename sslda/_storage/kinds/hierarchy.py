@@ -17,12 +17,15 @@ from sslda._storage.rules import (
     each,
     indices,
     instance,
+    number,
     optional,
     plus,
     require,
+    sparse,
     table,
 )
 from sslda.hierarchy import HierarchicalForestClassifier
+from sslda.hierarchy._blend import Blend, Readings, Scaling
 from sslda.hierarchy._compact_forest import CompactForest
 from sslda.hierarchy._decisions import Steps
 from sslda.hierarchy._trees import LEAF, Trees
@@ -52,6 +55,12 @@ def classifier(value: Any, sizes: Sizes) -> None:
 def _outcomes_match(model: HierarchicalForestClassifier, sizes: Sizes) -> None:
     for fitted, outcomes in zip(model.estimators_.values(), model._outcomes, strict=True):
         check_length(len(outcomes), len(fitted.classes_), sizes)
+
+
+def _weights_match(blend: Blend, sizes: Sizes) -> None:
+    names = {*blend.readings.columns, *blend.readings.linear, "forest", "sizes"}
+    require(blend.weights and blend.weights.keys() <= names, "a weight belongs to no model")
+    require(np.isfinite(blend.log_sizes.max()), "no class has a size")
 
 
 #: Its owner sets the number of "columns" that the trees read, and of "scores" that they add to.
@@ -104,6 +113,35 @@ _STEPS = Kind(
         "_priors": array("reals", _steps, lowest=0),
     },
 )
+_SCALING = Kind(
+    "Scaling",
+    Scaling,
+    {
+        "takes_roots": instance(bool),
+        "centres": array("reals", "features"),
+        "scales": array("reals", "features", lowest=1e-300),
+    },
+)
+_READINGS = Kind(
+    "Readings",
+    Readings,
+    {
+        "scaling": _SCALING.rule,
+        "columns": each(sparse("classes", "features"), kind=dict),
+        "linear": each(array("reals", plus("features", 1), "classes"), kind=dict),
+    },
+    lambda readings, _: require(all(t.nnz for t in readings.columns.values()), "one is empty"),
+)
+_BLEND = Kind(
+    "ForestBlend",
+    Blend,
+    {
+        "readings": _READINGS.rule,
+        "weights": each(number(), kind=dict),
+        "log_sizes": table(np.float64, "classes"),  # -inf for a class without weight
+    },
+    _weights_match,
+)
 PATH_CLASSIFIER: Fields = {
     "_tree": LABEL_TREE.rule,
     "_separator": optional(instance(str)),
@@ -120,8 +158,9 @@ _FOREST = EstimatorKind(
         "estimators_": each(classifier, "forks", dict),
         "_outcomes": each(indices(_steps), "forks"),
         "_loads": array("reals", "forks"),
+        "_blend": optional(_BLEND.rule),
         **PATH_CLASSIFIER,
     },
     _outcomes_match,
 )
-KINDS = [TREES, COMPACT_FOREST, LABEL_TREE, _STEPS, _FOREST]
+KINDS = [TREES, COMPACT_FOREST, LABEL_TREE, _STEPS, _SCALING, _READINGS, _BLEND, _FOREST]

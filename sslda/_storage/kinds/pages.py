@@ -130,7 +130,7 @@ _SCORERS = Kind(
         "_themes": array("reals", plus("themes", 1), "classes"),
         "_common_words": indices("words", "common words"),
         "_common": array("reals", plus("common words", 1), "classes"),
-        "_ratios": array("reals", "words", "classes"),
+        "_ratios": optional(array("reals", "words", "classes")),
     },
 )
 _EVIDENCE = Kind(

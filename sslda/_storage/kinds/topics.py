@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sslda._gibbs.guidance import OWN, RIVAL
 from sslda._gibbs.limits import MAX_PRIOR, MIN_PRIOR
 from sslda._storage.kind import EstimatorKind, Kind
 from sslda._storage.rules import (
@@ -18,10 +19,13 @@ from sslda._storage.rules import (
     number,
     optional,
     part,
+    plus,
     require,
 )
 from sslda.dask import DaskSemiSupervisedLDA
 from sslda.topics import SemiSupervisedLDA, TopicCoverage, _coverage
+from sslda.topics._label_model import TfIdf
+from sslda.topics._pseudo_labels import LabelModel
 from sslda.topics._seeds import SeedFate
 
 
@@ -39,6 +43,10 @@ def _rules(allowed: Any, sizes: Sizes) -> None:
     require(allowed.size and allowed.any(axis=1).all(), "a word is allowed no topic")
 
 
+def _each_has_a_topic(model: LabelModel, sizes: Sizes) -> None:
+    require(len(model.roles) and (model.roles == OWN).any(axis=1).all(), "a label has no topic")
+
+
 _SEED_FATE = Kind(
     "SeedFate",
     SeedFate,
@@ -49,6 +57,26 @@ _SEED_FATE = Kind(
         "n_tokens": number(0),
         "reason": instance(str),
     },
+)
+_TF_IDF = Kind(
+    "TfIdf",
+    TfIdf,
+    {
+        "n_docs": number(1),
+        "doc_frequencies": array("integers", "words", lowest=0),
+        "words": indices("words", "words in use"),
+    },
+    lambda tf_idf, _: require(np.all(np.diff(tf_idf.words) > 0), "its words are out of order"),
+)
+_LABEL_MODEL = Kind(
+    "LabelModel",
+    LabelModel,
+    {
+        "tf_idf": _TF_IDF.rule,
+        "roles": array(np.int8, "pseudo-labels", "topics", lowest=RIVAL, below=OWN + 1),
+        "weights": array(np.float32, plus("words in use", 1), "pseudo-labels"),
+    },
+    _each_has_a_topic,
 )
 LDA = EstimatorKind(
     "SemiSupervisedLDA",
@@ -68,6 +96,7 @@ LDA = EstimatorKind(
         "_seed_topics": _rules,
         "_word_rules": array(np.uint32, "words", below="rules"),
         "_seed_fates": each(_SEED_FATE.rule),
+        "_label_model": optional(_LABEL_MODEL.rule),
         "vocabulary_": optional(array("labels", "words")),
         "vectorizer_": optional(has_words),
         "components_": array(np.float64, "topics", "words", lowest=MIN_PRIOR),
@@ -91,6 +120,8 @@ COVERAGE = EstimatorKind(
 )
 KINDS = [
     _SEED_FATE,
+    _TF_IDF,
+    _LABEL_MODEL,
     LDA,
     COVERAGE,
     EstimatorKind("CoverageLDA", _coverage._DefaultLDA, LDA.fields),

@@ -5,15 +5,16 @@ from scipy.special import softmax
 
 from sslda._labels import NONE
 from sslda.hierarchy._classifier import HierarchicalForestClassifier
-from sslda.hierarchy._pages.blend import fit_weights, sample_rows, weighted_sum
 from sslda.hierarchy._pages.cues import with_pages_for_seeds
-from sslda.hierarchy._pages.evidence import USUAL_WEIGHTS, Evidence
+from sslda.hierarchy._pages.evidence import Evidence
 from sslda.hierarchy._pages.features import WordSpace
 from sslda.hierarchy._pages.mix import mix_offsets
 from sslda.hierarchy._pages.reading import Batch
 from sslda.hierarchy._pages.scorers import Setting
 from sslda.hierarchy._pages.stack import ForestOpinion
-from sslda.hierarchy._pages.target import deal_folds, true_classes
+from sslda.hierarchy._pages.target import true_classes
+from sslda.hierarchy._pages.topics import TopicReading
+from sslda.hierarchy._stacking import deal_folds, fit_weights, sample_rows, weighted_sum
 from sslda.topics import SemiSupervisedLDA
 
 _USUAL_SECOND_WEIGHTS = {"blend": 1.0, "layer_1": 0.1, "forest": 0.1}
@@ -54,10 +55,11 @@ class BlendedModel:
         rows = np.flatnonzero(folds != NONE)
         sizes = np.bincount(codes[rows], minlength=len(tree.class_nodes))
 
-        counts = self._evidence.fit(batch, codes, sizes)
-        scores, is_known = self._evidence.cross_validate(pages, counts, codes, folds)
+        counts = self._evidence.fit(batch, codes, given, sizes)
+        scores, is_known = self._evidence.cross_validate(pages, counts, codes, given, folds)
         is_true = true_classes(tree, codes[rows], is_known)
-        self._weights = fit_weights(scores, is_known, is_true, USUAL_WEIGHTS, _LENIENCE)
+        usual = self._evidence.usual_weights(has_labels=len(rows) > 0)
+        self._weights = fit_weights(scores, is_known, is_true, usual, _LENIENCE)
 
         blend = weighted_sum(scores, self._weights)
         second = {"blend": blend, **self._layer_scores(blend)}
@@ -73,7 +75,8 @@ class BlendedModel:
         unlabelled = np.flatnonzero(given == NONE)
         if len(unlabelled) and "mix" not in self._setting.excluded:
             sample = sample_rows(unlabelled, _PAGES_FOR_MIX)
-            scores = self._evidence.scores(pages.take(sample), self._lda.transform(counts[sample]))
+            reading = TopicReading.of(self._lda, counts[sample])
+            scores = self._evidence.scores(pages.take(sample), reading)
             chances = softmax(weighted_sum(scores, self._weights), axis=1)
             held_out = softmax(blend, axis=1)
             self._offsets = mix_offsets(held_out, codes[rows], chances, len(unlabelled))
@@ -81,11 +84,13 @@ class BlendedModel:
     @property
     def weights(self) -> dict[str, float]:
         weights = {name: self._second_weights["blend"] * w for name, w in self._weights.items()}
+        if "bayes" not in self._setting.excluded:  # its work is now the LDA's
+            weights.setdefault("bayes", 0.0)
         return weights | {name: w for name, w in self._second_weights.items() if name != "blend"}
 
-    def probabilities(self, batch: Batch, theta: np.ndarray) -> np.ndarray:
+    def probabilities(self, batch: Batch, reading: TopicReading) -> np.ndarray:
         pages = batch.features
-        scores = self._evidence.scores(pages, theta)
+        scores = self._evidence.scores(pages, reading)
         blend = weighted_sum(scores, self._weights).astype(np.float64)
         second = {"blend": blend, **self._layer_scores(blend)}
         if self.forest is not None:
@@ -96,12 +101,17 @@ class BlendedModel:
             # No page has taught the scores these classes, so their seeds must speak up.
             hits = pages.words.sign() @ self._setting.cues["seeds"].words[self._pageless].sign().T
             total[:, self._pageless] += _SEED_ODDS * np.sqrt(hits.toarray())
+            if self._lda._label_model is not None and "topics" in scores:
+                # Nor the LDA, so each seed undoes most of what it holds against them.
+                topics = self.weights["topics"] * scores["topics"]
+                deficits = topics.max(axis=1, keepdims=True) - topics[:, self._pageless]
+                total[:, self._pageless] += deficits * (1 - 0.25 ** hits.toarray())
         if pages.extra is None:
             total[np.diff(pages.words.indptr) == 0] = self._evidence.log_sizes
         return softmax(total + self._offsets, axis=1)
 
     def word_scores(
-        self, batch: Batch, row: int, theta: np.ndarray, code: int
+        self, batch: Batch, row: int, reading: TopicReading, code: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a page's words, and what each adds to a class's log-probability."""
         page, weights = batch.features.take(slice(row, row + 1)), self.weights
@@ -109,7 +119,12 @@ class BlendedModel:
         columns = [np.empty(0, int), *(each for each, _ in parts.values())]
         spreads = self._evidence.spreads
         scores = [weights[name] / spreads[name] * each for name, (_, each) in parts.items()]
-        return self._space.vocabulary[np.concatenate(columns)], np.concatenate([[], *scores])
+        words = [self._space.vocabulary[np.concatenate(columns)]]
+        if "topics" in weights:
+            of_topics, each = self._evidence.word_scores(reading.take(slice(row, row + 1)), code)
+            words.append(of_topics)
+            scores.append(weights["topics"] * each)
+        return np.concatenate(words), np.concatenate([[], *scores])
 
     def _layer_scores(self, blend: np.ndarray) -> dict[str, np.ndarray]:
         """Give each class the log-probability of its node in layer 1, to calibrate that layer."""

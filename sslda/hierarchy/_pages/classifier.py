@@ -17,9 +17,11 @@ from sslda.hierarchy._pages.paper import PaperModel
 from sslda.hierarchy._pages.parts import default_parts, make_part, with_seeds
 from sslda.hierarchy._pages.reading import Batch, PageReader
 from sslda.hierarchy._pages.scorers import Setting
-from sslda.hierarchy._pages.target import read_categories, warn_of_misspelled_keys
+from sslda.hierarchy._pages.target import read_categories
+from sslda.hierarchy._pages.topics import TopicReading
 from sslda.hierarchy._predictions import PathClassifier, frame_like
 from sslda.text._cleaning import read_pages
+from sslda.topics._corpus import read_new_counts
 from sslda.topics._seeds import read_seeds
 
 if TYPE_CHECKING:
@@ -43,7 +45,7 @@ class PageClassifier(PathClassifier):
     lda : SemiSupervisedLDA, default=None
         The topic model, which reads the cleaned text. Its own seeds win over `seed_words`.
     forest : HierarchicalForestClassifier, default=None
-        The forest. Its own `min_confidence` wins over the one here.
+        The forest. Its own `min_confidence` wins over the one here, and ``blend="auto"`` is False.
     language : str, default="auto"
         The pages' language, as `sslda.text.TextCleaner` takes it.
     cleaner : TextCleaner, default=None
@@ -53,10 +55,11 @@ class PageClassifier(PathClassifier):
         cloned, and fitted without `y` on the output of `sslda.text.html_to_text`.
     method : {"blend", "paper"}, default="blend"
         "paper" is the procedure of the reference: the top topic gives the lowest layer, and
-        forests on the topics give those above. It is less accurate, and not calibrated.
+        forests on the topics give those above. It is less accurate, and not calibrated. Its LDA
+        infers no labels.
     exclude : list of str, default=()
         Evidence for the blend to leave out: any of "words", "headings", "branches", "common",
-        "themes", "bayes", "names", "topics", "forest" and "mix".
+        "themes", "names", "topics", "forest" and "mix". "bayes" is accepted and changes nothing.
     min_confidence : float, default=0.0
         `predict` stops at the deepest node of the best path that has this probability, and in
         layer 1 at the least. It can be changed after fitting.
@@ -164,7 +167,6 @@ class PageClassifier(PathClassifier):
         if self._reader.space is None:
             self._model = PaperModel(categories, lda)
         else:
-            warn_of_misspelled_keys(list(seeds.by_label), categories, codes, self.separator)
             cues = make_cues(seeds, categories.tree, cleaner, self._reader.space)
             setting = Setting(categories, cues, frozenset(self.exclude), seed)
             self._model = BlendedModel(setting, self._reader.space, lda, self.verbose)
@@ -186,10 +188,10 @@ class PageClassifier(PathClassifier):
         check_integer("n_words", n_words, 0)
         check_integer("n_topics", n_topics, 0)
         rows = []
-        for batch, theta, chances in self._read_and_predict(X):
+        for batch, reading, chances in self._read_and_predict(X):
             for row, code in enumerate(chances.argmax(axis=1)):
-                topics = strongest(self.lda_.topic_names_, theta[row], n_topics)
-                words = strongest(*self._model.word_scores(batch, row, theta[row], code), n_words)
+                topics = strongest(self.lda_.topic_names_, reading.theta[row], n_topics)
+                words = strongest(*self._model.word_scores(batch, row, reading, code), n_words)
                 rows.append((self.classes_[code], chances[row, code], topics, words))
         return frame_like(rows, X, ["label", "probability", "topics", "words"])
 
@@ -235,13 +237,13 @@ class PageClassifier(PathClassifier):
                 "Wrap a function in FunctionTransformer, and join several with make_union."
             )
 
-    def _read_and_predict(self, X: Any) -> Iterator[tuple[Batch, np.ndarray, np.ndarray]]:
-        """Yield batches of pages, with their topic proportions and their classes' probabilities."""
+    def _read_and_predict(self, X: Any) -> Iterator[tuple[Batch, TopicReading, np.ndarray]]:
+        """Yield batches of pages, with their topics and their classes' probabilities."""
         check_is_fitted(self)
         size = max(1, _CELLS_PER_BATCH // max(len(self.nodes_), 1000))
         for batch in self._reader.batches(read_pages(X), size):
-            theta = self.lda_.transform(batch.texts)
-            yield batch, theta, self._model.probabilities(batch, theta)
+            reading = TopicReading.of(self.lda_, read_new_counts(self.lda_, batch.texts))
+            yield batch, reading, self._model.probabilities(batch, reading)
 
     def _probabilities(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for _, _, chances in self._read_and_predict(X):

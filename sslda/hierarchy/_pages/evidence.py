@@ -4,32 +4,38 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import softmax
 
 from sslda._labels import NONE
 from sslda._progress import with_progress
-from sslda.hierarchy._pages.blend import sample_rows, weighted_sum
 from sslda.hierarchy._pages.features import Features
 from sslda.hierarchy._pages.reading import Batch
 from sslda.hierarchy._pages.scorers import LinearScorers, Setting, spread
-from sslda.hierarchy._pages.topics import topic_classes
+from sslda.hierarchy._pages.topics import (
+    TopicReading,
+    class_scores,
+    class_word_scores,
+    topic_classes,
+)
+from sslda.hierarchy._stacking import sample_rows
 from sslda.topics import SemiSupervisedLDA
+from sslda.topics._guidance import Hints
 
-#: The weights before any labelled page moves them. All scores but "sizes" have a spread of 1.
-USUAL_WEIGHTS = {
+# The weights before any labelled page moves them. All scores but "sizes" have a spread of 1.
+_USUAL_WEIGHTS = {
     "words": 0.3,
     "headings": 0.05,
     "branches": 0.1,
     "common": 0.1,
     "themes": 0.2,
-    "bayes": 0.8,
     "seeds": 0.2,
     "names": 0.1,
     "extra": 0.4,
-    "topics": 0.2,
+    "topics": 0.9,
     "sizes": 0.0,
 }
-_SURE = 0.6
+# With seeds alone, the other models have learned from a few guessed pages, and the LDA from all.
+_SEEDS_ALONE_FACTOR, _SEEDS_ALONE_TOPICS_WEIGHT = 0.3, 2.0
+_SHARES_WEIGHT = 0.2  # of an LDA that infers no labels
 _DAMPING = 2
 _PAGES_FOR_SPREADS = 1000
 
@@ -45,26 +51,47 @@ class Evidence:
     def __init__(self, setting: Setting, lda: SemiSupervisedLDA, verbose: int) -> None:
         self._setting, self._lda, self._verbose = setting, lda, verbose
 
-    def fit(self, batch: Batch, codes: np.ndarray, sizes: np.ndarray) -> csr_array:
-        """Learn from all the pages, and return the LDA's counts of them."""
+    def fit(
+        self, batch: Batch, codes: np.ndarray, given: np.ndarray, sizes: np.ndarray
+    ) -> csr_array:
+        """Learn from all the pages, and return the LDA's counts of them.
+
+        `given` holds the user's labels. `codes` adds some pages for each class that has only seeds.
+        """
         texts, pages = batch
         self.log_sizes = _log_sizes(sizes)
         self.scorers = LinearScorers(pages, codes, self._setting)
         sample = sample_rows(np.arange(pages.n_rows), _PAGES_FOR_SPREADS)
         scores = self.scorers.scores(pages.take(sample))
         self.spreads = {name: spread(table) for name, table in scores.items()}
-        counts, _ = self._lda._fit(texts, self._guess_labels(self.scorers, pages, codes))
+        counts, _ = self._lda._fit(
+            texts, self._setting.categories.labels(given), self._hints(self.scorers, pages)
+        )
         self._topic_classes = topic_classes(self._lda, self._setting.categories)
-        self.spreads["topics"] = spread(self._topic_scores(self._lda.transform(counts[sample])))
+        self.spreads["topics"] = spread(self._topic_scores(self._lda, counts[sample]))
         return counts
 
-    def scores(self, pages: Features, theta: np.ndarray) -> dict[str, np.ndarray]:
-        return self._scores(self.scorers, pages, theta, self.log_sizes)
+    def usual_weights(self, has_labels: bool) -> dict[str, float]:
+        if self._lda._label_model is None or "topics" in self._setting.excluded:
+            return _USUAL_WEIGHTS | {"topics": _SHARES_WEIGHT}
+        if has_labels:
+            return _USUAL_WEIGHTS
+        others = {name: _SEEDS_ALONE_FACTOR * weight for name, weight in _USUAL_WEIGHTS.items()}
+        return others | {"topics": _SEEDS_ALONE_TOPICS_WEIGHT}
+
+    def scores(self, pages: Features, reading: TopicReading) -> dict[str, np.ndarray]:
+        topics = class_scores(self._lda, reading, self._topic_classes)
+        return self._scores(self.scorers, pages, topics, self.log_sizes)
 
     def cross_validate(
-        self, pages: Features, counts: csr_array, codes: np.ndarray, folds: np.ndarray
+        self,
+        pages: Features,
+        counts: csr_array,
+        codes: np.ndarray,
+        given: np.ndarray,
+        folds: np.ndarray,
     ) -> HeldOut:
-        """Learn everything again without each fold: a label reaches far through the guesses."""
+        """Learn everything again without each fold: a label reaches far through pseudo-labels."""
         rows, n_classes = np.flatnonzero(folds != NONE), len(self.log_sizes)
         is_known = np.zeros((len(rows), n_classes), bool)
         names = [name for name in [*self.spreads, "sizes"] if name not in self._setting.excluded]
@@ -74,34 +101,34 @@ class Evidence:
             is_held, held = folds == fold, folds[rows] == fold
             rest = pages.take(~is_held)
             scorers = LinearScorers(rest, codes[~is_held], self._setting)
-            theta = None
+            topics = None
             if "topics" in names:
-                labels = self._guess_labels(scorers, rest, codes[~is_held])
-                theta = self._lda._transform_held_out(counts, labels, is_held)
+                labels = self._setting.categories.labels(given[~is_held])
+                lda = self._lda._refit(counts[~is_held], labels, self._hints(scorers, rest))
+                topics = self._topic_scores(lda, counts[is_held])
             sizes = np.bincount(codes[rows[~held]], minlength=n_classes)
             is_known[held] = sizes > 0
-            scores = self._scores(scorers, pages.take(is_held), theta, _log_sizes(sizes))
+            scores = self._scores(scorers, pages.take(is_held), topics, _log_sizes(sizes))
             for name, table in scores.items():
                 held_out[name][held] = table
         return HeldOut(held_out, is_known)
 
-    def _guess_labels(
-        self, scorers: LinearScorers, pages: Features, codes: np.ndarray
-    ) -> np.ndarray:
-        """Label the clear cases too, or the unlabelled pages would pull topics from their names."""
-        guesses, is_open = codes.copy(), codes == NONE
-        scores = self._linear_scores(scorers, pages.take(is_open))
-        if scores and is_open.any():
-            chances = softmax(weighted_sum(scores, USUAL_WEIGHTS), axis=1)
-            guesses[is_open] = np.where(chances.max(axis=1) >= _SURE, chances.argmax(axis=1), NONE)
-        return self._setting.categories.labels(guesses)
+    def word_scores(self, page: TopicReading, code: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return a page's words, and what each adds to the topics' score for a class."""
+        words, scores = class_word_scores(self._lda, page, self._topic_classes, code)
+        return words, scores / self.spreads["topics"]
+
+    def _hints(self, scorers: LinearScorers, pages: Features) -> Hints | None:
+        """The LDA sees neither headings nor names, so it starts from what those say."""
+        scores = scorers.first_guess(pages)
+        return None if scores is None else Hints(self._setting.categories.classes.tolist(), scores)
 
     def _scores(
-        self, scorers: LinearScorers, pages: Features, theta: Any, log_sizes: np.ndarray
+        self, scorers: LinearScorers, pages: Features, topics: Any, log_sizes: np.ndarray
     ) -> dict[str, np.ndarray]:
         scores = self._linear_scores(scorers, pages)
         if "topics" not in self._setting.excluded:
-            scores["topics"] = self._scaled("topics", self._topic_scores(theta))
+            scores["topics"] = self._scaled("topics", topics)
         return scores | {"sizes": np.broadcast_to(log_sizes, (pages.n_rows, len(log_sizes)))}
 
     def _linear_scores(self, scorers: LinearScorers, pages: Features) -> dict[str, np.ndarray]:
@@ -112,8 +139,8 @@ class Evidence:
         centred = scores - scores.mean(axis=1, keepdims=True)
         return _DAMPING * np.arcsinh(centred / (_DAMPING * self.spreads[name]))
 
-    def _topic_scores(self, theta: np.ndarray) -> np.ndarray:
-        return np.sqrt(theta.astype(np.float32) @ self._topic_classes)
+    def _topic_scores(self, lda: SemiSupervisedLDA, counts: csr_array) -> np.ndarray:
+        return class_scores(lda, TopicReading.of(lda, counts), self._topic_classes)
 
 
 def _log_sizes(sizes: np.ndarray) -> np.ndarray:

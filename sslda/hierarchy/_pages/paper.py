@@ -8,7 +8,7 @@ from sslda._labels import NONE
 from sslda.hierarchy._classifier import HierarchicalForestClassifier
 from sslda.hierarchy._pages.reading import Batch
 from sslda.hierarchy._pages.target import Categories
-from sslda.hierarchy._pages.topics import topic_classes
+from sslda.hierarchy._pages.topics import TopicReading, topic_classes
 from sslda.topics import SemiSupervisedLDA
 
 
@@ -38,7 +38,8 @@ class PaperModel:
         rows = nodes != NONE
         self.forest = clone(forest).fit(theta[rows], tree.nodes[nodes[rows]])
 
-    def probabilities(self, batch: Batch, theta: np.ndarray) -> np.ndarray:
+    def probabilities(self, batch: Batch, reading: TopicReading) -> np.ndarray:
+        theta = reading.theta
         chances = self._shares(theta)
         if self.forest is not None:
             labels = self._categories.tree.nodes[self._upper_nodes]
@@ -49,10 +50,10 @@ class PaperModel:
         return chances / chances.sum(axis=1, keepdims=True)
 
     def word_scores(
-        self, batch: Batch, row: int, theta: np.ndarray, code: int
+        self, batch: Batch, row: int, reading: TopicReading, code: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a page's words, and how many tokens of each lie in a class's topics."""
-        counts = csr_array(self._lda.vectorizer_.transform([batch.texts[row]]))
+        counts, theta = reading.counts[[row]], reading.theta[row]
         chances = self._lda.components_[:, counts.indices].T * (theta / self._lda._topic_totals)
         shares = (chances @ self._topic_classes)[:, code] / chances.sum(axis=1)
         return np.asarray(self._lda.vocabulary_)[counts.indices], counts.data * shares

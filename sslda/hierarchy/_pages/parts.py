@@ -32,11 +32,14 @@ def default_parts(method: str) -> dict[str, Any]:
     lda: _DefaultLDA
     if str(method) == "paper":  # set_params must take any value
         lda = _DefaultPaperLDA(
-            vectorizer=vectorizer, share_free_topics=False, optimize_priors=False
+            vectorizer=vectorizer,
+            share_free_topics=False,
+            infer_labels=False,
+            optimize_priors=False,
         )
     else:
         lda = _DefaultLDA(
-            vectorizer=vectorizer.set_params(binary=True, max_features=_MOST_WORDS),
+            vectorizer=vectorizer.set_params(max_features=_MOST_WORDS),
             doc_topic_prior=0.1,
             topic_word_prior=0.05,
             max_iter=30,
@@ -60,6 +63,8 @@ def make_part(owner: Any, name: str, seed: int) -> Any:
             stacklevel=3,
         )
     part = clone(default if given is None else given)
+    if name == "forest" and part.blend == "auto":
+        part.blend = False  # the paper has no blend, and the default method has its own
     shared = {
         "seed_words": (None, owner.seed_words),
         "language": ("auto", owner.language),

@@ -1,20 +1,19 @@
-"""Linear scores for each class, learned from one set of labelled and unlabelled pages."""
+"""Linear scores for each class, learned from the labelled pages."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
-from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from sslda._labels import NONE, LabelTree
-from sslda.hierarchy._pages.blend import weighted_sum
+from sslda._linear_svm import fit_margins
 from sslda.hierarchy._pages.cues import Cues, likeness
 from sslda.hierarchy._pages.features import Features, largest
-from sslda.hierarchy._pages.margins import fit_margins
 from sslda.hierarchy._pages.target import Categories
+from sslda.hierarchy._stacking import weighted_sum
 
-# How much each score counts in the first guess at the unlabelled pages.
+# How much each score counts in the first guess at the unlabelled pages, which the LDA starts from.
 _FIRST_GUESS = {
     "words": 1,
     "headings": 0.2,
@@ -24,13 +23,9 @@ _FIRST_GUESS = {
     "seeds": 0.5,
     "names": 0.5,
     "extra": 1,
-    "bayes": 0.1,
 }
 _COMMON_WORDS = 3000
 _SHORT_PAGE = 3
-_ROUNDS = 6
-_SHARPNESS = 1.5
-_ANCHOR = 0.3  # the weight that the first guess keeps in later rounds
 
 
 class Setting(NamedTuple):
@@ -48,7 +43,7 @@ class LinearScorers:
     def __init__(self, pages: Features, codes: np.ndarray, setting: Setting) -> None:
         self._cues, self._excluded, seed = setting.cues, setting.excluded, setting.seed
         self._n_classes = len(setting.categories.classes)
-        labelled, unlabelled = pages.take(codes != NONE), pages.take(codes == NONE)
+        labelled = pages.take(codes != NONE)
         members = self._one_hot(codes[codes != NONE])
         self._extra = None if pages.extra is None else _fit_linear(labelled.extra, members, seed)
 
@@ -67,15 +62,20 @@ class LinearScorers:
         n_pages = np.bincount(labelled.words.indices)
         self._common_words = largest(n_pages, min(int(np.sum(n_pages > 1)), _COMMON_WORDS))
         self._common = fit_margins(self._presence(words), members > 0, seed)
-
-        counts = words.T @ members
-        self._ratios = _log_ratios(counts)
-        if unlabelled.n_rows and "bayes" not in self._excluded:
-            self._learn_from(unlabelled, counts)
+        #: Naive Bayes' weights, words x classes. Only models of format version 1 have them.
+        self._ratios: np.ndarray | None = None
 
     def scores(self, pages: Features) -> dict[str, np.ndarray]:
         """Return, by kind of evidence, pages x classes."""
-        return self._wanted(self._supervised_scores(pages) | {"bayes": pages.words @ self._ratios})
+        scores = self._supervised_scores(pages)
+        if self._ratios is not None:
+            scores["bayes"] = pages.words @ self._ratios
+        return {name: table for name, table in scores.items() if name not in self._excluded}
+
+    def first_guess(self, pages: Features) -> np.ndarray | None:
+        """Return pages x classes: the scores together, or None if all are excluded."""
+        scores = {name: table / spread(table) for name, table in self.scores(pages).items()}
+        return weighted_sum(scores, _FIRST_GUESS) if scores else None
 
     def word_scores(
         self, page: Features, code: int, heading_columns: np.ndarray
@@ -83,7 +83,9 @@ class LinearScorers:
         """Split one page's scores for a class among its words: their columns, and their parts."""
         columns, values = page.words.indices, page.words.data
         margins, present = self._margins[columns], self._presence(page.words)
-        weights = {"words": margins[:, code], "bayes": self._ratios[columns, code]}
+        weights = {"words": margins[:, code]}
+        if self._ratios is not None:
+            weights["bayes"] = self._ratios[columns, code]
         if self._branches is not None:
             weights["branches"] = margins @ self._branches[[code]].toarray()[0]
         for name, cue in self._cues.items():
@@ -106,9 +108,6 @@ class LinearScorers:
     def _one_hot(self, codes: np.ndarray) -> np.ndarray:
         return (codes[:, np.newaxis] == np.arange(self._n_classes)).astype(np.float32)
 
-    def _wanted(self, scores: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return {name: table for name, table in scores.items() if name not in self._excluded}
-
     def _supervised_scores(self, pages: Features) -> dict[str, np.ndarray]:
         margins = _apply(self._margins, pages.words)
         scores = {
@@ -123,24 +122,11 @@ class LinearScorers:
             scores["extra"] = _apply(self._extra, pages.extra)
         return scores | {name: likeness(pages, cue) for name, cue in self._cues.items()}
 
-    def _learn_from(self, unlabelled: Features, counts: np.ndarray) -> None:
-        """Guess the pages' classes and count their words under those, in turns."""
-        scores = {name: _standard(table) for name, table in self.scores(unlabelled).items()}
-        first_guess = guess = _standard(weighted_sum(scores, _FIRST_GUESS))
-        for _ in range(_ROUNDS):
-            chances = softmax(_SHARPNESS * guess, axis=1)
-            self._ratios = _log_ratios(counts + unlabelled.words.T @ chances)
-            guess = _standard(_standard(unlabelled.words @ self._ratios) + _ANCHOR * first_guess)
-
 
 def spread(scores: np.ndarray) -> float:
     """Return how far a row's scores lie from their mean, or 1 if they do not."""
     deviation = float(np.sqrt(scores.var(axis=1).mean()))
     return deviation if deviation > 1e-4 else 1.0
-
-
-def _standard(scores: np.ndarray) -> np.ndarray:
-    return scores / spread(scores)
 
 
 def _branches(tree: LabelTree, members: np.ndarray) -> tuple[csr_array | None, np.ndarray]:
@@ -174,16 +160,3 @@ def _fit_linear(X: np.ndarray | csr_array, members: np.ndarray, seed: int) -> np
 
 def _apply(weights: np.ndarray, X: np.ndarray | csr_array) -> np.ndarray:
     return X @ weights[:-1] + weights[-1]
-
-
-def _log_ratios(counts: np.ndarray) -> np.ndarray:
-    """Return words x classes: naive Bayes' weights, drawn toward the whole corpus's rates."""
-    in_all = counts.sum(axis=1, keepdims=True)
-    sizes = counts.sum(axis=0) + np.float32(1e-6)
-    ratios = counts * (sizes.sum() / sizes)
-    ratios += in_all + 1
-    ratios /= 2 * in_all + 1
-    np.log(ratios, out=ratios)
-    # A class whose words are few would otherwise lose on every page.
-    ratios -= in_all[:, 0] @ ratios / max(float(in_all.sum()), 1e-6)
-    return ratios

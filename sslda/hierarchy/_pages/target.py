@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sslda._labels import NONE, Label, LabelTree, read_labels, read_target, split_path
-from sslda.topics._restrictions import warn_of_unmatched_keys
 
 
 class Categories(NamedTuple):
@@ -56,27 +55,9 @@ def read_categories(
     return Categories(classes, LabelTree(classes, separator)), codes
 
 
-def warn_of_misspelled_keys(
-    seed_keys: list[Label], categories: Categories, codes: np.ndarray, separator: str | None
-) -> None:
-    """Do what the LDA cannot, once pages have been guessed for every key."""
-    labels = categories.classes[np.unique(codes[codes != NONE])].tolist()
-    if all(isinstance(key, str) for key in [*seed_keys, *labels]) and np.any(codes == NONE):
-        paths = {str(label): split_path(label, separator) for label in [*seed_keys, *labels]}
-        warn_of_unmatched_keys(seed_keys, labels, paths)
-
-
 def _is_blank(y: Any, n_rows: int) -> bool:
     classes, codes = read_labels(y)
     return len(classes) == 0 and len(codes) == n_rows
-
-
-def deal_folds(codes: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """Return each labelled row's fold, and `NONE` for the rest. Classes spread evenly."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(codes != NONE))
-    folds = np.full(len(codes), NONE)
-    folds[rows[np.argsort(codes[rows], kind="stable")]] = np.arange(len(rows)) % n_folds
-    return folds
 
 
 def true_classes(tree: LabelTree, codes: np.ndarray, is_known: np.ndarray) -> np.ndarray:

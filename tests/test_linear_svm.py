@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from sslda.hierarchy._pages import margins
+from sslda import _linear_svm as margins
 
 
 def problem(n_rows, n_columns, seed=0):
@@ -34,14 +34,15 @@ def linear_svc(X, is_member):
 def test_the_kernel_takes_the_same_steps_as_its_twin(n_rows, n_columns, seed):
     X, is_member = problem(n_rows, n_columns, seed)
     rng = np.random.default_rng(seed)
+    costs = rng.uniform(0.2, 3, n_rows)
     orders = [rng.permutation(n_rows) for _ in range(3)]
     weights, duals = np.zeros((31, n_columns), np.float32), np.zeros(is_member.shape, np.float32)
     cells = X.indptr.astype(np.int64), X.indices.astype(np.uint32), X.data
     for rows in orders:
         before = duals.copy()
-        moved = margins._descend(rows, *cells, is_member, duals, weights)
+        moved = margins._descend(rows, *cells, is_member, costs, duals, weights)
         assert moved == pytest.approx(np.abs(duals - before).sum(), abs=1e-4)
-    np.testing.assert_allclose(weights, naive.margins(X, is_member, orders), atol=1e-4)
+    np.testing.assert_allclose(weights, naive.margins(X, is_member, costs, orders), atol=1e-4)
 
 
 def test_it_converges_to_linear_svc(monkeypatch):

@@ -6,6 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import boxcox, softmax
 
+from sslda._labels import NONE
+
 Scores = Mapping[str, np.ndarray]
 
 # How far rows are expected to move a weight: by itself, and all of them in proportion.
@@ -22,12 +24,21 @@ def sample_rows(rows: np.ndarray, size: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(rows)[:size])
 
 
+def deal_folds(codes: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    """Return each labelled row's fold, and `NONE` for the rest. Classes spread evenly."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(codes != NONE))
+    folds = np.full(len(codes), NONE)
+    folds[rows[np.argsort(codes[rows], kind="stable")]] = np.arange(len(rows)) % n_folds
+    return folds
+
+
 def fit_weights(
     scores: Scores,
     is_known: np.ndarray,
     is_true: np.ndarray,
     usual: Mapping[str, float],
     lenience: float = 0,
+    row_weights: np.ndarray | None = None,
 ) -> dict[str, float]:
     """Return the likeliest weights for a softmax. With few rows, they stay near the usual ones.
 
@@ -40,6 +51,7 @@ def fit_weights(
     rows = sample_rows(np.flatnonzero(is_true.any(axis=1)), n_used)
     table = np.stack([each[rows] for each in scores.values()], axis=-1).astype(np.float64)
     is_known, is_true = is_known[rows], is_true[rows]
+    says = np.ones((len(rows), 1)) if row_weights is None else row_weights[rows, np.newaxis]
     covariance = _OWN_SPREAD**2 * np.eye(len(start)) + _COMMON_SPREAD**2 * np.outer(start, start)
     precision = np.linalg.inv(covariance)
 
@@ -48,10 +60,9 @@ def fit_weights(
         right = (chances + 1e-300) * is_true
         likelihoods = right.sum(axis=1, keepdims=True)
         pull = precision @ (weights - start)
-        slope = (
-            np.tensordot((chances - right / likelihoods) * likelihoods**lenience, table, 2) + pull
-        )
-        return (weights - start) @ pull / 2 - boxcox(likelihoods, lenience).sum(), slope
+        errors = (chances - right / likelihoods) * says * likelihoods**lenience
+        gain = (says * boxcox(likelihoods, lenience)).sum()
+        return (weights - start) @ pull / 2 - gain, np.tensordot(errors, table, 2) + pull
 
     bounds = [(0, None)] * len(start)
     best = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-7}).x

@@ -1,4 +1,4 @@
-"""Linear support vector machines for all the nodes of a tree at once.
+"""Linear support vector machines for many classes at once.
 
 Each column solves `LinearSVC()`'s problem by dual coordinate descent (Hsieh et al., 2008).
 `LinearSVC` reads the rows again for each class, and shuffles them with one generator for the whole
@@ -17,17 +17,20 @@ _TOLERANCE = 0.02
 _WORK_PER_CALL = 2**27
 
 
-def fit_margins(X: csr_array, is_member: np.ndarray, seed: int) -> np.ndarray:
+def fit_margins(
+    X: csr_array, is_member: np.ndarray, seed: int, sample_weight: np.ndarray | None = None
+) -> np.ndarray:
     """Return (features + 1) x columns: the weights, then the intercepts. X is float32."""
     n_rows, n_columns = is_member.shape
     weights = np.zeros((X.shape[1] + 1, n_columns), np.float32)
     duals = np.zeros((n_rows, n_columns), np.float32)
     cells = X.indptr.astype(np.int64), X.indices.astype(np.uint32), X.data
+    costs = np.ones(n_rows) if sample_weight is None else np.maximum(sample_weight, 1e-30)
     n_calls = 1 + X.nnz * n_columns // _WORK_PER_CALL
     rng = np.random.default_rng(seed)
     for _ in range(_MAX_PASSES):
         batches = np.array_split(rng.permutation(n_rows), n_calls)
-        moved = sum(_descend(rows, *cells, is_member, duals, weights) for rows in batches)
+        moved = sum(_descend(rows, *cells, is_member, costs, duals, weights) for rows in batches)
         if moved <= _TOLERANCE * duals.sum():
             break
     return weights
@@ -40,6 +43,7 @@ def _descend(
     features: np.ndarray,
     values: np.ndarray,
     is_member: np.ndarray,
+    costs: np.ndarray,
     duals: np.ndarray,
     weights: np.ndarray,
 ) -> float:
@@ -48,7 +52,8 @@ def _descend(
     scores, steps = np.empty(n_columns, np.float32), np.empty(n_columns, np.float32)
     moved = 0.0
     for row in rows:
-        curvature = 1.5  # the intercept's 1, and 1 / 2C
+        slack = 0.5 / costs[row]  # 1 / 2C
+        curvature = 1 + slack  # the intercept's feature is 1
         for column in range(n_columns):
             scores[column] = weights[-1, column]
         for cell in range(bounds[row], bounds[row + 1]):
@@ -59,7 +64,7 @@ def _descend(
 
         for column in range(n_columns):
             sign = 1.0 if is_member[row, column] else -1.0
-            slope = sign * scores[column] - 1 + 0.5 * duals[row, column]
+            slope = sign * scores[column] - 1 + slack * duals[row, column]
             change = max(-slope / curvature, -duals[row, column])
             duals[row, column] += change
             steps[column] = sign * change

@@ -1,0 +1,312 @@
+"""Learn from seeds and labels what to tell the sampler of the other documents and words."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sslda._gibbs.guidance import OWN, RIVAL, Guide
+from sslda._gibbs.restrictions import Restrictions
+from sslda._labels import Label
+from sslda.topics._label_model import Examples, TfIdf, fit_weights, scores_of, unit_rows
+from sslda.topics._pseudo_labels import LabelModel, batches
+from sslda.topics._restrictions import TopicLayout
+from sslda.topics._seeds import SeedFate
+
+# The label model learns from a sample of about so many tokens, and so many rows times classes.
+_SAMPLE_TOKENS, _SAMPLE_CELLS = 2**24, 2**24
+_FEWEST_SAMPLED_A_RULE = 20
+_MOST_SEED_EXAMPLES = 50
+_ANCESTOR_SEED_WEIGHT = 0.5
+# Of a class's examples, these shares fall under its thresholds of similarity.
+_TYPICAL_QUANTILE, _OUTLIER_QUANTILE = 0.25, 0.2
+_FEWEST_FOR_THRESHOLDS = 5
+#: Under this coverage, most documents are about something that has no name.
+LOW_COVERAGE = 1 / 3
+# How many times over the free topics must lead in a document that resembles no class.
+_OUTLIER_ODDS = 8
+_COMMON_CANDIDATES, _WORDS_FOR_CONTRAST = 100, 500
+_MOST_COMMON_CONTRAST = 2.5
+_FEWEST_DOCS_OF_A_COMMON_WORD = 10
+
+
+class Hints(NamedTuple):
+    """Another classifier's scores for the training documents, with a column for each label."""
+
+    labels: list[Label]
+    scores: np.ndarray
+
+    def of(self, labels: list[Label]) -> np.ndarray:
+        column_of = {str(label): column for column, label in enumerate(self.labels)}
+        return self.scores[:, [column_of[str(label)] for label in labels]]
+
+
+class Sample(NamedTuple):
+    """The documents that the label model learns from."""
+
+    counts: csr_array
+    doc_rules: np.ndarray
+    hints: Hints | None = None
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        hints = self.hints and self.hints._replace(scores=self.hints.scores[rows])
+        return Sample(self.counts[rows], self.doc_rules[rows], hints)
+
+    def thinned(self, rates: np.ndarray, first_row: int = 0) -> "Sample":
+        """Keep each document with the probability that `rates` gives its rule."""
+        rng = np.random.Generator(np.random.PCG64(0).advance(first_row))
+        is_kept = rng.random(len(self.doc_rules)) < rates[self.doc_rules]
+        return self if is_kept.all() else self.take(is_kept)
+
+
+def sampling_rates(rule_sizes: np.ndarray, n_tokens: int, n_named: int) -> np.ndarray:
+    """Return, by rule, the share of its documents to learn from. Rare labels are all kept."""
+    rate = min(
+        _SAMPLE_TOKENS / max(1, n_tokens), _SAMPLE_CELLS / max(1, n_named * rule_sizes.sum())
+    )
+    return np.maximum(rate, _FEWEST_SAMPLED_A_RULE / np.maximum(rule_sizes, 1))
+
+
+class Classes(NamedTuple):
+    """The names that have no other below them, which are what a document can be labelled as."""
+
+    labels: list[Label]
+    own: np.ndarray  # bool, classes x topics
+    above: np.ndarray  # the same, for the topics of their ancestors
+    seeds: csr_array  # classes x words
+
+    @classmethod
+    def of(cls, layout: TopicLayout, fates: list[SeedFate], n_words: int) -> Self:
+        under = {label: layout.topics_under(label) for label in layout.named}
+        labels = [label for label in layout.named if under[label] == [*layout.topics_of(label)]]
+        own = np.zeros((len(labels), layout.n_topics), bool)
+        for row, label in zip(own, labels, strict=True):
+            row[layout.topics_of(label)] = True
+        above, first_topics = np.zeros_like(own), own.argmax(axis=1)
+        for label in set(layout.named) - set(labels):
+            above[np.ix_(np.isin(first_topics, under[label]), [*layout.topics_of(label)])] = True
+        cells = [(layout.topics_of(fate.label)[0], word) for fate in fates for word in fate.columns]
+        topics, words = np.array(cells, np.int32).reshape(-1, 2).T
+        by_topic = csr_array((np.ones(len(words)), (topics, words)), (layout.n_topics, n_words))
+        seeds = csr_array(own + _ANCESTOR_SEED_WEIGHT * above) @ by_topic.sign()
+        return cls(labels, own, above, seeds.astype(np.float32))
+
+    @property
+    def first_topics(self) -> np.ndarray:
+        return self.own.argmax(axis=1)
+
+    def roles(self, is_known: np.ndarray) -> np.ndarray:
+        """Return what the topics are to some classes. Only their kin can be one's rivals."""
+        own, kin = self.own[is_known], (self.own | self.above)[is_known]
+        return np.where(kin, OWN * own, RIVAL * kin.any(axis=0)).astype(np.int8)
+
+
+class Prototypes(NamedTuple):
+    """Each class's mean example less the mean document, and how similar its examples are."""
+
+    centroids: csr_array  # words x classes
+    mean: np.ndarray
+    #: Seeds are left out, or documents would resemble a class only by having them.
+    is_seed: np.ndarray
+    typical: np.ndarray
+    outlying: np.ndarray
+
+    @classmethod
+    def of(cls, X: csr_array, members: np.ndarray, is_seed: np.ndarray) -> Self:
+        X, sizes = _without(X, is_seed), members.sum(axis=0)
+        centroids = csr_array(X.T @ csr_array(members / np.maximum(sizes, 1), dtype=np.float32))
+        mean, thresholds = X.mean(axis=0), np.full((2, len(sizes)), -np.inf)
+        for code in np.flatnonzero(sizes >= _FEWEST_FOR_THRESHOLDS):
+            docs = X[members[:, code]]
+            to_others = (docs @ docs.sum(axis=0) - docs.power(2).sum(axis=1)) / (sizes[code] - 1)
+            quantiles = _TYPICAL_QUANTILE, _OUTLIER_QUANTILE
+            thresholds[:, code] = np.quantile(to_others - docs @ mean, quantiles)
+        return cls(centroids, mean, is_seed, *thresholds)
+
+    def similarities(self, X: csr_array) -> np.ndarray:
+        X = _without(X, self.is_seed)
+        return (X @ self.centroids).toarray() - (X @ self.mean)[:, np.newaxis]
+
+
+class Guidance(NamedTuple):
+    """All that is needed to guide any part of the training corpus."""
+
+    model: LabelModel
+    #: None if every document has a label.
+    prototypes: Prototypes | None = None
+    #: The share of the documents that seeds and labels seem to speak of.
+    coverage: float = 1.0
+    common_words: np.ndarray = np.empty(0, np.int64)
+
+    def apply(self, counts: csr_array, restrictions: Restrictions) -> Restrictions:
+        return replace(restrictions, guide=self.guide(counts, restrictions))
+
+    def guide(self, counts: csr_array, restrictions: Restrictions) -> Guide:
+        """Return the pseudo-labels of some documents, within what their restrictions allow."""
+        model, n_named = self.model, restrictions.n_named
+        is_free = np.arange(restrictions.n_topics) >= n_named
+        other = len(model.roles)  # the pseudo-label of documents that resemble no class
+        labels, first_labels = np.full((2, counts.shape[0]), -1, np.int32)
+        candidates, doc_rules = restrictions.allowed[:, model.first_topics], restrictions.doc_rules
+        is_open = (doc_rules == 0) | (candidates.sum(axis=1) > 1)[doc_rules]
+        open_rows = np.flatnonzero(is_open)
+        for batch in batches(len(open_rows), other):
+            X = model.tf_idf.transform(counts[open_rows[batch]])
+            has_words = np.diff(X.indptr) > 0
+            X, rows = X[has_words], open_rows[batch][has_words]
+            scores = np.where(candidates[doc_rules[rows]], scores_of(X, model.weights), -np.inf)
+            labels[rows] = first_labels[rows] = best = scores.argmax(axis=1)
+            if is_free.any() and self.prototypes:
+                similarities = self.prototypes.similarities(X)
+                is_typical = (similarities >= self.prototypes.typical)[np.arange(len(best)), best]
+                is_typical |= doc_rules[rows] > 0
+                is_outlier = (similarities < self.prototypes.outlying).all(axis=1)
+                is_outlier &= (X @ self.prototypes.is_seed == 0) & (self.coverage < LOW_COVERAGE)
+                first_labels[rows] = np.where(is_typical, best, other)
+                labels[rows] = np.select([is_typical, is_outlier], [best, other], -1)
+
+        is_known = (model.roles == OWN).any(axis=0)
+        roles = np.vstack([model.roles, OWN * is_free + RIVAL * is_known]).astype(np.int8)
+        # A document also starts in its class's ancestors, which are neither its own nor rivals.
+        is_rival = (model.roles == RIVAL).any(axis=0) | is_known
+        first_choices = np.vstack([(model.roles != RIVAL) & is_rival, is_free])
+        odds = np.append(np.ones(other, np.int64), _OUTLIER_ODDS)
+        return Guide(roles, odds, first_choices, labels, first_labels, self.common_words)
+
+
+class Earlier(NamedTuple):
+    """A fitted model that a warm start or a batch goes on from."""
+
+    word_topic: csr_array
+    model: LabelModel | None
+    #: Whether its documents still count, as those of earlier batches do.
+    stays: bool
+
+
+class SelfTraining(NamedTuple):
+    """How to learn the guidance of one corpus, or of a part of it."""
+
+    classes: Classes
+    stated: Restrictions
+    #: By rule, the share of the documents to learn from.
+    rates: np.ndarray
+    earlier: Earlier | None = None
+
+    def fit(self, sample: Sample) -> Guidance | None:
+        """Return None if no class has a label, a seed in some document, or a history."""
+        classes, earlier, is_labelled = self.classes, self.earlier, sample.doc_rules > 0
+        old = earlier.model if earlier and earlier.stays else None
+        seed_words = np.unique(classes.seeds.indices)
+        tf_idf = TfIdf.of(sample.counts, len(classes.labels), seed_words, old and old.tf_idf)
+        X = tf_idf.transform(sample.counts)
+        seeds = unit_rows(csr_array(classes.seeds[:, tf_idf.words] * tf_idf.idf, dtype=np.float32))
+        candidates = self.stated.allowed[:, classes.first_topics][sample.doc_rules]
+        seed_scores = (X @ seeds.T).toarray()
+        members = _find_examples(seed_scores, candidates, is_labelled)
+        history = self._history(tf_idf, sample.counts, X)
+
+        is_known = np.any(members if history is None else np.vstack([members, history]), axis=0)
+        if not is_known.any():
+            return None
+        candidates, members = candidates[:, is_known], members[:, is_known]
+        hints = None if sample.hints is None else sample.hints.of(classes.labels)[:, is_known]
+        history = None if history is None else history[:, is_known]
+        weights = fit_weights(X, Examples(candidates, members, seeds[is_known], hints, history))
+        model = LabelModel(tf_idf, weights, classes.roles(is_known))
+        if old and np.array_equal(old.roles, model.roles):
+            model = _averaged(old, model)
+
+        if is_labelled.all():
+            return Guidance(model)
+        prototypes = Prototypes.of(X, members, np.isin(tf_idf.words, seed_words))
+        is_typical = (prototypes.similarities(X) >= prototypes.typical).any(axis=1)
+        is_named = is_labelled | seed_scores.any(axis=1)
+        coverage = max(is_typical.mean() / (1 - _TYPICAL_QUANTILE), is_named.mean())
+        return Guidance(model, prototypes, float(coverage))
+
+    def fit_fold(self, sample: Sample) -> Guidance | None:
+        """Learn without the earlier model, which may have seen the fold that is held out."""
+        return self._replace(earlier=None).fit(sample)
+
+    def fit_with_common_words(self, sample: Sample) -> Guidance | None:
+        """Also find the words that belong in the free topics, if every document may use those."""
+        guidance, stated = self.fit(sample), self.stated
+        is_free = stated.allowed[np.unique(stated.doc_rules), stated.n_named :]
+        if guidance is None or not (is_free.size and is_free.all()):
+            return guidance
+        guide = guidance.guide(sample.counts, replace(stated, doc_rules=sample.doc_rules))
+        candidates = stated.allowed[:, guidance.model.first_topics][sample.doc_rules]
+        is_single = (sample.doc_rules > 0) & (candidates.sum(axis=1) == 1)
+        labels = np.where(is_single, candidates.argmax(axis=1), guide.first_labels)
+        # Among a few of the classes, as in a sorted stream, their subject would seem common.
+        if len(np.unique(labels[labels >= 0])) <= max(1, len(self.classes.labels) // 2):
+            return guidance
+        words = np.setdiff1d(_common_words(sample.counts, labels), self.classes.seeds.indices)
+        return guidance._replace(common_words=words)
+
+    def _history(self, tf_idf: TfIdf, counts: csr_array, X: csr_array) -> np.ndarray | None:
+        """Return words x classes: the earlier topics' tokens, on the scale of tf-idf."""
+        if self.earlier is None:
+            return None
+        word_topic, model, _ = self.earlier
+        tokens = (word_topic[tf_idf.words] @ csr_array(self.classes.own.T)).toarray()
+        if model:  # a topic that has had no example holds only noise
+            tokens *= np.isin(self.classes.first_topics, model.first_topics)
+        scale = X.sum() / max(1, (counts[:, tf_idf.words] @ tf_idf.idf).sum())
+        return (tokens * (scale * tf_idf.idf)[:, np.newaxis]).astype(np.float32)
+
+
+def _find_examples(
+    seed_scores: np.ndarray, candidates: np.ndarray, is_labelled: np.ndarray
+) -> np.ndarray:
+    """Return documents x classes: each class's labelled documents, and its richest in seeds."""
+    is_single = is_labelled & (candidates.sum(axis=1) == 1)
+    members = candidates & is_single[:, np.newaxis]
+    seed_scores = seed_scores * candidates
+    rows = np.flatnonzero(~is_single & seed_scores.any(axis=1))
+    best = seed_scores[rows].argmax(axis=1)
+    for code, n_labelled in enumerate(members.sum(axis=0)):
+        seeded = rows[best == code]
+        n_taken = np.clip(_MOST_SEED_EXAMPLES - n_labelled, 0, (len(seeded) + 1) // 2)
+        members[seeded[np.argsort(-seed_scores[seeded, code], kind="stable")[:n_taken]], code] = (
+            True
+        )
+    # A class that only ever comes with others learns from those documents.
+    shared = is_labelled & (candidates & ~members.any(axis=0)).any(axis=1)
+    members[shared] = candidates[shared]
+    return members
+
+
+def _common_words(counts: csr_array, labels: np.ndarray) -> np.ndarray:
+    """Return the frequent words that no class uses much more than the others do."""
+    rows = np.flatnonzero(labels >= 0)
+    _, labels = np.unique(labels[rows], return_inverse=True)
+    counts = counts[rows].astype(np.float64).log1p()
+    frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
+    words = np.argsort(-frequencies, kind="stable")[:_WORDS_FOR_CONTRAST]
+    words = words[frequencies[words] >= _FEWEST_DOCS_OF_A_COMMON_WORD]
+    if len(words) == 0:
+        return words
+    by_class = csr_array((np.ones(len(rows)), (labels, np.arange(len(rows)))))
+    found, sizes = (by_class @ counts[:, words]).toarray(), by_class @ counts.sum(axis=1)
+    expected = np.outer(sizes, found.sum(axis=0) / max(1, sizes.sum()))
+    # Smoothed, so that the chance counts of a small class do not stand out.
+    lifts = np.sort((found + 2) / (expected + 2), axis=0)
+    contrasts = lifts[-1] / lifts[(len(lifts) - 1) // 2]
+    # Documents that mix the classes weaken every contrast, so the strong ones set the scale.
+    limit = min(_MOST_COMMON_CONTRAST, np.quantile(contrasts, 0.95) ** (1 / 3))
+    return words[:_COMMON_CANDIDATES][contrasts[:_COMMON_CANDIDATES] < limit]
+
+
+def _averaged(old: LabelModel, new: LabelModel) -> LabelModel:
+    """Weigh a batch's model against the earlier ones' by their documents."""
+    share = old.tf_idf.n_docs / new.tf_idf.n_docs
+    weights = (1 - share) * new.weights
+    rows = np.append(np.searchsorted(new.tf_idf.words, old.tf_idf.words), -1)
+    weights[rows] += share * old.weights
+    return new._replace(weights=weights)
+
+
+def _without(X: csr_array, is_dropped: np.ndarray) -> csr_array:
+    return unit_rows(csr_array((X.data * ~is_dropped[X.indices], X.indices, X.indptr), X.shape))

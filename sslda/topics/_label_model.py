@@ -1,0 +1,171 @@
+"""The linear classifier that gives documents their pseudo-labels.
+
+It is learned by self-training on tf-idf, in three steps. A linear SVM learns from the examples,
+which are the labelled documents and those richest in seeds. EM for semi-supervised naive Bayes
+(Nigam, McCallum, Thrun and Mitchell, 2000) spreads that to the other documents. A second SVM learns
+from the resulting pseudo-labels. The model is a weighted sum of the three, each at unit variance.
+
+Weights are arrays of (words + 1) x classes, whose last row holds the intercepts. Only sparse
+products are used, which unlike BLAS's give the same bits on any number of threads.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import softmax
+
+from sslda._linear_svm import fit_margins
+
+# Words of a single document are kept only in a vocabulary as small as this.
+_FEW_WORDS = 15_000
+_MOST_WEIGHTS = 2**24
+_ROWS_FOR_VARIANCE = 1000
+_EM_ROUNDS = 6
+_EM_TOLERANCE = 0.01  # the share of the documents that change their class in a round
+_EM_SHARPNESS = 1.5
+_FIRST_GUESS_WEIGHT = 0.3  # what it keeps in later rounds
+_SEEDS_WEIGHT = 0.5
+# With so many labels a class, trust has gone half of the way from naive Bayes to the first SVM.
+_LABELS_FOR_HALF_TRUST = 50
+_HINTED_SVM_WEIGHT = 0.3
+
+
+class TfIdf(NamedTuple):
+    """Sublinear tf-idf of some words, in rows of unit length."""
+
+    n_docs: int
+    doc_frequencies: np.ndarray  # of all words
+    words: np.ndarray  # the columns in use
+
+    @classmethod
+    def of(cls, counts: csr_array, n_classes: int, seeds: np.ndarray, earlier: Self | None) -> Self:
+        """Keep the commonest words, the `seeds`, and all that `earlier` documents made it keep."""
+        n_docs = counts.shape[0]
+        frequencies = np.bincount(counts.indices[counts.data > 0], minlength=counts.shape[1])
+        if earlier is not None:
+            n_docs, frequencies = n_docs + earlier.n_docs, frequencies + earlier.doc_frequencies
+            seeds = np.union1d(seeds, earlier.words)
+        is_used = frequencies > (np.count_nonzero(frequencies) > _FEW_WORDS)
+        n_kept = min(np.count_nonzero(is_used), max(_FEW_WORDS, _MOST_WEIGHTS // n_classes))
+        words = np.union1d(np.argsort(-frequencies, kind="stable")[:n_kept], seeds)
+        return cls(n_docs, frequencies, words.astype(np.int64))
+
+    @property
+    def idf(self) -> np.ndarray:
+        return 1 + np.log((1 + self.n_docs) / (1 + self.doc_frequencies[self.words]))
+
+    def transform(self, counts: csr_array) -> csr_array:
+        X = counts[:, self.words].astype(np.float32)
+        X.eliminate_zeros()
+        X.data = (1 + np.log(X.data)) * self.idf.astype(np.float32)[X.indices]
+        return unit_rows(X)
+
+
+class Examples(NamedTuple):
+    """What is known of the training documents' classes. The tables are documents x classes."""
+
+    #: The classes that a document's labels leave open.
+    candidates: np.ndarray
+    #: Those that the first SVM is told it has.
+    members: np.ndarray
+    #: The tf-idf of each class's seeds, classes x words.
+    seeds: csr_array
+    #: Another classifier's scores, if any. They replace the first SVM, and as that classifier goes
+    #: on to stack this one on its own SVM and class priors, those are left to it.
+    hints: np.ndarray | None
+    #: Each class's tokens in an earlier model, words x classes, if there is one.
+    history: np.ndarray | None
+
+
+def fit_weights(X: csr_array, examples: Examples) -> np.ndarray:
+    """Return the weights for classes that each have a member or a history."""
+    candidates, members, seeds, hints, history = examples
+    sample = X[:: 1 + X.shape[0] // _ROWS_FOR_VARIANCE]
+
+    def scaled(weights: np.ndarray) -> np.ndarray:
+        weights = weights - weights.mean(axis=1, keepdims=True)
+        return weights / _deviation(scores_of(sample, weights))
+
+    def svm(is_member: np.ndarray) -> np.ndarray:
+        if not is_member.any(axis=0).all():  # in a batch, it would learn that some never come
+            return np.zeros((X.shape[1] + 1, is_member.shape[1]), np.float32)
+        rows = np.flatnonzero(is_member.any(axis=1))
+        return scaled(fit_margins(X[rows], is_member[rows], seed=0))
+
+    def naive_bayes(counts: np.ndarray) -> np.ndarray:
+        weights = scaled(_log_ratios(counts))
+        if hints is None:
+            # Smoothed: a large class must not be split among names, nor a small one die out.
+            sizes = counts.sum(axis=0)
+            weights[-1] += np.log1p(sizes / (sizes.mean() or 1))
+        return weights
+
+    is_open = candidates.sum(axis=1) > 1
+    open_rows, open_candidates = X[is_open], candidates[is_open]
+    fixed_counts = X[~is_open].T @ candidates[~is_open].astype(np.float32)
+    first = _SEEDS_WEIGHT * scaled(_with_intercepts(seeds.T.toarray()))
+    if history is not None:
+        fixed_counts += history
+        first += scaled(_log_ratios(history + X.T @ members.astype(np.float32)))
+    if hints is None:
+        first = scaled(first + svm(members))
+        first_scores = scores_of(open_rows, first)
+    else:
+        first_scores = _standardized(hints[is_open])
+
+    scores, bayes = first_scores, naive_bayes(fixed_counts)
+    for _ in range(_EM_ROUNDS if is_open.any() else 0):
+        proba = softmax(np.where(open_candidates, _EM_SHARPNESS * scores, -np.inf), axis=1)
+        bayes = naive_bayes(fixed_counts + open_rows.T @ proba)
+        scores = _standardized(scores_of(open_rows, bayes) + _FIRST_GUESS_WEIGHT * first_scores)
+        before, labels = proba.argmax(axis=1), np.where(open_candidates, scores, -np.inf).argmax(1)
+        if np.count_nonzero(labels != before) <= _EM_TOLERANCE * X.shape[0]:
+            break
+
+    a_class = int(np.count_nonzero(~is_open)) / candidates.shape[1]
+    trust = a_class / (a_class + _LABELS_FOR_HALF_TRUST) if hints is None else 0
+    weights = (0.8 - 0.6 * trust) * bayes + 0.7 * trust * first
+    if not is_open.any():  # the second SVM would be the first again
+        return scaled(weights + first if hints is None else weights)
+    scores = scores_of(open_rows, weights) + _FIRST_GUESS_WEIGHT * first_scores
+    pseudo_members = candidates & ~is_open[:, np.newaxis]
+    pseudo_members[is_open, np.where(open_candidates, scores, -np.inf).argmax(axis=1)] = True
+    # A class that no document has taken still has its examples to learn from.
+    pseudo_members |= members & ~pseudo_members.any(axis=0)
+    return scaled(weights + (1 if hints is None else _HINTED_SVM_WEIGHT) * svm(pseudo_members))
+
+
+def scores_of(X: csr_array, weights: np.ndarray) -> np.ndarray:
+    return X @ weights[:-1] + weights[-1]
+
+
+def unit_rows(X: csr_array) -> csr_array:
+    lengths = np.repeat(np.sqrt(X.power(2).sum(axis=1)), np.diff(X.indptr))
+    data = np.divide(X.data, lengths, out=np.zeros_like(X.data), where=lengths > 0)
+    return csr_array((data, X.indices, X.indptr), X.shape)
+
+
+def _log_ratios(counts: np.ndarray) -> np.ndarray:
+    """Return naive Bayes' weights, with each class smoothed toward the whole corpus's rates."""
+    in_all, sizes = counts.sum(axis=1, keepdims=True), counts.sum(axis=0) + np.float32(1e-6)
+    ratios = counts * (sizes.sum() / sizes)
+    ratios /= in_all + 1
+    np.log1p(ratios, out=ratios)
+    # A class whose words are few would otherwise lose on every document.
+    ratios -= csr_array(in_all.T / sizes.sum()) @ ratios
+    return _with_intercepts(ratios)
+
+
+def _with_intercepts(weights: np.ndarray) -> np.ndarray:
+    return np.vstack([weights, np.zeros(weights.shape[1])], dtype=np.float32)
+
+
+def _standardized(scores: np.ndarray) -> np.ndarray:
+    return (scores - scores.mean(axis=1, keepdims=True)) / _deviation(scores)
+
+
+def _deviation(scores: np.ndarray) -> float:
+    """Return how far a row's scores lie from their mean, or 1 if they do not."""
+    deviation = float(np.sqrt(scores.var(axis=1).mean())) if len(scores) else 0
+    return deviation if deviation > 1e-4 else 1.0
