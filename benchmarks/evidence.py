@@ -6,7 +6,7 @@ from joblib import Parallel, delayed
 
 from sslda import PageClassifier
 
-WORD_SCORES = ["words", "headings", "branches", "common", "themes", "bayes", "names"]
+WORD_SCORES = ["words", "headings", "branches", "common", "themes", "names"]
 VARIANTS = {
     "default": {},
     "no topics": {"exclude": ["topics"]},
@@ -24,7 +24,8 @@ def accuracy(train: Split, test: Split, draw: Draw, settings: dict[str, object])
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("tasks", nargs="*", default=list(TASKS), help=" ".join(TASKS))
+    default = ["20news", "agnews", "dmoz_pages_1", "dmoz_descriptions", "webkb"]
+    parser.add_argument("tasks", nargs="*", default=default, help=" ".join(TASKS))
     parser.add_argument("--budgets", nargs="+", default=["seeds", "4", "all"])
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()

@@ -1,7 +1,7 @@
 """Table I of Sayadi, Bui and Bui (2015), on the top two layers of dmoz_pages.
 
-Each run fits the LDA and the forests on the training rows only. Layer 2 is scored end to end: no
-test page is routed by its true parent.
+The LDA infers no labels and the forests are not blended, as in the paper. Each run fits both on the
+training rows only. Layer 2 is scored end to end: no test page is routed by its true parent.
 """
 
 from collections import defaultdict
@@ -32,14 +32,14 @@ def main() -> None:
 
     scores = defaultdict(list)
     for seed in range(options.runs):
-        lda = SemiSupervisedLDA(n_jobs=options.jobs, random_state=seed)
+        lda = SemiSupervisedLDA(infer_labels=False, n_jobs=options.jobs, random_state=seed)
         X_train, X_test = lda.fit_transform(train, y_train), lda.transform(test)
         top_topics = lda.topic_labels_[X_test.argmax(axis=1)]
         scores["no forest: the top topic", ""].append(accuracy_per_layer(y_test, top_topics))
         for name, strategy in STRATEGIES.items():
             for trees in options.trees:
                 forest = HierarchicalForestClassifier(
-                    trees, strategy=strategy, n_jobs=options.jobs, random_state=seed
+                    trees, strategy=strategy, blend=False, n_jobs=options.jobs, random_state=seed
                 )
                 predicted = forest.fit(X_train, y_train).predict(X_test)
                 scores[name, trees].append(accuracy_per_layer(y_test, predicted))

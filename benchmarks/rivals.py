@@ -1,10 +1,11 @@
-"""The classifiers that PageClassifier is compared with.
+"""The classifiers that ours are compared with.
 
-Each takes cleaned training texts and a draw, and returns the function that predicts.
+Each takes training texts and a draw, and returns the function that predicts.
 """
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,10 @@ from sklearn.svm import LinearSVC
 
 Predict = Callable[[Sequence[str]], Sequence[str]]
 
+PEER_SWEEPS = 200  # twice what our fits take
+# The best of eight settings on training rows of agnews.
+PEER_SETTINGS = {"SeededLDA": {"weight": 0.1}, "KeyATM": {"beta": 0.1}}
+
 
 def tf_idf() -> TfidfVectorizer:
     return TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english")
@@ -24,7 +29,7 @@ def labels_of(texts: np.ndarray, draw: Draw) -> np.ndarray:
     """With seeds alone, a text is labelled by the class whose seeds it has most often, if any."""
     if draw.seeds is None:
         return draw.y
-    by_text = map(str.split, texts)
+    by_text = map(CountVectorizer(token_pattern=r"\w+").build_analyzer(), texts)
     hits = np.array([[sum(map(t.count, s)) for s in draw.seeds.values()] for t in by_text])
     is_clear = (hits == hits.max(axis=1, keepdims=True)).sum(axis=1) == 1
     return np.where(is_clear, np.array(list(draw.seeds), dtype=object)[hits.argmax(axis=1)], "")
@@ -96,4 +101,21 @@ def _distinct_words(text: str) -> list[str]:
     return list(dict.fromkeys(text.split())) or ["_"]  # tomotopy refuses an empty text
 
 
+def seeded_peer(name: str, texts: np.ndarray, draw: Draw) -> Predict:
+    """The top topic of topica's SeededLDA or KeyATM, on the words of two or more texts."""
+    import topica
+
+    counter = CountVectorizer(stop_words="english", min_df=2).fit(texts)
+    analyze = counter.build_analyzer()
+
+    def tokens(texts: Sequence[str]) -> list[list[str]]:
+        return [[word for word in analyze(text) if word in counter.vocabulary_] for text in texts]
+
+    model = getattr(topica, name)(draw.seeds, seed=draw.number, **PEER_SETTINGS[name])
+    model.fit(list(filter(None, tokens(texts))), iters=PEER_SWEEPS, keep_theta_draws=False)
+    names = np.array(model.topic_names, dtype=object)
+    return lambda new: names[np.argmax(model.transform(tokens(new)), axis=1)]
+
+
+SEEDED_PEERS = {name: partial(seeded_peer, name) for name in PEER_SETTINGS}
 RIVALS = {"SVM": svm, "complement NB": complement_bayes, "hiclass": hiclass, "tomotopy": tomotopy}

@@ -75,3 +75,14 @@ def _descend(
             for column in range(n_columns):
                 of_feature[column] += value * steps[column]
     return moved
+
+
+def scores_of(X: np.ndarray | csr_array, weights: np.ndarray) -> np.ndarray:
+    """Apply a linear model whose last row holds the intercepts."""
+    return X @ weights[:-1] + weights[-1]
+
+
+def deviation_of(scores: np.ndarray) -> float:
+    """Return how far a row's scores lie from their mean, or 1 if they do not."""
+    deviation = float(np.sqrt(scores.var(axis=1).mean())) if len(scores) else 0
+    return deviation if deviation > 1e-4 else 1.0

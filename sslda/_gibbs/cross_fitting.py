@@ -79,6 +79,11 @@ class CrossFitting:
         rows = np.flatnonzero(self._folds == fold)
         return rows, self._counts[rows]
 
+    def of_rules(self, rules: np.ndarray) -> tuple[np.ndarray, csr_array]:
+        """Return the rows that have one of some rules, and their counts."""
+        rows = np.flatnonzero(np.isin(self._restrictions.doc_rules, rules))
+        return rows, self._counts[rows]
+
     def rest_of(self, fold: int) -> tuple[csr_array, Restrictions]:
         """Return the other documents, and their stated restrictions."""
         kept = np.flatnonzero(self._folds != fold)

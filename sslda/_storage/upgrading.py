@@ -12,7 +12,7 @@ _LDAS = {"SemiSupervisedLDA", "DaskSemiSupervisedLDA", "CoverageLDA", "PageLDA",
 
 
 def _from_version_1(document: dict[str, Any]) -> None:
-    """It had no pseudo-labels and no blend. A new fit of such a model has none either."""
+    """Its LDAs had no pseudo-labels and its forests no blend, and their parameters now say so."""
     for entry in document["objects"]:
         if entry["kind"] in _LDAS:
             params, state = {"infer_labels": False}, {"_label_model": None}

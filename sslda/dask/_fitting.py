@@ -39,13 +39,14 @@ def fit_on_cluster(
     known = counts_of(lda._topics()) if goes_on else None
 
     rule_sizes = count_rules(client, corpus, doc_rules, len(restrictions.allowed))
-    rates = sampling_rates(rule_sizes, int(corpus.word_totals.sum()), restrictions.n_named)
+    n_tokens = int(corpus.word_totals.sum())
 
     def on_worker(function: Callable[[Any, Sample], Any], owner: Any) -> Any:
+        rates = sampling_rates(rule_sizes, n_tokens, restrictions.n_named)
         parts = sample_partitions(client, corpus, doc_rules, rates)
         return client.submit(on_sample, function, ship(client, owner), parts, pure=False).result()
 
-    self_training = plan_self_training(lda, restrictions, rates, goes_on=goes_on)
+    self_training = plan_self_training(lda, restrictions, rule_sizes, n_tokens, goes_on=goes_on)
     guidance = self_training and on_worker(SelfTraining.fit_with_common_words, self_training)
     setup = Setup(
         restrictions, seed, pseudo_counts, corpus.word_totals, lda.n_jobs, guidance, known

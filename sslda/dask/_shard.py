@@ -119,6 +119,14 @@ class Shard:
     def deal_folds(self, plan: FoldPlan, n_rows_before: int) -> None:
         self._folds = CrossFitting(self._chain, self._counts, plan, n_rows_before)
         self._theta = np.empty((self._counts.shape[0], self._setup.restrictions.n_topics))
+        self._is_due = np.ones(len(self._theta), bool)
+        self._label_model = self._setup.guidance and self._setup.guidance.model
+
+    def infer_in_sample(self, rules: np.ndarray, alpha: float, beta: float) -> None:
+        """Infer the rows of some rules under the finished chain. No fold will infer them again."""
+        rows, counts = self._folds.of_rules(rules)
+        self._infer(rows, counts, alpha, beta)
+        self._is_due[rows] = False
 
     def sample_without(self, fold: int, rates: np.ndarray) -> Sample:
         counts, restrictions = self._folds.rest_of(fold)
@@ -134,13 +142,16 @@ class Shard:
     def infer_fold(self, others: list[Changes], fold: int, alpha: float, beta: float) -> None:
         self._take_in(others)
         rows, counts = self._folds.held_out(fold)
+        self._infer(rows[self._is_due[rows]], counts[self._is_due[rows]], alpha, beta)
+
+    def proportions(self) -> np.ndarray:
+        return self._theta
+
+    def _infer(self, rows: np.ndarray, counts: csr_array, alpha: float, beta: float) -> None:
         if len(rows):
             with Threads(self._n_threads) as threads:
                 topics = self._chain.topics(alpha, beta)
                 self._theta[rows] = infer_with(self._label_model, topics, counts, threads)
-
-    def proportions(self) -> np.ndarray:
-        return self._theta
 
     def _begin(self, chain: Chain) -> Changes:
         self._chain, self._link = chain, link_to(chain)

@@ -98,6 +98,9 @@ class Team:
         is_guided = self_training is not None
         plan = FoldPlan.for_corpus(int(bounds[-1]), n_tokens, n_sampled, n_sweeps_run, is_guided)
         self._gather(self._step(Shard.deal_folds, [(plan, first) for first in bounds[:-1]]))
+        if self_training:
+            lone = self_training.lone_rules, alpha, beta
+            self._gather(self._step(Shard.infer_in_sample, [lone] * len(self.workers)))
         for fold in with_progress(range(plan.n_folds), verbose, plan.n_folds, "fold"):
             guidance = self._learn_without(fold, self_training) if self_training else None
             merged = self._merge(

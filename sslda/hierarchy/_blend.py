@@ -14,9 +14,10 @@ from scipy.sparse import csr_array, issparse
 from scipy.special import softmax
 
 from sslda._labels import NONE, LabelTree
-from sslda._linear_svm import fit_margins
+from sslda._linear_svm import deviation_of, fit_margins, scores_of
 from sslda.hierarchy._stacking import deal_folds, fit_weights, sample_rows, weighted_sum
 
+SMALLEST_SCALE = 1e-30
 _N_FOLDS = 5
 _ROWS_TO_JUDGE = 2000
 _MOST_JUDGED_CELLS = 2**22
@@ -26,44 +27,60 @@ _VOTE_FLOOR = 0.02  # a share of votes too small to tell from none
 _ROWS_FOR_VARIANCE = 1000
 # The weights until rows move them. The readings' scores have unit variance.
 _USUAL_WEIGHTS = {"centroids": 0.7, "svm": 0.7, "forest": 0.8}
-_LONE_WEIGHT = 2.0
-# The stack replaces named columns only if, by this margin, it loses less accuracy than that.
-_STANDARD_ERRORS, _TOLERATED_LOSS = 2, 0.015
-_ROWS_FOR_TOLERANCE = 100  # a class; with fewer, held-out rows flatter what is learned from rows
+_NAMED_ALONE = {"named": 2.0}
+# The stack replaces named columns if it is more accurate by so many standard errors.
+_STANDARD_ERRORS = 2
+# With this many rows a class, it may even lose this much, for the sake of its probabilities.
+_ROWS_FOR_TOLERANCE, _TOLERATED_LOSS = 100, 0.015
 _FEWEST_TO_STACK = 20
 _LENIENCE = 0.5
 
-#: Given training rows and held-out ones, the forests' probabilities of the classes for the latter.
-HeldOutVotes = Callable[[np.ndarray, np.ndarray], np.ndarray]
+#: Given some rows, their classes' probabilities from forests on all the others.
+HeldOutVotes = Callable[[np.ndarray], np.ndarray]
 
 
 class Scaling(NamedTuple):
     """Brings rows to about unit length. Proportions have their roots taken, as in Hellinger's."""
 
     takes_roots: bool
+    #: The training rows' range. Beyond it, one odd value could outweigh all other evidence.
+    lows: np.ndarray
+    highs: np.ndarray
     centres: np.ndarray
     scales: np.ndarray
 
     @classmethod
     def of(cls, X: Any) -> Self:
-        n_columns = X.shape[1]
+        n_rows, n_columns = X.shape
         if issparse(X):  # it must stay sparse
-            length = np.sqrt(X.astype(np.float64).power(2).sum() / X.shape[0]) or 1
-            return cls(False, np.zeros(n_columns), np.full(n_columns, length))
+            X = csr_array(X, dtype=np.float64)
+            lows, highs = (each.toarray().ravel() for each in (X.min(axis=0), X.max(axis=0)))
+            scales = np.full(n_columns, np.sqrt(X.power(2).sum() / n_rows))
+            return cls(False, lows, highs, np.zeros(n_columns), _or_one(scales))
         takes_roots = bool(X.min() >= 0 and X.max() <= 1)
-        values = np.ma.masked_invalid(np.sqrt(X) if takes_roots else X).astype(np.float64)
-        centres, variances = values.mean(axis=0).filled(0), values.var(axis=0).filled(0)
-        scales = np.sqrt(
-            np.full(n_columns, variances.sum()) if takes_roots else variances * n_columns
-        )
-        return cls(takes_roots, centres, np.where(scales > 1e-30, scales, 1))
+        values = np.ma.masked_invalid(X.astype(np.float64))
+        lows, highs = values.min(axis=0).filled(0), values.max(axis=0).filled(0)
+        values = np.ma.sqrt(values) if takes_roots else values
+        variances = values.var(axis=0).filled(0)
+        variances = np.full(n_columns, variances.sum()) if takes_roots else variances * n_columns
+        centres = values.mean(axis=0).filled(0)
+        return cls(takes_roots, lows, highs, centres, _or_one(np.sqrt(variances)))
+
+    def keeps_sparse(self, X: Any) -> bool:
+        return issparse(X) and not (self.takes_roots or self.centres.any())
 
     def transform(self, X: Any) -> Any:
-        if issparse(X):
+        if self.keeps_sparse(X):
             X = csr_array(X)
-            return csr_array((X.data / self.scales[X.indices], X.indices, X.indptr), X.shape)
-        values = np.sqrt(np.maximum(X, 0)) if self.takes_roots else X
+            values = np.clip(X.data, self.lows[X.indices], self.highs[X.indices])
+            return csr_array((values / self.scales[X.indices], X.indices, X.indptr), X.shape)
+        values = np.clip(X.toarray() if issparse(X) else X, self.lows, self.highs)
+        values = np.sqrt(values) if self.takes_roots else values
         return np.nan_to_num((values - self.centres) / self.scales)
+
+
+def _or_one(scales: np.ndarray) -> np.ndarray:
+    return np.where(scales > SMALLEST_SCALE, scales, 1.0)
 
 
 class _Plan(NamedTuple):
@@ -78,7 +95,8 @@ class _Plan(NamedTuple):
     def of(cls, X: Any, n_classes: int, by_design: csr_array | None, seed: int) -> Self:
         cells_a_row = 1 + X.size // X.shape[0]  # of a sparse table, those stored
         n_rows = _MOST_SVM_WORK // (cells_a_row * n_classes)
-        n_rows *= n_rows >= min(X.shape[0], _FEWEST_SVM_ROWS_A_CLASS * n_classes)
+        if n_rows < min(X.shape[0], _FEWEST_SVM_ROWS_A_CLASS * n_classes):
+            n_rows = 0
         return cls(by_design, X.shape[1] * n_classes <= _MOST_WEIGHTS, n_rows, seed)
 
 
@@ -105,7 +123,7 @@ class Readings(NamedTuple):
             rows = sample_rows(np.arange(X.shape[0]), plan.n_svm_rows)
             sample = csr_array(scaled[rows], dtype=np.float32)
             linear["svm"] = fit_margins(sample, members[rows], plan.seed, weights[rows])
-        if members.shape[1] <= X.shape[1] and not issparse(X):
+        if members.shape[1] <= X.shape[1] and scaling.takes_roots:
             cells = linear_sum_assignment(centroids.T, maximize=True)
             columns["matched"] = csr_array((np.ones(len(cells[0])), cells), centroids.T.shape)
         return cls(scaling, columns, linear)
@@ -113,7 +131,7 @@ class Readings(NamedTuple):
     def scores(self, X: Any) -> dict[str, np.ndarray]:
         """Return, by reading, rows x classes. A row's scores depend on that row alone."""
         scaled = csr_array(self.scaling.transform(X))  # BLAS's last bits would vary with the batch
-        scores = {name: scaled @ table[:-1] + table[-1] for name, table in self.linear.items()}
+        scores = {name: scores_of(scaled, table) for name, table in self.linear.items()}
         for name, table in self.columns.items():
             scores[name] = _largest(X, table, self.scaling.takes_roots)
         return scores
@@ -155,7 +173,7 @@ def fit_blend(
     readings, log_sizes = learn(rows)
     sample = sample_rows(rows, _ROWS_FOR_VARIANCE)
     typical = readings.scores(X[sample])
-    deviations = {name: _deviation(table) for name, table in typical.items()}
+    deviations = {name: _scale_of(table) for name, table in typical.items()}
     deviations |= {"forest": 1.0, "sizes": 1.0}
 
     # A class's only row cannot be judged: without it there is no such class.
@@ -168,19 +186,19 @@ def fit_blend(
         if len(held):
             rest = np.setdiff1d(rows, held)
             fitted, sizes = learn(rest)
-            parts.append(fitted.scores(X[held]) | _other_scores(held_out_votes(rest, held), sizes))
+            parts.append(fitted.scores(X[held]) | _other_scores(held_out_votes(held), sizes))
             judged = np.append(judged, held)
 
     usual = {name: _USUAL_WEIGHTS.get(name, 0.0) for name in deviations}
     is_named = "named" in typical and _beats_chance(typical["named"], codes[sample])
-    chosen = {"named": _LONE_WEIGHT} if is_named else usual
+    chosen = _NAMED_ALONE if is_named else usual
     if parts:
         scores = {
             name: np.concatenate([part[name] for part in parts]) / deviation
             for name, deviation in deviations.items()
         }
         held_out = _HeldOut(scores, codes[judged], weights[judged], np.isfinite(log_sizes))
-        chosen = held_out.calibrated(held_out.best_weights(chosen, usual))
+        chosen = held_out.calibrated(held_out.best_weights(usual, is_named))
     return Blend(readings, {name: w / deviations[name] for name, w in chosen.items()}, log_sizes)
 
 
@@ -192,23 +210,24 @@ class _HeldOut(NamedTuple):
     row_weights: np.ndarray
     is_known: np.ndarray  # by class
 
-    def best_weights(self, first: dict[str, float], usual: dict[str, float]) -> dict[str, float]:
-        """Return the stack's weights, unless it might be worse than the `first` guess."""
-        if len(self.codes) < _FEWEST_TO_STACK and first == usual:
+    def best_weights(self, usual: dict[str, float], is_named: bool) -> dict[str, float]:
+        """Return the stack's weights, unless it might be worse than the named columns alone."""
+        if not is_named and len(self.codes) < _FEWEST_TO_STACK:
             return usual
         stacked = self._fit(self.scores, usual, _LENIENCE)
-        if first == usual:
+        if not is_named:
             return stacked
-        near_first = self._fit(self.scores, dict.fromkeys(usual, 0.0) | first, _LENIENCE)
-        best = max(near_first, stacked, key=lambda weights: self._hits(weights).sum())
-        gains = self._hits(best) - self._hits(first)
+        near_named = self._fit(self.scores, dict.fromkeys(usual, 0.0) | _NAMED_ALONE, _LENIENCE)
+        best = max(near_named, stacked, key=lambda weights: self._hits(weights).sum())
+        gains = self._hits(best) - self._hits(_NAMED_ALONE)
         least_gain = gains.sum() - _STANDARD_ERRORS * np.sqrt((gains**2).sum() + 1)
         plenty = min(1, len(gains) / len(self.is_known) / _ROWS_FOR_TOLERANCE)
-        return best if least_gain > -_TOLERATED_LOSS * plenty * len(gains) else first
+        return best if least_gain > -_TOLERATED_LOSS * plenty * len(gains) else _NAMED_ALONE
 
     def calibrated(self, weights: dict[str, float]) -> dict[str, float]:
-        """Apply temperature scaling."""
-        scale = self._fit({"all": self._logits(weights)}, {"all": 1.0}, 0)["all"]
+        """Apply temperature scaling, twice, since its prior pulls toward a mere guess."""
+        logits = {"all": self._logits(weights)}
+        scale = self._fit(logits, self._fit(logits, {"all": 1.0}, 0), 0)["all"]
         return {name: max(scale, 1e-3) * weight for name, weight in weights.items()}
 
     def _logits(self, weights: dict[str, float]) -> np.ndarray:
@@ -271,8 +290,6 @@ def _other_scores(votes: np.ndarray, log_sizes: np.ndarray) -> dict[str, np.ndar
     return {"forest": np.log(votes + _VOTE_FLOOR), "sizes": sizes}
 
 
-def _deviation(scores: np.ndarray) -> float:
+def _scale_of(scores: np.ndarray) -> float:
     """Return what to divide scores by. Those that are the same for every row get no weight."""
-    return (
-        float(np.sqrt(scores.var(axis=1).mean()) or 1) if np.ptp(scores, axis=0).any() else np.inf
-    )
+    return deviation_of(scores) if np.ptp(scores, axis=0).any() else np.inf

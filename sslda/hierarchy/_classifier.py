@@ -1,13 +1,14 @@
 """The hierarchical classifier."""
 
 from collections.abc import Iterator
+from copy import copy
 from functools import partial
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -57,7 +58,8 @@ class HierarchicalForestClassifier(PathClassifier):
     blend : "auto" or bool, default="auto"
         Whether the forests correct a steadier first guess: the largest column, the nearest
         centroid or a linear SVM. Cross-validation on the training rows weighs them and calibrates
-        the probabilities. "auto" blends unless `estimator` is set. False gives the forests' votes.
+        the probabilities. "auto" blends unless `estimator` is set. With True, that gets an array of
+        numbers. False gives the forests' votes, as in the paper.
     min_confidence : float, default=0.0
         `predict` stops at the deepest node of the best path that has this probability, and in
         layer 1 at the least. It can be changed after fitting.
@@ -145,27 +147,13 @@ class HierarchicalForestClassifier(PathClassifier):
         codes[weights == 0] = NONE
 
         tree = LabelTree(classes, self.separator)
-        self._steps = Steps(tree, codes, weights)
-        decisions = self._steps.decisions(codes, per_layer=self.strategy == "per_layer")
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(decisions))
         given_weights = None if sample_weight is None else weights
-        self.estimators_ = {
-            decision.name: self._fit_one(decision, X, given_weights, int(seed))
-            for decision, seed in zip(
-                with_progress(decisions, self.verbose, len(decisions), "forest"), seeds, strict=True
-            )
-        }
-        self._outcomes = [
-            self._steps.steps_of(decision, self.estimators_[decision.name].classes_)
-            for decision in decisions
-        ]
-        self._loads = np.array([weights[decision.rows].sum() for decision in decisions])
+        seeds = self._fit_forests(X, tree, codes, given_weights)
         self._blend = None
-        if wants_blend and decisions:
-            names, seed = getattr(self, "feature_names_in_", None), int(seeds[0])
-            votes = partial(self._held_out_votes, X, classes, codes, given_weights, seed)
-            columns = columns_by_design(X, names, tree)
-            self._blend = fit_blend(X, codes, weights, columns, len(classes), votes, seed)
+        if wants_blend and len(seeds):
+            votes = partial(self._held_out_votes, X, codes, given_weights, int(seeds[0]))
+            columns = columns_by_design(X, getattr(self, "feature_names_in_", None), tree)
+            self._blend = fit_blend(X, codes, weights, columns, len(classes), votes, int(seeds[0]))
         self._keep_tree(tree, classes)
         return self
 
@@ -222,6 +210,27 @@ class HierarchicalForestClassifier(PathClassifier):
                 "make_pipeline(SemiSupervisedLDA(), HierarchicalForestClassifier())."
             ) from error
 
+    def _fit_forests(
+        self, X: Any, tree: LabelTree, codes: np.ndarray, given_weights: np.ndarray | None
+    ) -> np.ndarray:
+        """Fit on the rows whose code is not `NONE`, and return each classifier's seed."""
+        weights = np.ones(len(codes)) if given_weights is None else given_weights
+        self._steps = Steps(tree, codes, weights)
+        decisions = self._steps.decisions(codes, per_layer=self.strategy == "per_layer")
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(decisions))
+        self.estimators_ = {
+            decision.name: self._fit_one(decision, X, given_weights, int(seed))
+            for decision, seed in zip(
+                with_progress(decisions, self.verbose, len(decisions), "forest"), seeds, strict=True
+            )
+        }
+        self._outcomes = [
+            self._steps.steps_of(decision, self.estimators_[decision.name].classes_)
+            for decision in decisions
+        ]
+        self._loads = np.array([weights[decision.rows].sum() for decision in decisions])
+        return seeds
+
     def _fit_one(self, decision: Decision, X: Any, weights: np.ndarray | None, seed: int) -> Any:
         if self.estimator is None:
             model = CompactForest(self.n_estimators, seed, count_threads(self.n_jobs))
@@ -237,42 +246,37 @@ class HierarchicalForestClassifier(PathClassifier):
             )
             raise
 
+    def _votes(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the forests' own probabilities of the nodes and of the classes."""
+        chances = self._steps.start(count_rows(X))
+        with Threads(count_threads(self.n_jobs)) as threads:
+            outputs = threads.map(methodcaller("predict_proba", X), self.estimators_.values())
+        for steps, proba in zip(self._outcomes, outputs, strict=True):
+            self._steps.record(chances, steps, proba)
+        return self._steps.multiply_down(chances)
+
     def _held_out_votes(
-        self,
-        X: Any,
-        classes: np.ndarray,
-        codes: np.ndarray,
-        weights: np.ndarray | None,
-        seed: int,
-        rest: np.ndarray,
-        held: np.ndarray,
+        self, X: Any, codes: np.ndarray, weights: np.ndarray | None, seed: int, held: np.ndarray
     ) -> np.ndarray:
-        """Return the classes' probabilities for the `held` rows, from forests on the `rest`."""
-        twin = clone(self).set_params(blend=False, random_state=seed, verbose=0)
-        twin.n_estimators = min(self.n_estimators, _TREES_TO_JUDGE)
-        if self.estimator is not None:
-            twin.n_estimators = _DEFAULT_TREES  # or it would warn again
-        twin.fit(X[rest], classes[codes[rest]], None if weights is None else weights[rest])
-        votes = np.zeros((len(held), len(classes)))
-        votes[:, np.unique(codes[rest])] = twin.predict_proba(X[held])
-        return votes
+        """Return the classes' probabilities for some rows, from smaller forests on the others."""
+        n_trees, codes = min(self.n_estimators, _TREES_TO_JUDGE), codes.copy()
+        codes[held] = NONE
+        twin = copy(self).set_params(n_estimators=n_trees, random_state=seed, verbose=0)
+        twin._fit_forests(X, self._steps.tree, codes, weights)
+        return twin._votes(X[held])[1]
 
     def _probabilities(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         check_is_fitted(self)
         X = self._read(X, reset=False, as_numbers=self._blend is not None)
-        width = len(self.nodes_) + (0 if self._blend is None or issparse(X) else X.shape[1])
+        width = len(self.nodes_)
+        if self._blend is not None and not self._blend.readings.scaling.keeps_sparse(X):
+            width += X.shape[1]
         n_rows, step = count_rows(X), max(1, _CELLS_PER_BATCH // width)
         if n_rows == 0:
             raise ValueError("X has 0 samples. Pass at least one row.")
         for start in range(0, n_rows, step):
             batch = take_rows(X, np.arange(start, min(start + step, n_rows)))
-            chances = self._steps.start(count_rows(batch))
-            models = self.estimators_.values()
-            with Threads(count_threads(self.n_jobs)) as threads:
-                outputs = threads.map(methodcaller("predict_proba", batch), models)
-            for steps, proba in zip(self._outcomes, outputs, strict=True):
-                self._steps.record(chances, steps, proba)
-            reach, ends = self._steps.multiply_down(chances)
+            reach, ends = self._votes(batch)
             if self._blend is not None:
                 ends = self._blend.predict_proba(batch, ends)
                 reach = np.minimum(ends @ self._tree.passes(), 1)

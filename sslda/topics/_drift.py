@@ -8,12 +8,13 @@ import numpy as np
 from sslda._gibbs.inference import infer
 from sslda._gibbs.restrictions import Restrictions
 from sslda._labels import Label
-from sslda.topics._guidance import LOW_COVERAGE, Guidance, Sample
+from sslda.topics._guidance import Guidance, Sample
 
 _FEWEST_DOCS, _MOST_DOCS = 20, 200
 # A topic must have at least these odds, over its usual ones, beside its seeds.
 _LEAST_ODDS_RATIO = 1.3
 _FEWEST_SWEEPS = 20  # before that, no topic has had the time to form
+_LEAST_COVERAGE = 1 / 3
 _MOST_NAMED = 5
 
 
@@ -61,7 +62,7 @@ def warn_of_drift(lda: Any, drifted: list[Label], guidance: Guidance | None) -> 
     """Say in one warning what is wrong with the named topics, if anything."""
     lines = []
     coverage = guidance.coverage if guidance and lda._seed_fates else 1
-    if coverage < LOW_COVERAGE and all(lda.topic_labels_ != ""):
+    if coverage < _LEAST_COVERAGE and all(lda.topic_labels_ != ""):
         lines.append(
             f"The seeds cover only about {coverage:.0%} of the documents, and with no free topic "
             f"the named ones must take the rest too. Raise n_components well above "

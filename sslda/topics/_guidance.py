@@ -1,6 +1,7 @@
 """Learn from seeds and labels what to tell the sampler of the other documents and words."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy.sparse import csr_array
 from sslda._gibbs.guidance import OWN, RIVAL, Guide
 from sslda._gibbs.restrictions import Restrictions
 from sslda._labels import Label
-from sslda.topics._label_model import Examples, TfIdf, fit_weights, scores_of, unit_rows
+from sslda._linear_svm import scores_of
+from sslda.topics._label_model import Examples, TfIdf, fit_weights, unit_rows
 from sslda.topics._pseudo_labels import LabelModel, batches
 from sslda.topics._restrictions import TopicLayout
 from sslda.topics._seeds import SeedFate
@@ -22,10 +24,12 @@ _ANCESTOR_SEED_WEIGHT = 0.5
 # Of a class's examples, these shares fall under its thresholds of similarity.
 _TYPICAL_QUANTILE, _OUTLIER_QUANTILE = 0.25, 0.2
 _FEWEST_FOR_THRESHOLDS = 5
-#: Under this coverage, most documents are about something that has no name.
-LOW_COVERAGE = 1 / 3
-# How many times over the free topics must lead in a document that resembles no class.
-_OUTLIER_ODDS = 8
+# Twice as many outliers as a class has by chance mean that the corpus has subjects without a name.
+# A free topic must then lead in each of them, by these odds.
+_MANY_OUTLIERS, _OUTLIER_ODDS = 2 * _OUTLIER_QUANTILE, 8
+# Beside unlabelled documents, earlier topics weigh at most this share of a batch: their own
+# pseudo-labels may date from before most labels came.
+_MOST_HISTORY = 0.3
 _COMMON_CANDIDATES, _WORDS_FOR_CONTRAST = 100, 500
 _MOST_COMMON_CONTRAST = 2.5
 _FEWEST_DOCS_OF_A_COMMON_WORD = 10
@@ -37,9 +41,11 @@ class Hints(NamedTuple):
     labels: list[Label]
     scores: np.ndarray
 
-    def of(self, labels: list[Label]) -> np.ndarray:
+    def of(self, labels: list[Label]) -> np.ndarray | None:
+        """Return the scores of some labels, unless one of them has none."""
         column_of = {str(label): column for column, label in enumerate(self.labels)}
-        return self.scores[:, [column_of[str(label)] for label in labels]]
+        columns = [column_of.get(str(label), -1) for label in labels]
+        return None if -1 in columns else self.scores[:, columns]
 
 
 class Sample(NamedTuple):
@@ -124,9 +130,14 @@ class Prototypes(NamedTuple):
             thresholds[:, code] = np.quantile(to_others - docs @ mean, quantiles)
         return cls(centroids, mean, is_seed, *thresholds)
 
-    def similarities(self, X: csr_array) -> np.ndarray:
-        X = _without(X, self.is_seed)
-        return (X @ self.centroids).toarray() - (X @ self.mean)[:, np.newaxis]
+    def compare(self, X: csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """Return the classes that each document is typical of, and whether it is an outlier.
+
+        An outlier resembles no class, and has no seed.
+        """
+        has_seed, X = X @ self.is_seed > 0, _without(X, self.is_seed)
+        similarities = (X @ self.centroids).toarray() - (X @ self.mean)[:, np.newaxis]
+        return similarities >= self.typical, (similarities < self.outlying).all(axis=1) & ~has_seed
 
 
 class Guidance(NamedTuple):
@@ -137,6 +148,7 @@ class Guidance(NamedTuple):
     prototypes: Prototypes | None = None
     #: The share of the documents that seeds and labels seem to speak of.
     coverage: float = 1.0
+    has_other_subjects: bool = False
     common_words: np.ndarray = np.empty(0, np.int64)
 
     def apply(self, counts: csr_array, restrictions: Restrictions) -> Restrictions:
@@ -158,11 +170,9 @@ class Guidance(NamedTuple):
             scores = np.where(candidates[doc_rules[rows]], scores_of(X, model.weights), -np.inf)
             labels[rows] = first_labels[rows] = best = scores.argmax(axis=1)
             if is_free.any() and self.prototypes:
-                similarities = self.prototypes.similarities(X)
-                is_typical = (similarities >= self.prototypes.typical)[np.arange(len(best)), best]
-                is_typical |= doc_rules[rows] > 0
-                is_outlier = (similarities < self.prototypes.outlying).all(axis=1)
-                is_outlier &= (X @ self.prototypes.is_seed == 0) & (self.coverage < LOW_COVERAGE)
+                is_typical, is_outlier = self.prototypes.compare(X)
+                is_typical = is_typical[np.arange(len(best)), best] | (doc_rules[rows] > 0)
+                is_outlier &= self.has_other_subjects
                 first_labels[rows] = np.where(is_typical, best, other)
                 labels[rows] = np.select([is_typical, is_outlier], [best, other], -1)
 
@@ -179,7 +189,7 @@ class Earlier(NamedTuple):
     """A fitted model that a warm start or a batch goes on from."""
 
     word_topic: csr_array
-    model: LabelModel | None
+    model: LabelModel
     #: Whether its documents still count, as those of earlier batches do.
     stays: bool
 
@@ -191,6 +201,8 @@ class SelfTraining(NamedTuple):
     stated: Restrictions
     #: By rule, the share of the documents to learn from.
     rates: np.ndarray
+    #: The rules of documents that are their class's only example.
+    lone_rules: np.ndarray
     earlier: Earlier | None = None
 
     def fit(self, sample: Sample) -> Guidance | None:
@@ -204,26 +216,27 @@ class SelfTraining(NamedTuple):
         candidates = self.stated.allowed[:, classes.first_topics][sample.doc_rules]
         seed_scores = (X @ seeds.T).toarray()
         members = _find_examples(seed_scores, candidates, is_labelled)
-        history = self._history(tf_idf, sample.counts, X)
+        history = self._history(tf_idf, sample, X)
 
         is_known = np.any(members if history is None else np.vstack([members, history]), axis=0)
         if not is_known.any():
             return None
         candidates, members = candidates[:, is_known], members[:, is_known]
-        hints = None if sample.hints is None else sample.hints.of(classes.labels)[:, is_known]
+        hints = sample.hints.of([*compress(classes.labels, is_known)]) if sample.hints else None
         history = None if history is None else history[:, is_known]
         weights = fit_weights(X, Examples(candidates, members, seeds[is_known], hints, history))
         model = LabelModel(tf_idf, weights, classes.roles(is_known))
         if old and np.array_equal(old.roles, model.roles):
-            model = _averaged(old, model)
+            model = model.averaged_with(old)
 
         if is_labelled.all():
             return Guidance(model)
         prototypes = Prototypes.of(X, members, np.isin(tf_idf.words, seed_words))
-        is_typical = (prototypes.similarities(X) >= prototypes.typical).any(axis=1)
+        is_typical, is_outlier = prototypes.compare(X)
         is_named = is_labelled | seed_scores.any(axis=1)
-        coverage = max(is_typical.mean() / (1 - _TYPICAL_QUANTILE), is_named.mean())
-        return Guidance(model, prototypes, float(coverage))
+        coverage = max(is_typical.any(axis=1).mean() / (1 - _TYPICAL_QUANTILE), is_named.mean())
+        has_other_subjects = bool(np.mean(is_outlier & ~is_labelled) > _MANY_OUTLIERS)
+        return Guidance(model, prototypes, float(coverage), has_other_subjects)
 
     def fit_fold(self, sample: Sample) -> Guidance | None:
         """Learn without the earlier model, which may have seen the fold that is held out."""
@@ -245,15 +258,18 @@ class SelfTraining(NamedTuple):
         words = np.setdiff1d(_common_words(sample.counts, labels), self.classes.seeds.indices)
         return guidance._replace(common_words=words)
 
-    def _history(self, tf_idf: TfIdf, counts: csr_array, X: csr_array) -> np.ndarray | None:
+    def _history(self, tf_idf: TfIdf, sample: Sample, X: csr_array) -> np.ndarray | None:
         """Return words x classes: the earlier topics' tokens, on the scale of tf-idf."""
         if self.earlier is None:
             return None
         word_topic, model, _ = self.earlier
         tokens = (word_topic[tf_idf.words] @ csr_array(self.classes.own.T)).toarray()
-        if model:  # a topic that has had no example holds only noise
-            tokens *= np.isin(self.classes.first_topics, model.first_topics)
-        scale = X.sum() / max(1, (counts[:, tf_idf.words] @ tf_idf.idf).sum())
+        # A topic that has had no example holds only noise.
+        tokens *= np.isin(self.classes.first_topics, model.first_topics)
+        counts = sample.counts[:, tf_idf.words]
+        scale = X.sum() / max(1, (counts @ tf_idf.idf).sum())
+        if not sample.doc_rules.all():
+            scale *= min(1, _MOST_HISTORY * counts.sum() / max(1, tokens.sum()))
         return (tokens * (scale * tf_idf.idf)[:, np.newaxis]).astype(np.float32)
 
 
@@ -297,15 +313,6 @@ def _common_words(counts: csr_array, labels: np.ndarray) -> np.ndarray:
     # Documents that mix the classes weaken every contrast, so the strong ones set the scale.
     limit = min(_MOST_COMMON_CONTRAST, np.quantile(contrasts, 0.95) ** (1 / 3))
     return words[:_COMMON_CANDIDATES][contrasts[:_COMMON_CANDIDATES] < limit]
-
-
-def _averaged(old: LabelModel, new: LabelModel) -> LabelModel:
-    """Weigh a batch's model against the earlier ones' by their documents."""
-    share = old.tf_idf.n_docs / new.tf_idf.n_docs
-    weights = (1 - share) * new.weights
-    rows = np.append(np.searchsorted(new.tf_idf.words, old.tf_idf.words), -1)
-    weights[rows] += share * old.weights
-    return new._replace(weights=weights)
 
 
 def _without(X: csr_array, is_dropped: np.ndarray) -> csr_array:

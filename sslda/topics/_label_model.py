@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from sslda._linear_svm import fit_margins
+from sslda._linear_svm import deviation_of, fit_margins, scores_of
 
 # Words of a single document are kept only in a vocabulary as small as this.
 _FEW_WORDS = 15_000
@@ -49,7 +49,7 @@ class TfIdf(NamedTuple):
         is_used = frequencies > (np.count_nonzero(frequencies) > _FEW_WORDS)
         n_kept = min(np.count_nonzero(is_used), max(_FEW_WORDS, _MOST_WEIGHTS // n_classes))
         words = np.union1d(np.argsort(-frequencies, kind="stable")[:n_kept], seeds)
-        return cls(n_docs, frequencies, words.astype(np.int64))
+        return cls(n_docs, frequencies.astype(np.int64), words.astype(np.int64))
 
     @property
     def idf(self) -> np.ndarray:
@@ -85,7 +85,7 @@ def fit_weights(X: csr_array, examples: Examples) -> np.ndarray:
 
     def scaled(weights: np.ndarray) -> np.ndarray:
         weights = weights - weights.mean(axis=1, keepdims=True)
-        return weights / _deviation(scores_of(sample, weights))
+        return weights / deviation_of(scores_of(sample, weights))
 
     def svm(is_member: np.ndarray) -> np.ndarray:
         if not is_member.any(axis=0).all():  # in a batch, it would learn that some never come
@@ -136,10 +136,6 @@ def fit_weights(X: csr_array, examples: Examples) -> np.ndarray:
     return scaled(weights + (1 if hints is None else _HINTED_SVM_WEIGHT) * svm(pseudo_members))
 
 
-def scores_of(X: csr_array, weights: np.ndarray) -> np.ndarray:
-    return X @ weights[:-1] + weights[-1]
-
-
 def unit_rows(X: csr_array) -> csr_array:
     lengths = np.repeat(np.sqrt(X.power(2).sum(axis=1)), np.diff(X.indptr))
     data = np.divide(X.data, lengths, out=np.zeros_like(X.data), where=lengths > 0)
@@ -162,10 +158,4 @@ def _with_intercepts(weights: np.ndarray) -> np.ndarray:
 
 
 def _standardized(scores: np.ndarray) -> np.ndarray:
-    return (scores - scores.mean(axis=1, keepdims=True)) / _deviation(scores)
-
-
-def _deviation(scores: np.ndarray) -> float:
-    """Return how far a row's scores lie from their mean, or 1 if they do not."""
-    deviation = float(np.sqrt(scores.var(axis=1).mean())) if len(scores) else 0
-    return deviation if deviation > 1e-4 else 1.0
+    return (scores - scores.mean(axis=1, keepdims=True)) / deviation_of(scores)

@@ -12,7 +12,7 @@ from sslda._gibbs.restrictions import Restrictions
 from sslda._gibbs.resuming import Job, counts_of
 from sslda._gibbs.training import Training
 from sslda._labels import Label, check_one_label_a_row, read_label_sets
-from sslda.topics._guidance import Classes, Earlier, SelfTraining
+from sslda.topics._guidance import Classes, Earlier, SelfTraining, sampling_rates
 from sslda.topics._restrictions import TopicLayout, name_topics, restrict
 from sslda.topics._seeds import SeedFate, add_batch, match_seeds, read_seeds, warn_of_seeds
 
@@ -118,14 +118,24 @@ def plan_job(lda: Any, counts: csr_array, labels: LabelSets) -> Job:
 
 
 def plan_self_training(
-    lda: Any, stated: Restrictions, rates: np.ndarray, *, goes_on: bool, is_batch: bool = False
+    lda: Any,
+    stated: Restrictions,
+    rule_sizes: np.ndarray,
+    n_tokens: int,
+    *,
+    goes_on: bool,
+    is_batch: bool = False,
 ) -> SelfTraining | None:
-    """Plan to infer labels, if any are wanted."""
+    """Plan to infer labels, if any are wanted. `rule_sizes` counts the documents of each rule."""
     if not (lda.infer_labels and stated.n_named):
         return None
     classes = Classes.of(_fitted_layout(lda), lda._seed_fates, len(stated.word_rules))
-    earlier = Earlier(counts_of(lda._topics()), lda._label_model, is_batch) if goes_on else None
-    return SelfTraining(classes, stated, rates, earlier)
+    rates = sampling_rates(rule_sizes, n_tokens, stated.n_named)
+    is_lone = (rule_sizes == 1) & (stated.allowed[:, classes.first_topics].sum(axis=1) == 1)
+    earlier = None
+    if goes_on and lda._label_model:
+        earlier = Earlier(counts_of(lda._topics()), lda._label_model, stays=is_batch)
+    return SelfTraining(classes, stated, rates, 1 + np.flatnonzero(is_lone[1:]), earlier)
 
 
 def plan_training(lda: Any, goes_on: bool) -> Training:

@@ -7,8 +7,9 @@ from scipy.sparse import csr_array
 
 from sslda._gibbs.guidance import OWN, RIVAL, Boosts
 from sslda._gibbs.inference import Topics, infer
+from sslda._linear_svm import scores_of
 from sslda._threads import Threads
-from sslda.topics._label_model import TfIdf, scores_of
+from sslda.topics._label_model import TfIdf
 
 _CELLS_PER_BATCH = 2**22
 # What the roots of a document's shares add to its scores.
@@ -29,6 +30,14 @@ class LabelModel(NamedTuple):
     @property
     def first_topics(self) -> np.ndarray:
         return np.argmax(self.roles == OWN, axis=1)
+
+    def averaged_with(self, earlier: "LabelModel") -> "LabelModel":
+        """Weigh a batch's model against that of the earlier batches, by their documents."""
+        share = earlier.tf_idf.n_docs / self.tf_idf.n_docs
+        weights = (1 - share) * self.weights
+        rows = np.append(np.searchsorted(self.tf_idf.words, earlier.tf_idf.words), -1)
+        weights[rows] += share * earlier.weights
+        return self._replace(weights=weights)
 
     def scores(self, X: csr_array, theta: np.ndarray) -> np.ndarray:
         """Return documents x classes, from their tf-idf and their topic proportions."""

@@ -71,14 +71,16 @@ def name_topics(
     seed_keys = [class_of.get(str(key), key) for key in seed_keys]
     paths = {str(label): split_path(label, separator) for label in seed_keys + classes}
     if warn:
-        warn_of_unmatched_keys(seed_keys, classes, paths)
+        _warn_of_unmatched_keys(seed_keys, classes, paths)
     inner = {path[:end] for path in paths.values() for end in range(1, len(path))}
     leaves = [label for label in classes if paths[str(label)] not in inner]
     named = {str(label): label for label in seed_keys + leaves}.values()
     return sorted(named, key=lambda label: (isinstance(label, str), label))
 
 
-def warn_of_unmatched_keys(keys: list[Label], classes: list[Label], paths: dict[str, Path]) -> None:
+def _warn_of_unmatched_keys(
+    keys: list[Label], classes: list[Label], paths: dict[str, Path]
+) -> None:
     """Warn of keys that were probably meant as labels. A category may well have seeds alone."""
     class_paths = [paths[str(label)] for label in classes]
     nodes = {path[: end + 1] for path in class_paths for end in range(len(path))}

@@ -12,7 +12,7 @@ from sslda._gibbs.streaming import FIRST_BATCH_EFFORT, Batch
 from sslda._gibbs.training import ChainSampler, Sampler, Training
 from sslda._progress import with_progress
 from sslda.topics._checkpoints import Checkpoint
-from sslda.topics._guidance import Guidance, Hints, Sample, SelfTraining, sampling_rates
+from sslda.topics._guidance import Guidance, Hints, Sample, SelfTraining
 from sslda.topics._planning import plan_self_training, plan_training
 from sslda.topics._pseudo_labels import infer_with
 
@@ -87,8 +87,8 @@ def _plan_self_training(
     lda: Any, job: Job, goes_on: bool, is_batch: bool = False
 ) -> SelfTraining | None:
     stated, n_tokens = job.restrictions, int(job.counts.data.sum(dtype=np.int64))
-    rates = sampling_rates(np.bincount(stated.doc_rules), n_tokens, stated.n_named)
-    return plan_self_training(lda, stated, rates, goes_on=goes_on, is_batch=is_batch)
+    sizes = np.bincount(stated.doc_rules, minlength=len(stated.allowed))
+    return plan_self_training(lda, stated, sizes, n_tokens, goes_on=goes_on, is_batch=is_batch)
 
 
 def _learn(plan: SelfTraining | None, job: Job, hints: Hints | None = None) -> Guidance | None:
@@ -105,7 +105,10 @@ def _guided(job: Job, guidance: Guidance | None) -> Job:
 
 
 def cross_fit(lda: Any, folds: CrossFitting, self_training: SelfTraining | None) -> np.ndarray:
-    """Infer each fold under topics and pseudo-labels that were learned without it."""
+    """Infer each fold under topics and pseudo-labels that were learned without it.
+
+    Without its only document there is no such class, so that one is inferred under the whole model.
+    """
     topics = lda._topics()
     theta = np.empty((folds.n_docs, lda.n_components_))
     with lda._threads() as threads:
@@ -119,6 +122,9 @@ def cross_fit(lda: Any, folds: CrossFitting, self_training: SelfTraining | None)
             without = folds.topics_without(fold, topics, guide, threads)
             rows, counts = folds.held_out(fold)
             theta[rows] = infer_with(guidance and guidance.model, without, counts, threads)
+    if self_training:
+        rows, counts = folds.of_rules(self_training.lone_rules)
+        theta[rows] = lda._infer(counts) if len(rows) else 0
     return theta
 
 

@@ -25,7 +25,7 @@ from sslda._storage.rules import (
     table,
 )
 from sslda.hierarchy import HierarchicalForestClassifier
-from sslda.hierarchy._blend import Blend, Readings, Scaling
+from sslda.hierarchy._blend import SMALLEST_SCALE, Blend, Readings, Scaling
 from sslda.hierarchy._compact_forest import CompactForest
 from sslda.hierarchy._decisions import Steps
 from sslda.hierarchy._trees import LEAF, Trees
@@ -55,6 +55,11 @@ def classifier(value: Any, sizes: Sizes) -> None:
 def _outcomes_match(model: HierarchicalForestClassifier, sizes: Sizes) -> None:
     for fitted, outcomes in zip(model.estimators_.values(), model._outcomes, strict=True):
         check_length(len(outcomes), len(fitted.classes_), sizes)
+
+
+def _roots_exist(scaling: Scaling, sizes: Sizes) -> None:
+    least = np.minimum(scaling.lows, scaling.highs).min()
+    require(least >= 0 or not scaling.takes_roots, "the root of a negative number is asked for")
 
 
 def _weights_match(blend: Blend, sizes: Sizes) -> None:
@@ -118,9 +123,12 @@ _SCALING = Kind(
     Scaling,
     {
         "takes_roots": instance(bool),
+        "lows": array("reals", "features"),
+        "highs": array("reals", "features"),
         "centres": array("reals", "features"),
-        "scales": array("reals", "features", lowest=1e-300),
+        "scales": array("reals", "features", lowest=SMALLEST_SCALE),
     },
+    _roots_exist,
 )
 _READINGS = Kind(
     "Readings",

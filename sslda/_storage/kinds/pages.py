@@ -20,6 +20,7 @@ from sslda._storage.rules import (
     optional,
     part,
     plus,
+    require,
     sparse,
 )
 from sslda.hierarchy import HierarchicalForestClassifier, PageClassifier
@@ -43,6 +44,12 @@ _FOREST = optional(part(HierarchicalForestClassifier, {"classes_": anything}))
 def _centres(centres: Any, sizes: Sizes) -> None:
     each(lambda centre, _: array("reals", "axes")(centre, {}))(centres, sizes)
     check_length(sum(map(len, centres)), "themes", sizes)
+
+
+def _evidence_is_whole(evidence: Evidence, sizes: Sizes) -> None:
+    has_bayes = evidence.scorers._ratios is not None and "bayes" not in evidence._setting.excluded
+    require(has_bayes == ("bayes" in evidence.spreads), "naive Bayes lacks its weights or scale")
+    require(evidence._lda.vocabulary_ is not None, "the topics have no words")
 
 
 def _model(model: Any, sizes: Sizes) -> None:
@@ -145,6 +152,7 @@ _EVIDENCE = Kind(
         "spreads": _WEIGHTS,
         "_topic_classes": sparse("topics", "classes"),
     },
+    _evidence_is_whole,
 )
 _OPINION = Kind(
     "ForestOpinion",

@@ -63,7 +63,7 @@ _TF_IDF = Kind(
     TfIdf,
     {
         "n_docs": number(1),
-        "doc_frequencies": array("integers", "words", lowest=0),
+        "doc_frequencies": array(np.int64, "words", lowest=0),
         "words": indices("words", "words in use"),
     },
     lambda tf_idf, _: require(np.all(np.diff(tf_idf.words) > 0), "its words are out of order"),

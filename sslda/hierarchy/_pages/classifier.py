@@ -55,8 +55,8 @@ class PageClassifier(PathClassifier):
         cloned, and fitted without `y` on the output of `sslda.text.html_to_text`.
     method : {"blend", "paper"}, default="blend"
         "paper" is the procedure of the reference: the top topic gives the lowest layer, and
-        forests on the topics give those above. It is less accurate, and not calibrated. Its LDA
-        infers no labels.
+        forests on the topics give those above. It is less accurate, and not calibrated. Its default
+        LDA infers no labels.
     exclude : list of str, default=()
         Evidence for the blend to leave out: any of "words", "headings", "branches", "common",
         "themes", "names", "topics", "forest" and "mix". "bayes" is accepted and changes nothing.

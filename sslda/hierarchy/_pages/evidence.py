@@ -6,10 +6,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sslda._labels import NONE
+from sslda._linear_svm import deviation_of
 from sslda._progress import with_progress
 from sslda.hierarchy._pages.features import Features
 from sslda.hierarchy._pages.reading import Batch
-from sslda.hierarchy._pages.scorers import LinearScorers, Setting, spread
+from sslda.hierarchy._pages.scorers import LinearScorers, Setting
 from sslda.hierarchy._pages.topics import (
     TopicReading,
     class_scores,
@@ -63,12 +64,12 @@ class Evidence:
         self.scorers = LinearScorers(pages, codes, self._setting)
         sample = sample_rows(np.arange(pages.n_rows), _PAGES_FOR_SPREADS)
         scores = self.scorers.scores(pages.take(sample))
-        self.spreads = {name: spread(table) for name, table in scores.items()}
+        self.spreads = {name: deviation_of(table) for name, table in scores.items()}
         counts, _ = self._lda._fit(
             texts, self._setting.categories.labels(given), self._hints(self.scorers, pages)
         )
         self._topic_classes = topic_classes(self._lda, self._setting.categories)
-        self.spreads["topics"] = spread(self._topic_scores(self._lda, counts[sample]))
+        self.spreads["topics"] = deviation_of(self._topic_scores(self._lda, counts[sample]))
         return counts
 
     def usual_weights(self, has_labels: bool) -> dict[str, float]:

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, issparse, vstack
 from sklearn.linear_model import Ridge
 
 from sslda._labels import NONE, LabelTree
-from sslda._linear_svm import fit_margins
+from sslda._linear_svm import deviation_of, fit_margins, scores_of
 from sslda.hierarchy._pages.cues import Cues, likeness
 from sslda.hierarchy._pages.features import Features, largest
 from sslda.hierarchy._pages.target import Categories
@@ -74,7 +74,7 @@ class LinearScorers:
 
     def first_guess(self, pages: Features) -> np.ndarray | None:
         """Return pages x classes: the scores together, or None if all are excluded."""
-        scores = {name: table / spread(table) for name, table in self.scores(pages).items()}
+        scores = {name: table / deviation_of(table) for name, table in self.scores(pages).items()}
         return weighted_sum(scores, _FIRST_GUESS) if scores else None
 
     def word_scores(
@@ -109,24 +109,18 @@ class LinearScorers:
         return (codes[:, np.newaxis] == np.arange(self._n_classes)).astype(np.float32)
 
     def _supervised_scores(self, pages: Features) -> dict[str, np.ndarray]:
-        margins = _apply(self._margins, pages.words)
+        margins = scores_of(pages.words, self._margins)
         scores = {
             "words": margins[:, : self._n_classes],
-            "headings": _apply(self._headings, pages.headings),
-            "common": _apply(self._common, self._presence(pages.words)),
-            "themes": _apply(self._themes, pages.themes),
+            "headings": scores_of(pages.headings, self._headings),
+            "common": scores_of(self._presence(pages.words), self._common),
+            "themes": scores_of(pages.themes, self._themes),
         }
         if self._branches is not None:
             scores["branches"] = margins @ self._branches.T
         if self._extra is not None:
-            scores["extra"] = _apply(self._extra, pages.extra)
+            scores["extra"] = scores_of(pages.extra, self._extra)
         return scores | {name: likeness(pages, cue) for name, cue in self._cues.items()}
-
-
-def spread(scores: np.ndarray) -> float:
-    """Return how far a row's scores lie from their mean, or 1 if they do not."""
-    deviation = float(np.sqrt(scores.var(axis=1).mean()))
-    return deviation if deviation > 1e-4 else 1.0
 
 
 def _branches(tree: LabelTree, members: np.ndarray) -> tuple[csr_array | None, np.ndarray]:
@@ -156,7 +150,3 @@ def _fit_linear(X: np.ndarray | csr_array, members: np.ndarray, seed: int) -> np
         ridge = Ridge(fit_intercept=False).fit(X, members - members.mean(axis=0))
         weights[:-1] = np.atleast_2d(ridge.coef_).T
     return weights
-
-
-def _apply(weights: np.ndarray, X: np.ndarray | csr_array) -> np.ndarray:
-    return X @ weights[:-1] + weights[-1]
