@@ -151,8 +151,11 @@ class Sampler:
             self.count(place, +1)
 
 
-def infer(phi, row, alpha):
-    """Run CVB0 on one document. `phi` is topics x words, with zeros where a seed forbids."""
+def infer(phi, row, alpha, boosts=0):
+    """Run CVB0 on one document. `phi` is topics x words, with zeros where a seed forbids.
+
+    `boosts` are added to alpha while the shares are found, and not to the result.
+    """
     words = np.flatnonzero(row)
     shares = {w: phi[:, w] / phi[:, w].sum() for w in words}
     group = max(1, min(1 + len(words) // 8, 256 // (math.ceil(len(phi) / LANES) * LANES)))
@@ -165,11 +168,22 @@ def infer(phi, row, alpha):
         for first in range(0, len(words), group):
             seen = expected()
             for w in words[first : first + group]:
-                weights = (seen - shares[w] + alpha) * phi[:, w]
+                weights = (seen - shares[w] + alpha + boosts) * phi[:, w]
                 shares[w] = weights / weights.sum()
         if np.maximum(expected() - before, 0).sum() <= 3e-3 * row.sum():
             break
     return (expected() + alpha) / (expected() + alpha).sum()
+
+
+def boosts(guide, doc_topic):
+    """Return documents x topics: twice what each document's own topic lacks to lead its rivals."""
+    table = np.zeros_like(doc_topic)
+    for doc, (label, counts) in enumerate(zip(guide.labels, doc_topic, strict=True)):
+        if label >= 0:
+            own = max(np.flatnonzero(guide.roles[label] == 1), key=lambda topic: counts[topic])
+            rival = max(counts[guide.roles[label] == -1], default=0)
+            table[doc, own] = 2 * max(0, guide.odds[label] * rival - counts[own])
+    return table
 
 
 def toss_tokens(row):

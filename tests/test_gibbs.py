@@ -1,5 +1,6 @@
 """Each kernel of the sampler against its naive twin, and the blocked path against the serial."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import naive
@@ -19,6 +20,7 @@ from sslda._gibbs.completion import log_likelihood_per_token, toss_tokens
 from sslda._gibbs.cross_fitting import CrossFitting
 from sslda._gibbs.draw import draw_many, draw_one
 from sslda._gibbs.evidence import Evidence
+from sslda._gibbs.guidance import OWN, Boosts, Guide, boosts_for
 from sslda._gibbs.inference import Topics, infer
 from sslda._gibbs.limits import MAX_PRIOR, MIN_PRIOR
 from sslda._gibbs.memory import store
@@ -82,10 +84,10 @@ def topics_of(word_topic, restrictions, alpha, beta):
     return Topics(smoothed, smoothed.sum(axis=0), word_topic.sum(axis=1), alpha, beta, *rules)
 
 
-def naive_theta(topics, row):
+def naive_theta(topics, row, boosts=0):
     phi = (topics.word_topic / topics.totals * topics.allowed[topics.word_rules]).T
     is_known = (topics.word_totals > 0) | (topics.word_rules > 0)
-    return naive.infer(phi, row * is_known, topics.alpha)
+    return naive.infer(phi, row * is_known, topics.alpha, boosts)
 
 
 @given(seeds, topic_counts, plans)
@@ -282,6 +284,64 @@ def test_inference_matches_the_naive_twin(seed, n_topics, n_words):
     topics = topics_of(word_topic, restrictions, 2.0, 0.2)
     expected = [naive_theta(topics, row) for row in counts.toarray()]
     np.testing.assert_allclose(infer(topics, counts, Threads()), expected, atol=1e-5)
+
+
+@given(seeds, topic_counts)
+def test_boosted_inference_matches_the_naive_twin(seed, n_topics):
+    counts, restrictions = random_problem(seed, n_topics, n_docs=4)
+    rng = np.random.default_rng(seed)
+    topics = topics_of(rng.poisson(3, (counts.shape[1], n_topics)), restrictions, 2.0, 0.2)
+    boosts = Boosts(rng.integers(n_topics, size=4), 20 * rng.random(4))
+    tables = np.eye(n_topics)[boosts.topics] * boosts.amounts[:, np.newaxis]
+    expected = [naive_theta(topics, *each) for each in zip(counts.toarray(), tables, strict=True)]
+    np.testing.assert_allclose(infer(topics, counts, Threads(), boosts), expected, atol=1e-5)
+
+
+def random_guide(seed, n_docs, n_topics):
+    rng = np.random.default_rng(seed)
+    roles = rng.integers(-1, 2, (3, n_topics)).astype(np.int8)
+    roles[np.arange(3), rng.integers(n_topics, size=3)] = OWN
+    labels, first_labels = rng.integers(-1, 3, (2, n_docs)).astype(np.int32)
+    return Guide(roles, np.array([1, 1, 8]), roles == OWN, labels, first_labels)
+
+
+@given(seeds, topic_counts)
+def test_boosts_match_the_naive_twin(seed, n_topics):
+    doc_topic = np.random.default_rng(seed).poisson(1.5, (9, n_topics)).astype(np.int32)
+    guide = random_guide(seed, 9, n_topics)
+    topics, amounts = boosts_for(guide, csr_array(doc_topic))
+    found = np.eye(n_topics, dtype=int)[topics] * amounts[:, np.newaxis]
+    np.testing.assert_array_equal(found, naive.boosts(guide, doc_topic))
+
+
+@given(seeds, topic_counts, plans)
+def test_boosts_enter_the_counts_for_one_sweep_only(seed, n_topics, plan):
+    counts, restrictions = random_problem(seed, n_topics)
+    guide = random_guide(seed, counts.shape[0], n_topics)
+    chain = swept(Chain(counts, replace(restrictions, guide=guide), seed, plan=plan), 3)
+    tokens, assigned = naive.tokens_of(counts), chain.assignments()
+    for token, topic in zip(tokens, assigned, strict=True):
+        assert topic in naive.allowed_topics(restrictions, *token)
+    doc_topic, _ = naive.tables(tokens, assigned, counts.shape, n_topics)
+    np.testing.assert_array_equal(chain.counts.doc_topic().toarray(), doc_topic)
+
+    topics, amounts = boosts_for(guide, csr_array(doc_topic.astype(np.int32)))
+    chain.counts.add_to_docs(topics, amounts)
+    boosted = doc_topic + naive.boosts(guide, doc_topic)
+    np.testing.assert_array_equal(chain.counts.doc_topic().toarray(), boosted)
+
+
+@both_samplers
+def test_boosts_hold_documents_to_pseudo_labels_that_they_would_leave(plan):
+    counts, _ = generated_counts(400, 50, 2, beta=5)
+    labels, roles = np.arange(400, dtype=np.int32) % 2, np.array([[1, -1], [-1, 1]], np.int8)
+    guide = Guide(roles, np.array([1, 1]), roles == OWN, labels, labels)
+
+    def share_of_own(guide):
+        chain = Chain(counts, replace(unrestricted(counts, 2), guide=guide), 0, plan=plan)
+        return swept(chain, 100).counts.doc_topic().toarray()[np.arange(400), labels].mean() / 50
+
+    assert share_of_own(guide) > 0.1 + share_of_own(guide._replace(labels=np.full(400, -1)))
 
 
 @pytest.mark.parametrize("is_resampled", [False, True])

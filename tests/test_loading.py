@@ -19,8 +19,8 @@ from sslda._storage import archive
 class Parts:
     """A committed model, opened up for damage."""
 
-    def __init__(self, name):
-        with zipfile.ZipFile(FOLDER / "v1" / f"{name}.sslda") as file:
+    def __init__(self, name, version="v1"):
+        with zipfile.ZipFile(FOLDER / version / f"{name}.sslda") as file:
             self.members = {member: file.read(member) for member in file.namelist()}
         self.document = json.loads(self.members.pop("model.json"))
 
@@ -70,6 +70,33 @@ def test_a_wrong_array_is_named(name, kind, field, change, tmp_path):
     parts = Parts(name)
     parts.change(parts.entry(kind)["state"][field]["array"], change)
     with pytest.raises(ValueError, match=rf"model\.sslda is damaged: in .*{field}"):
+        parts.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "change"),
+    [
+        ("LabelModel", "weights", shorter),
+        ("LabelModel", "roles", shorter),
+        ("LabelModel", "roles", lambda a: a * np.int8(3)),
+        ("TfIdf", "words", lambda a: a + 10**4),
+        ("TfIdf", "doc_frequencies", lambda a: -a),
+        ("Scaling", "scales", np.zeros_like),
+        ("ForestBlend", "log_sizes", shorter),
+    ],
+)
+def test_a_wrong_array_of_version_2_is_named(kind, field, change, tmp_path):
+    parts = Parts("pipeline", "v2")
+    parts.change(parts.entry(kind)["state"][field]["array"], change)
+    with pytest.raises(ValueError, match=rf"model\.sslda is damaged: in .*{field}"):
+        parts.load(tmp_path)
+
+
+@pytest.mark.parametrize("objects", [None, [1], [{"kind": "SemiSupervisedLDA"}]])
+def test_a_document_that_cannot_be_upgraded(objects, tmp_path):
+    parts = Parts("lda")
+    parts.document["objects"] = objects
+    with pytest.raises(ValueError, match="is damaged"):
         parts.load(tmp_path)
 
 
@@ -196,11 +223,14 @@ ODD_VALUES = [None, -1, 10**30, "x", [], {"object": 0}, {"object": 999}, {"array
 @settings(max_examples=150)
 @given(
     name=st.sampled_from(["pages", "forest", "grader_blended"]),
+    version=st.sampled_from(["v1", "v2"]),
     place=st.integers(0, 10**4),
     value=st.sampled_from(ODD_VALUES),
 )
-def test_any_wrong_field_is_refused_or_leaves_finite_answers(name, place, value, tmp_path_factory):
-    parts = Parts(name)
+def test_any_wrong_field_is_refused_or_leaves_finite_answers(
+    name, version, place, value, tmp_path_factory
+):
+    parts = Parts(name, version)
     states = [entry.get("state", {}) for entry in parts.document["objects"]]
     fields = [(state, field) for state in states for field in state]
     state, field = fields[place % len(fields)]

@@ -3,7 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import LEAVES, PATH_SEEDS, PATHS, D, generated_pages, keep_labels, page_classifier
+from samples import (
+    LEAVES,
+    PATH_SEEDS,
+    PATHS,
+    D,
+    generated_pages,
+    keep_labels,
+    page_classifier,
+    seeds_of,
+)
 from scipy.sparse import coo_matrix, csr_array
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -140,3 +149,14 @@ def test_bad_features(function, message):
     model = page_classifier(extra_features=FunctionTransformer(function))
     with pytest.raises(ValueError, match=f"extra_features .*{message}"):
         model.fit(D, PATHS).predict(D[:1])
+
+
+def test_an_lda_whose_names_are_not_the_classes():
+    lda = SemiSupervisedLDA(seed_words=seeds_of(["Computers", "Games"]), use_labels=False)
+    model = page_classifier(lda=lda.set_params(random_state=0)).fit(PAGES, keep_labels(TRUTH, 10))
+    assert model.score(PAGES, TRUTH) > 0.8
+
+
+def test_the_papers_method_infers_no_labels_and_has_no_blend():
+    model = PageClassifier(method="paper", random_state=0).fit(PAGES, TRUTH)
+    assert (model.lda_.infer_labels, model.forest_.blend) == (False, False)

@@ -89,3 +89,21 @@ def test_seeds_hold_their_own_against_hundreds_of_labels(news, has_unlabelled, l
     is_right = model.fit(texts[rows], y[rows]).predict(test_texts) == test_paths
     assert is_right[test_paths == "sci/space"].mean() > least
     assert is_right[test_paths != "sci/space"].mean() > 0.85
+
+
+@pytest.mark.parametrize("n_components", [None, 7])
+def test_five_class_names_keep_their_topics(read_pages, n_components):
+    names = {"comp": "computer", "rec": "sports", "sci": "science"}
+    texts, paths = read_pages("20news", "train")
+    tops = [names.get(top, top) for top, _ in (path.split("/") for path in paths)]
+    rows = [(text, top) for text, top in zip(texts, tops, strict=True) if top != "misc"]
+    texts, tops = map(list, zip(*rows, strict=True))
+    lda = SemiSupervisedLDA(n_components, seed_words={top: [top] for top in tops}, random_state=0)
+    theta = lda.fit_transform(texts)
+    assert np.mean(lda.topic_labels_[theta[:, :5].argmax(axis=1)] == tops) > 0.78
+    words = lda.top_words(10)
+    assert {"team", "game"} <= set(words["sports"])
+    if n_components:
+        assert not any({"writes", "article"} & set(words[top]) for top in set(tops))
+        with pytest.warns(UserWarning, match="left their seeds.*Set infer_labels=True"):
+            lda.set_params(n_components=None, infer_labels=False).fit(texts)

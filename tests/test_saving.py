@@ -110,6 +110,20 @@ def test_released_files_predict_the_same(file):
     assert_same_answers(answers(sslda.load(file, functions=FUNCTIONS), X), expected["answers"])
 
 
+@pytest.mark.parametrize("name", ["lda", "pipeline", "pages_paper"])
+def test_a_model_of_version_1_is_refitted_as_the_release_fitted_it(name):
+    loaded = sslda.load(FOLDER / "v1" / f"{name}.sslda")
+    settings = {key.rpartition("__")[2]: value for key, value in loaded.get_params().items()}
+    assert settings["infer_labels"] is False
+    assert settings.get("blend", False) is False
+    refitted = clone(loaded).fit(PAGES, PATHS)
+    assert_same_answers(answers(refitted, PAGES), answers(loaded, PAGES))
+
+
+def test_version_1_keeps_its_naive_bayes():
+    assert sslda.load(FOLDER / "v1" / "pages.sslda").evidence_weights_["bayes"] > 0
+
+
 def test_every_kind_and_estimator_has_a_file_of_the_current_version():
     kinds = set()
     for file in (FOLDER / f"v{FORMAT_VERSION}").glob("*.sslda"):

@@ -18,6 +18,13 @@ OWN, RIVAL = 1, -1
 _GAIN = 2
 
 
+class CommonWords(NamedTuple):
+    """Words that several classes share, and the only topics that they take."""
+
+    words: np.ndarray
+    topics: np.ndarray  # bool
+
+
 class Guide(NamedTuple):
     """What has been inferred of some documents, beyond their stated restrictions."""
 
@@ -27,8 +34,7 @@ class Guide(NamedTuple):
     #: Each document's pseudo-label, and the one under which it starts. -1 is none.
     labels: np.ndarray
     first_labels: np.ndarray
-    #: The words that take only free topics.
-    common_words: np.ndarray
+    common_words: tuple[CommonWords, ...] = ()
 
     @property
     def most_boost(self) -> int:

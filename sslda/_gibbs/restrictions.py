@@ -42,12 +42,11 @@ class Restrictions:
         return self.allowed.shape[1]
 
     def with_common_words(self) -> Self:
-        """Add a rule that holds the guide's common words to the free topics."""
-        if self.guide is None or len(self.guide.common_words) == 0:
-            return self
-        word_rules = self.word_rules.copy()
-        word_rules[self.guide.common_words] = len(self.allowed)
-        allowed = np.vstack([self.allowed, np.arange(self.n_topics) >= self.n_named])
+        """Add a rule for each set of the guide's common words."""
+        allowed, word_rules = self.allowed, self.word_rules.copy()
+        for words, topics in self.guide.common_words if self.guide else ():
+            word_rules[words] = len(allowed)
+            allowed = np.vstack([allowed, topics])
         return replace(self, allowed=allowed, word_rules=word_rules)
 
     def for_kernels(self) -> Rules:

@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda._gibbs.guidance import OWN, RIVAL, Guide
+from sslda._gibbs.guidance import OWN, RIVAL, CommonWords, Guide
 from sslda._gibbs.restrictions import Restrictions
 from sslda._labels import Label
 from sslda._linear_svm import scores_of
+from sslda.topics._common_words import ClassWords
 from sslda.topics._label_model import Examples, TfIdf, fit_weights, unit_rows
 from sslda.topics._pseudo_labels import LabelModel, batches
 from sslda.topics._restrictions import TopicLayout
@@ -30,9 +31,6 @@ _MANY_OUTLIERS, _OUTLIER_ODDS = 2 * _OUTLIER_QUANTILE, 8
 # Beside unlabelled documents, earlier topics weigh at most this share of a batch: their own
 # pseudo-labels may date from before most labels came.
 _MOST_HISTORY = 0.3
-_COMMON_CANDIDATES, _WORDS_FOR_CONTRAST = 100, 500
-_MOST_COMMON_CONTRAST = 2.5
-_FEWEST_DOCS_OF_A_COMMON_WORD = 10
 
 
 class Hints(NamedTuple):
@@ -103,7 +101,7 @@ class Classes(NamedTuple):
         return self.own.argmax(axis=1)
 
     def roles(self, is_known: np.ndarray) -> np.ndarray:
-        """Return what the topics are to some classes. Only their kin can be one's rivals."""
+        """Return what the topics are to some classes. Those of the other classes are no rivals."""
         own, kin = self.own[is_known], (self.own | self.above)[is_known]
         return np.where(kin, OWN * own, RIVAL * kin.any(axis=0)).astype(np.int8)
 
@@ -149,7 +147,7 @@ class Guidance(NamedTuple):
     #: The share of the documents that seeds and labels seem to speak of.
     coverage: float = 1.0
     has_other_subjects: bool = False
-    common_words: np.ndarray = np.empty(0, np.int64)
+    common_words: tuple[CommonWords, ...] = ()
 
     def apply(self, counts: csr_array, restrictions: Restrictions) -> Restrictions:
         return replace(restrictions, guide=self.guide(counts, restrictions))
@@ -179,8 +177,8 @@ class Guidance(NamedTuple):
         is_known = (model.roles == OWN).any(axis=0)
         roles = np.vstack([model.roles, OWN * is_free + RIVAL * is_known]).astype(np.int8)
         # A document also starts in its class's ancestors, which are neither its own nor rivals.
-        is_rival = (model.roles == RIVAL).any(axis=0) | is_known
-        first_choices = np.vstack([(model.roles != RIVAL) & is_rival, is_free])
+        has_role = model.roles.any(axis=0)
+        first_choices = np.vstack([has_role & (model.roles != RIVAL), is_free])
         odds = np.append(np.ones(other, np.int64), _OUTLIER_ODDS)
         return Guide(roles, odds, first_choices, labels, first_labels, self.common_words)
 
@@ -222,7 +220,8 @@ class SelfTraining(NamedTuple):
         if not is_known.any():
             return None
         candidates, members = candidates[:, is_known], members[:, is_known]
-        hints = sample.hints.of([*compress(classes.labels, is_known)]) if sample.hints else None
+        given = sample.hints if members.any() else self._earlier_hints(sample)
+        hints = given.of([*compress(classes.labels, is_known)]) if given else None
         history = None if history is None else history[:, is_known]
         weights = fit_weights(X, Examples(candidates, members, seeds[is_known], hints, history))
         model = LabelModel(tf_idf, weights, classes.roles(is_known))
@@ -243,20 +242,47 @@ class SelfTraining(NamedTuple):
         return self._replace(earlier=None).fit(sample)
 
     def fit_with_common_words(self, sample: Sample) -> Guidance | None:
-        """Also find the words that belong in the free topics, if every document may use those."""
+        """Also find the words that belong in the free topics, or in those of an inner node."""
         guidance, stated = self.fit(sample), self.stated
-        is_free = stated.allowed[np.unique(stated.doc_rules), stated.n_named :]
-        if guidance is None or not (is_free.size and is_free.all()):
+        # A word's rule overrides its document's, so it may name only topics that all can take.
+        is_open = stated.allowed[np.unique(stated.doc_rules)].all(axis=0)
+        is_free = np.arange(stated.n_topics) >= stated.n_named
+        has_free = is_free.any() and is_open[is_free].all()
+        inner = self.classes.above & is_open
+        if guidance is None or not (has_free or inner.any()):
             return guidance
+
+        first_topics = guidance.model.first_topics
         guide = guidance.guide(sample.counts, replace(stated, doc_rules=sample.doc_rules))
-        candidates = stated.allowed[:, guidance.model.first_topics][sample.doc_rules]
+        candidates = stated.allowed[:, first_topics][sample.doc_rules]
         is_single = (sample.doc_rules > 0) & (candidates.sum(axis=1) == 1)
         labels = np.where(is_single, candidates.argmax(axis=1), guide.first_labels)
+        uses = ClassWords.of(sample.counts, labels, len(guide.roles))
         # Among a few of the classes, as in a sorted stream, their subject would seem common.
-        if len(np.unique(labels[labels >= 0])) <= max(1, len(self.classes.labels) // 2):
+        if uses.is_used.sum() <= len(self.classes.labels) // 2:
             return guidance
-        words = np.setdiff1d(_common_words(sample.counts, labels), self.classes.seeds.indices)
-        return guidance._replace(common_words=words)
+
+        # Topics that have the same classes below them share their words. The last class is "other".
+        below = np.zeros(guide.roles.shape, bool)
+        below[:-1] = inner[np.isin(self.classes.first_topics, first_topics)]
+        below[:, is_free] = has_free
+        families, of_topics = np.unique(below.T, axis=0, return_inverse=True)
+        taken, common = np.unique(self.classes.seeds.indices), []
+        for number in np.argsort(-families.sum(axis=1), kind="stable"):
+            if len(words := np.setdiff1d(uses.common_to(families[number]), taken)):
+                common.append(CommonWords(words, of_topics.ravel() == number))
+                taken = np.union1d(taken, words)
+        return guidance._replace(common_words=tuple(common))
+
+    def _earlier_hints(self, sample: Sample) -> Hints | None:
+        """With no new example, the earlier model knows the names best."""
+        if self.earlier is None:
+            return None
+        model = self.earlier.model
+        labels = compress(
+            self.classes.labels, np.isin(self.classes.first_topics, model.first_topics)
+        )
+        return Hints([*labels], scores_of(model.tf_idf.transform(sample.counts), model.weights))
 
     def _history(self, tf_idf: TfIdf, sample: Sample, X: csr_array) -> np.ndarray | None:
         """Return words x classes: the earlier topics' tokens, on the scale of tf-idf."""
@@ -285,34 +311,12 @@ def _find_examples(
     for code, n_labelled in enumerate(members.sum(axis=0)):
         seeded = rows[best == code]
         n_taken = np.clip(_MOST_SEED_EXAMPLES - n_labelled, 0, (len(seeded) + 1) // 2)
-        members[seeded[np.argsort(-seed_scores[seeded, code], kind="stable")[:n_taken]], code] = (
-            True
-        )
+        richest_first = seeded[np.argsort(-seed_scores[seeded, code], kind="stable")]
+        members[richest_first[:n_taken], code] = True
     # A class that only ever comes with others learns from those documents.
     shared = is_labelled & (candidates & ~members.any(axis=0)).any(axis=1)
     members[shared] = candidates[shared]
     return members
-
-
-def _common_words(counts: csr_array, labels: np.ndarray) -> np.ndarray:
-    """Return the frequent words that no class uses much more than the others do."""
-    rows = np.flatnonzero(labels >= 0)
-    _, labels = np.unique(labels[rows], return_inverse=True)
-    counts = counts[rows].astype(np.float64).log1p()
-    frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
-    words = np.argsort(-frequencies, kind="stable")[:_WORDS_FOR_CONTRAST]
-    words = words[frequencies[words] >= _FEWEST_DOCS_OF_A_COMMON_WORD]
-    if len(words) == 0:
-        return words
-    by_class = csr_array((np.ones(len(rows)), (labels, np.arange(len(rows)))))
-    found, sizes = (by_class @ counts[:, words]).toarray(), by_class @ counts.sum(axis=1)
-    expected = np.outer(sizes, found.sum(axis=0) / max(1, sizes.sum()))
-    # Smoothed, so that the chance counts of a small class do not stand out.
-    lifts = np.sort((found + 2) / (expected + 2), axis=0)
-    contrasts = lifts[-1] / lifts[(len(lifts) - 1) // 2]
-    # Documents that mix the classes weaken every contrast, so the strong ones set the scale.
-    limit = min(_MOST_COMMON_CONTRAST, np.quantile(contrasts, 0.95) ** (1 / 3))
-    return words[:_COMMON_CANDIDATES][contrasts[:_COMMON_CANDIDATES] < limit]
 
 
 def _without(X: csr_array, is_dropped: np.ndarray) -> csr_array:

@@ -21,14 +21,23 @@ from sslda._linear_svm import deviation_of, fit_margins, scores_of
 _FEW_WORDS = 15_000
 _MOST_WEIGHTS = 2**24
 _ROWS_FOR_VARIANCE = 1000
-_EM_ROUNDS = 6
-_EM_TOLERANCE = 0.01  # the share of the documents that change their class in a round
 _EM_SHARPNESS = 1.5
-_FIRST_GUESS_WEIGHT = 0.3  # what it keeps in later rounds
 _SEEDS_WEIGHT = 0.5
 # With so many labels a class, trust has gone half of the way from naive Bayes to the first SVM.
 _LABELS_FOR_HALF_TRUST = 50
 _HINTED_SVM_WEIGHT = 0.3
+
+
+class _EM(NamedTuple):
+    n_rounds: int
+    #: It stops when no more than this share of the documents change their class.
+    tolerance: float
+    #: What the first guess weighs in later rounds.
+    anchor: float
+
+
+# A first guess from seeds alone is rougher, so EM may move further from it.
+_EM_FROM_LABELS, _EM_FROM_SEEDS = _EM(6, 0.01, 0.3), _EM(12, 0.003, 0.15)
 
 
 class TfIdf(NamedTuple):
@@ -71,8 +80,8 @@ class Examples(NamedTuple):
     members: np.ndarray
     #: The tf-idf of each class's seeds, classes x words.
     seeds: csr_array
-    #: Another classifier's scores, if any. They replace the first SVM, and as that classifier goes
-    #: on to stack this one on its own SVM and class priors, those are left to it.
+    #: Another classifier's scores, if any. They replace the first SVM. That classifier has an SVM
+    #: and class priors of its own, so this one then leans on naive Bayes alone.
     hints: np.ndarray | None
     #: Each class's tokens in an earlier model, words x classes, if there is one.
     history: np.ndarray | None
@@ -114,13 +123,14 @@ def fit_weights(X: csr_array, examples: Examples) -> np.ndarray:
     else:
         first_scores = _standardized(hints[is_open])
 
+    em = _EM_FROM_SEEDS if is_open.all() and history is None else _EM_FROM_LABELS
     scores, bayes = first_scores, naive_bayes(fixed_counts)
-    for _ in range(_EM_ROUNDS if is_open.any() else 0):
+    for _ in range(em.n_rounds if is_open.any() else 0):
         proba = softmax(np.where(open_candidates, _EM_SHARPNESS * scores, -np.inf), axis=1)
         bayes = naive_bayes(fixed_counts + open_rows.T @ proba)
-        scores = _standardized(scores_of(open_rows, bayes) + _FIRST_GUESS_WEIGHT * first_scores)
+        scores = _standardized(scores_of(open_rows, bayes) + em.anchor * first_scores)
         before, labels = proba.argmax(axis=1), np.where(open_candidates, scores, -np.inf).argmax(1)
-        if np.count_nonzero(labels != before) <= _EM_TOLERANCE * X.shape[0]:
+        if np.count_nonzero(labels != before) <= em.tolerance * X.shape[0]:
             break
 
     a_class = int(np.count_nonzero(~is_open)) / candidates.shape[1]
@@ -128,7 +138,7 @@ def fit_weights(X: csr_array, examples: Examples) -> np.ndarray:
     weights = (0.8 - 0.6 * trust) * bayes + 0.7 * trust * first
     if not is_open.any():  # the second SVM would be the first again
         return scaled(weights + first if hints is None else weights)
-    scores = scores_of(open_rows, weights) + _FIRST_GUESS_WEIGHT * first_scores
+    scores = scores_of(open_rows, weights) + em.anchor * first_scores
     pseudo_members = candidates & ~is_open[:, np.newaxis]
     pseudo_members[is_open, np.where(open_candidates, scores, -np.inf).argmax(axis=1)] = True
     # A class that no document has taken still has its examples to learn from.
