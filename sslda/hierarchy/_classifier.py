@@ -43,7 +43,8 @@ class HierarchicalForestClassifier(PathClassifier):
     """Sort rows into a tree of categories, with random forests at its forks.
 
     Labels are paths such as ``"Games/Board/Chess"``. They may differ in depth, and one may be
-    the parent of another. Probabilities multiply down a path, and the best whole path wins.
+    the parent of another. Votes multiply down a path, are blended with simpler readings of the
+    table, and the best whole path wins.
 
     Parameters
     ----------
