@@ -30,6 +30,7 @@ def fit(X, model, y):
 
 def main() -> None:
     parser = parser_with_data(__doc__)
+    parser.add_argument("tables", nargs="*", default=["perplexity", "accuracy"])
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     vectorizer = CountVectorizer(min_df=5, stop_words="english")
@@ -42,38 +43,41 @@ def main() -> None:
     words = json.loads(existing(options.data / "pages" / "20news_seed_words.json").read_text())
     guidance = {"seed_words": words, "vocabulary": vectorizer.get_feature_names_out()}
 
-    def measure(train_on, kind=SemiSupervisedLDA):
-        """Return, by seed, the perplexity and seconds with no guidance, and the accuracy with."""
-        results = []
-        for seed in range(options.seeds):
-            plain = kind(N_TOPICS, use_labels=False, random_state=seed)
-            seconds = timed(train_on, plain, few)
-            guided = kind(len(words) + N_FREE_TOPICS, random_state=seed, **guidance)
-            train_on(guided, few)
-            top = guided.transform(test)[:, : len(words)].argmax(axis=1)
-            accuracy = np.mean(guided.topic_labels_[top] == truth)
-            results.append((plain.perplexity(test), seconds, accuracy))
-        return np.transpose(results)
+    def perplexity(train_on, kind, seed):
+        model = kind(N_TOPICS, use_labels=False, random_state=seed)
+        seconds = timed(train_on, model, few)
+        return model.perplexity(test), seconds
 
-    def report(name, results):
-        ratios, seconds = results[0] / whole[0].mean(), np.median(results[1])
-        print_row([name, span(ratios, 3), f"{seconds:.1f}", span(results[2], 2)])
+    def accuracy(train_on, kind, seed):
+        model = kind(len(words) + N_FREE_TOPICS, random_state=seed, **guidance)
+        seconds = timed(train_on, model, few)
+        top = model.transform(test)[:, : len(words)].argmax(axis=1)
+        return np.mean(model.topic_labels_[top] == truth), seconds
 
-    whole = measure(partial(fit, train))
-    print(f"{train.sum():,} tokens. The mean perplexity of fit is {whole[0].mean():.0f}.\n")
-    print_header("fitted by", "perplexity ÷ that of `fit`", "seconds", "accuracy")
-    report("`fit`", whole)
-    for n_batches in 5, 10, 20, 40, 100:
-        report(f"{n_batches} batches", measure(partial(stream, train, n_batches)))
-    report("40 batches, twice over", measure(partial(stream, train, 40, n_passes=2)))
-    report("10 batches, labels first", measure(partial(stream, train, 10, order="labels first")))
-    report("10 batches, sorted by class", measure(partial(stream, train, 10, order="as given")))
-    for n_workers, n_blocks in (2, 4), (2, 16), (8, 16):
-        with start_cluster(n_workers) as client:
-            results = measure(
-                partial(fit, in_blocks(client, train, n_blocks)), DaskSemiSupervisedLDA
-            )
-            report(f"{n_workers} workers, {n_blocks} partitions", results)
+    def rows(is_short):
+        yield "`fit`", partial(fit, train), SemiSupervisedLDA
+        streams = {
+            f"{n} batches": (n, {}) for n in ((10, 40) if is_short else (5, 10, 20, 40, 100))
+        }
+        if not is_short:
+            streams["40 batches, twice over"] = 40, {"n_passes": 2}
+        streams["10 batches, labels first"] = 10, {"order": "labels first"}
+        streams["10 batches, sorted by class"] = 10, {"order": "as given"}
+        for name, (n_batches, settings) in streams.items():
+            yield name, partial(stream, train, n_batches, **settings), SemiSupervisedLDA
+        for n_workers, n_blocks in [(2, 4)] if is_short else [(2, 4), (2, 16), (8, 16)]:
+            with start_cluster(n_workers) as client:
+                name = f"{n_workers} workers, {n_blocks} partitions"
+                yield name, partial(fit, in_blocks(client, train, n_blocks)), DaskSemiSupervisedLDA
+
+    for table in options.tables:
+        measure, unit = {"perplexity": perplexity, "accuracy": accuracy}[table], None
+        print_header("fitted by", table, "seconds")
+        for name, *how in rows(is_short=measure is accuracy):
+            figures, seconds = np.transpose([measure(*how, seed) for seed in range(options.seeds)])
+            unit = unit or (figures.mean() if measure is perplexity else 1)  # that of `fit`
+            print_row([name, span(figures / unit, 3), f"{np.median(seconds):.1f}"])
+        print()
 
 
 if __name__ == "__main__":
