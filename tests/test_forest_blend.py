@@ -46,6 +46,18 @@ def test_columns_are_found_by_name_in_any_order():
     assert forest().fit(table(X), y).score(table(new), truth) == top_column(new, truth)
 
 
+@pytest.mark.parametrize("layout", ["others between", "two a class"])
+def test_columns_are_found_in_the_order_of_an_ldas_topics(layout):
+    def table(X):
+        if layout == "two a class":
+            is_first = np.random.default_rng(0).random((len(X), 1)) < 0.5
+            return np.stack([X * is_first, X * ~is_first], axis=2).reshape(len(X), -1)
+        return np.insert(0.6 * X, [0, 5, 10, 15], 0.1, axis=1)
+
+    (X, y), (new, truth) = shares(4, 0), shares(100, 1)
+    assert forest().fit(table(X), y).score(table(new), truth) == top_column(new, truth)
+
+
 def test_proportions_in_another_order_are_learned():
     (X, y), (new, truth) = shares(20, 0), shares(100, 1)
     assert forest().fit(X[:, ::-1], y).score(new[:, ::-1], truth) > top_column(new, truth) - 0.03

@@ -102,6 +102,13 @@ def test_a_tree_of_seeds_gives_each_node_its_own_words(seed):
         assert set(words[node]) <= {own_word(node, number) for number in range(15)}
 
 
+@pytest.mark.filterwarnings("ignore:Some topics have left")  # "a" has no words of its own
+@pytest.mark.parametrize("seeds", [{"a/x": [0]}, {"a": [0, N_OWN]}], ids=["leaf", "inner node"])
+def test_seeds_for_some_classes_do_not_outweigh_the_labels_of_the_others(seeds):
+    y = few(4)
+    assert accuracy(lda(seed_words=seeds).fit(X, y)) > accuracy(lda().fit(X, y)) - 0.03
+
+
 def test_nothing_changes_without_seeds_and_labels():
     guided, unguided = (lda(5, infer_labels=on).fit(X) for on in (True, False))
     assert_same_fit(guided, unguided)

@@ -13,8 +13,9 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array, issparse
 from scipy.special import softmax
 
-from sslda._labels import NONE, LabelTree
+from sslda._labels import NONE
 from sslda._linear_svm import deviation_of, fit_margins, scores_of
+from sslda.hierarchy._named_columns import largest_of
 from sslda.hierarchy._stacking import deal_folds, fit_weights, sample_rows, weighted_sum
 
 SMALLEST_SCALE = 1e-30
@@ -32,8 +33,8 @@ _NAMED_ALONE = {"named": 2.0}
 _STANDARD_ERRORS = 2
 # With this many rows a class, it may even lose this much, for the sake of its probabilities.
 _ROWS_FOR_TOLERANCE, _TOLERATED_LOSS = 100, 0.015
-_FEWEST_TO_STACK = 20
-_LENIENCE = 0.5
+_FEWEST_TO_STACK = 20  # held-out rows
+_LENIENCE = 0.5  # the stack aims at accuracy, and is calibrated afterwards
 
 #: Given some rows, their classes' probabilities from forests on all the others.
 HeldOutVotes = Callable[[np.ndarray], np.ndarray]
@@ -86,18 +87,18 @@ def _or_one(scales: np.ndarray) -> np.ndarray:
 class _Plan(NamedTuple):
     """Which readings a table can afford. All folds have the same."""
 
-    by_design: csr_array | None
+    named: csr_array | None
     has_centroids: bool
     n_svm_rows: int
     seed: int
 
     @classmethod
-    def of(cls, X: Any, n_classes: int, by_design: csr_array | None, seed: int) -> Self:
+    def of(cls, X: Any, n_classes: int, named: csr_array | None, seed: int) -> Self:
         cells_a_row = 1 + X.size // X.shape[0]  # of a sparse table, those stored
         n_rows = _MOST_SVM_WORK // (cells_a_row * n_classes)
         if n_rows < min(X.shape[0], _FEWEST_SVM_ROWS_A_CLASS * n_classes):
             n_rows = 0
-        return cls(by_design, X.shape[1] * n_classes <= _MOST_WEIGHTS, n_rows, seed)
+        return cls(named, X.shape[1] * n_classes <= _MOST_WEIGHTS, n_rows, seed)
 
 
 class Readings(NamedTuple):
@@ -113,7 +114,7 @@ class Readings(NamedTuple):
     def fit(cls, X: Any, members: np.ndarray, weights: np.ndarray, plan: _Plan) -> Self:
         scaling = Scaling.of(X)
         linear: dict[str, np.ndarray] = {}
-        columns = {} if plan.by_design is None else {"named": plan.by_design}
+        columns = {} if plan.named is None else {"named": plan.named}
         if not plan.has_centroids:
             return cls(scaling, columns, linear)
         scaled, shares = scaling.transform(X), csr_array(members * weights[:, np.newaxis])
@@ -133,7 +134,7 @@ class Readings(NamedTuple):
         scaled = csr_array(self.scaling.transform(X))  # BLAS's last bits would vary with the batch
         scores = {name: scores_of(scaled, table) for name, table in self.linear.items()}
         for name, table in self.columns.items():
-            scores[name] = _largest(X, table, self.scaling.takes_roots)
+            scores[name] = largest_of(X, table, self.scaling.takes_roots)
         return scores
 
 
@@ -153,7 +154,7 @@ def fit_blend(
     X: Any,
     codes: np.ndarray,
     weights: np.ndarray,
-    by_design: csr_array | None,
+    named: csr_array | None,
     n_classes: int,
     held_out_votes: HeldOutVotes,
     seed: int,
@@ -162,7 +163,7 @@ def fit_blend(
     rows = np.flatnonzero(codes != NONE)
     weights = weights / weights[rows].max()
     weights /= weights[rows].mean()
-    plan = _Plan.of(X, n_classes, by_design, seed)
+    plan = _Plan.of(X, n_classes, named, seed)
 
     def learn(rows: np.ndarray) -> tuple[Readings, np.ndarray]:
         members = codes[rows, np.newaxis] == np.arange(n_classes)
@@ -250,39 +251,6 @@ def _beats_chance(scores: np.ndarray, codes: np.ndarray) -> bool:
     best = scores.argmax(axis=1)
     chance = np.bincount(codes, minlength=scores.shape[1])[best] / len(codes)
     return bool((best == codes).sum() - chance.sum() > np.sqrt(chance @ (1 - chance)))
-
-
-def columns_by_design(X: Any, names: np.ndarray | None, tree: LabelTree) -> csr_array | None:
-    """Return classes x columns, if columns bear the classes' names or are proportions.
-
-    A `SemiSupervisedLDA` has the topics of the leaves first, in sorted order.
-    """
-    labels = tree.nodes[tree.class_nodes].tolist()
-    code_of = {str(label): code for code, label in enumerate(labels)}
-    cells = [
-        (code, column)
-        for column, name in enumerate([] if names is None else names)
-        if (code := code_of.get(name, code_of.get(name.rpartition("#")[0]))) is not None
-    ]
-    if not cells:
-        leaves = np.flatnonzero(~np.isin(tree.class_nodes, tree.parents))
-        if len(leaves) > X.shape[1] or X.min() < 0 or not np.allclose(X.sum(axis=1), 1, atol=1e-3):
-            return None
-        cells = [(code, column) for column, code in enumerate(leaves.tolist())]
-    return csr_array((np.ones(len(cells)), np.transpose(cells)), (len(labels), X.shape[1]))
-
-
-def _largest(X: Any, columns: csr_array, are_shares: bool) -> np.ndarray:
-    """Score each class by its largest column. One that has none gets the row's lowest."""
-    table = X[:, columns.indices]
-    table = np.nan_to_num(table.toarray() if issparse(table) else table).astype(np.float64)
-    if are_shares:  # free topics take a different part of each row
-        table = np.maximum(table, 0)
-        table = np.sqrt(table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300))
-    scores = np.repeat(table.min(axis=1, keepdims=True), columns.shape[0], axis=1)
-    has_any = np.diff(columns.indptr) > 0
-    scores[:, has_any] = np.maximum.reduceat(table, columns.indptr[:-1][has_any], axis=1)
-    return scores
 
 
 def _other_scores(votes: np.ndarray, log_sizes: np.ndarray) -> dict[str, np.ndarray]:

@@ -26,9 +26,10 @@ from sslda._params import (
 from sslda._progress import with_progress
 from sslda._rows import count_rows, read_weights, take_rows
 from sslda._threads import Threads
-from sslda.hierarchy._blend import columns_by_design, fit_blend
+from sslda.hierarchy._blend import fit_blend
 from sslda.hierarchy._compact_forest import CompactForest
 from sslda.hierarchy._decisions import Decision, Steps
+from sslda.hierarchy._named_columns import find_columns
 from sslda.hierarchy._predictions import PathClassifier
 
 if TYPE_CHECKING:
@@ -153,7 +154,7 @@ class HierarchicalForestClassifier(PathClassifier):
         self._blend = None
         if wants_blend and len(seeds):
             votes = partial(self._held_out_votes, X, codes, given_weights, int(seeds[0]))
-            columns = columns_by_design(X, getattr(self, "feature_names_in_", None), tree)
+            columns = find_columns(X, getattr(self, "feature_names_in_", None), tree, codes)
             self._blend = fit_blend(X, codes, weights, columns, len(classes), votes, int(seeds[0]))
         self._keep_tree(tree, classes)
         return self

@@ -302,15 +302,20 @@ class SelfTraining(NamedTuple):
 def _find_examples(
     seed_scores: np.ndarray, candidates: np.ndarray, is_labelled: np.ndarray
 ) -> np.ndarray:
-    """Return documents x classes: each class's labelled documents, and its richest in seeds."""
+    """Return documents x classes: each class's labelled documents, or else its richest in seeds."""
     is_single = is_labelled & (candidates.sum(axis=1) == 1)
     members = candidates & is_single[:, np.newaxis]
     seed_scores = seed_scores * candidates
-    rows = np.flatnonzero(~is_single & seed_scores.any(axis=1))
+    # An ancestor's seeds alone speak for all its leaves alike, and so make an example of none.
+    is_best = (seed_scores > 0) & (seed_scores == seed_scores.max(axis=1, keepdims=True))
+    rows = np.flatnonzero(~is_single & (is_best.sum(axis=1) == 1))
     best = seed_scores[rows].argmax(axis=1)
-    for code, n_labelled in enumerate(members.sum(axis=0)):
+    # A class with more examples than the others would draw their documents too.
+    sizes = members.sum(axis=0)
+    n_wanted = min(_MOST_SEED_EXAMPLES, np.median(sizes[sizes > 0]) if sizes.any() else np.inf)
+    for code in np.flatnonzero(sizes == 0):
         seeded = rows[best == code]
-        n_taken = np.clip(_MOST_SEED_EXAMPLES - n_labelled, 0, (len(seeded) + 1) // 2)
+        n_taken = min(int(n_wanted), (len(seeded) + 1) // 2)
         richest_first = seeded[np.argsort(-seed_scores[seeded, code], kind="stable")]
         members[richest_first[:n_taken], code] = True
     # A class that only ever comes with others learns from those documents.

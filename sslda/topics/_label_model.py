@@ -135,6 +135,7 @@ def fit_weights(X: csr_array, examples: Examples) -> np.ndarray:
 
     a_class = int(np.count_nonzero(~is_open)) / candidates.shape[1]
     trust = a_class / (a_class + _LABELS_FOR_HALF_TRUST) if hints is None else 0
+    # These weights were chosen on training rows.
     weights = (0.8 - 0.6 * trust) * bayes + 0.7 * trust * first
     if not is_open.any():  # the second SVM would be the first again
         return scaled(weights + first if hints is None else weights)
