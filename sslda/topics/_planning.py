@@ -132,6 +132,7 @@ def plan_self_training(
     classes = Classes.of(_fitted_layout(lda), lda._seed_fates, len(stated.word_rules))
     rates = sampling_rates(rule_sizes, n_tokens, stated.n_named)
     is_lone = (rule_sizes == 1) & (stated.allowed[:, classes.first_topics].sum(axis=1) == 1)
+    is_lone &= rule_sizes.sum() > 1  # one row alone teaches a later classifier nothing
     earlier = None
     if goes_on and lda._label_model:
         earlier = Earlier(counts_of(lda._topics()), lda._label_model, stays=is_batch)
