@@ -29,7 +29,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         # Numba names cache files after the function and watches only the function's own file.
-        # A digest in the name makes an edit to a helper beside it count too.
+        # A digest in the name makes an edit to a helper beside it, or to the vector type, count.
         function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
         try:
             self._compiled: Any = numba.njit(function, cache=True, **_OPTIONS)
@@ -51,6 +51,7 @@ class Kernel:
 
 @functools.cache
 def _digest(folder: Path) -> str:
-    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+    vectors = [Path(__file__).parent / "_gibbs" / name for name in ("vector.py", "memory.py")]
+    sources = [Path(__file__), *vectors, *sorted(folder.glob("*.py"))]
     contents = b"".join(path.read_bytes() for path in sources if path.is_file())
     return hashlib.sha256(contents).hexdigest()[:12]

@@ -8,32 +8,45 @@ process, so that fits in concurrent threads would differ from run to run.
 import numpy as np
 from scipy.sparse import csr_array
 
+from sslda._gibbs.memory import aligned_zeros, load, prefetch, store
+from sslda._gibbs.vector import LANES, splat
 from sslda._jit import Kernel
 
 _MAX_PASSES = 30
-# The descent ends when a pass moves the duals by less than this share of their sum.
-_TOLERANCE = 0.02
-# Non-zero cells times columns in one kernel call, so that Ctrl-C is heard.
-_WORK_PER_CALL = 2**27
+TOLERANCE = 0.02
+# Non-zero cells in one kernel call, so that Ctrl-C is heard.
+_WORK_PER_CALL = 2**23
 
 
 def fit_margins(
-    X: csr_array, is_member: np.ndarray, seed: int, sample_weight: np.ndarray | None = None
+    X: csr_array,
+    is_member: np.ndarray,
+    seed: int,
+    sample_weight: np.ndarray | None = None,
+    tolerance: float = TOLERANCE,
 ) -> np.ndarray:
-    """Return (features + 1) x columns: the weights, then the intercepts. X is float32."""
+    """Return (features + 1) x columns: the weights, then the intercepts. X is float32.
+
+    The descent ends when a pass moves the duals by at most `tolerance` times their sum.
+    """
     n_rows, n_columns = is_member.shape
-    weights = np.zeros((X.shape[1] + 1, n_columns), np.float32)
-    duals = np.zeros((n_rows, n_columns), np.float32)
+    # A block of columns fills one vector, and its weights are few enough to stay in the cache.
+    members = [is_member[:, first : first + LANES].copy() for first in range(0, n_columns, LANES)]
+    duals = [np.zeros(block.shape, np.float32) for block in members]
+    weights = aligned_zeros((len(members), X.shape[1] + 1, LANES), np.float32)
     cells = X.indptr.astype(np.int64), X.indices.astype(np.uint32), X.data
     costs = np.ones(n_rows) if sample_weight is None else np.maximum(sample_weight, 1e-30)
-    n_calls = 1 + X.nnz * n_columns // _WORK_PER_CALL
     rng = np.random.default_rng(seed)
     for _ in range(_MAX_PASSES):
-        batches = np.array_split(rng.permutation(n_rows), n_calls)
-        moved = sum(_descend(rows, *cells, is_member, costs, duals, weights) for rows in batches)
-        if moved <= _TOLERANCE * duals.sum():
+        batches = np.array_split(rng.permutation(n_rows), 1 + X.nnz // _WORK_PER_CALL)
+        moved = sum(
+            _descend(rows, *cells, costs, *block)
+            for block in zip(members, duals, weights, strict=True)
+            for rows in batches
+        )
+        if moved <= tolerance * sum(block.sum() for block in duals):
             break
-    return weights
+    return np.hstack([w[:, : block.shape[1]] for w, block in zip(weights, members, strict=True)])
 
 
 @Kernel
@@ -42,38 +55,47 @@ def _descend(
     bounds: np.ndarray,
     features: np.ndarray,
     values: np.ndarray,
-    is_member: np.ndarray,
     costs: np.ndarray,
+    is_member: np.ndarray,
     duals: np.ndarray,
     weights: np.ndarray,
 ) -> float:
-    """Give each row its best duals in turn, and return how far they moved."""
-    n_columns = weights.shape[1]
-    scores, steps = np.empty(n_columns, np.float32), np.empty(n_columns, np.float32)
+    """Give each row its best duals in one block of columns, and return how far they moved."""
+    scores, steps = np.empty(LANES, np.float32), np.zeros(LANES, np.float32)
+    intercepts = (len(weights) - 1) * LANES
     moved = 0.0
-    for row in rows:
+    for turn, row in enumerate(rows):
+        # Rows come in random order, which the CPU cannot foresee.
+        coming = rows[min(turn + 1, len(rows) - 1)]
+        for ahead in range(bounds[coming], bounds[coming + 1], LANES):
+            prefetch(features, ahead)
+            prefetch(values, ahead)
+        cells = range(np.uint64(bounds[row]), np.uint64(bounds[row + 1]))
         slack = 0.5 / costs[row]  # 1 / 2C
         curvature = 1 + slack  # the intercept's feature is 1
-        for column in range(n_columns):
-            scores[column] = weights[-1, column]
-        for cell in range(bounds[row], bounds[row + 1]):
-            value, of_feature = values[cell], weights[features[cell]]
-            curvature += value * value
-            for column in range(n_columns):
-                scores[column] += value * of_feature[column]
+        sums = load(weights, intercepts)
+        for cell in cells:
+            curvature += values[cell] * values[cell]
+            sums = sums + splat(values[cell]) * load(weights, np.int64(features[cell]) * LANES)
+        store(scores, 0, sums)
 
-        for column in range(n_columns):
+        distance = 0.0
+        for column in range(is_member.shape[1]):
             sign = 1.0 if is_member[row, column] else -1.0
             slope = sign * scores[column] - 1 + slack * duals[row, column]
             change = max(-slope / curvature, -duals[row, column])
             duals[row, column] += change
             steps[column] = sign * change
-            weights[-1, column] += steps[column]
-            moved += abs(change)
-        for cell in range(bounds[row], bounds[row + 1]):
-            value, of_feature = values[cell], weights[features[cell]]
-            for column in range(n_columns):
-                of_feature[column] += value * steps[column]
+            distance += abs(change)
+        if distance == 0:  # the row is no support vector
+            continue
+
+        moved += distance
+        step = load(steps, 0)
+        store(weights, intercepts, load(weights, intercepts) + step)
+        for cell in cells:
+            at = np.int64(features[cell]) * LANES
+            store(weights, at, load(weights, at) + splat(values[cell]) * step)
     return moved
 
 

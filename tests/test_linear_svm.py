@@ -30,26 +30,27 @@ def linear_svc(X, is_member):
     return np.transpose([[*model.coef_[0], *model.intercept_] for model in models])
 
 
-@given(st.integers(1, 15), st.integers(1, 19), st.integers(0, 100))
+@given(st.integers(1, 15), st.integers(1, 16), st.integers(0, 100))
 def test_the_kernel_takes_the_same_steps_as_its_twin(n_rows, n_columns, seed):
     X, is_member = problem(n_rows, n_columns, seed)
     rng = np.random.default_rng(seed)
     costs = rng.uniform(0.2, 3, n_rows)
     orders = [rng.permutation(n_rows) for _ in range(3)]
-    weights, duals = np.zeros((31, n_columns), np.float32), np.zeros(is_member.shape, np.float32)
+    weights, duals = np.zeros((31, 16), np.float32), np.zeros(is_member.shape, np.float32)
     cells = X.indptr.astype(np.int64), X.indices.astype(np.uint32), X.data
     for rows in orders:
         before = duals.copy()
-        moved = margins._descend(rows, *cells, is_member, costs, duals, weights)
+        moved = margins._descend(rows, *cells, costs, is_member, duals, weights)
         assert moved == pytest.approx(np.abs(duals - before).sum(), abs=1e-4)
-    np.testing.assert_allclose(weights, naive.margins(X, is_member, costs, orders), atol=1e-4)
+    expected = naive.margins(X, is_member, costs, orders)
+    np.testing.assert_allclose(weights[:, :n_columns], expected, atol=1e-4)
 
 
-def test_it_converges_to_linear_svc(monkeypatch):
-    monkeypatch.setattr(margins, "_TOLERANCE", 1e-6)
+@pytest.mark.parametrize("n_columns", [3, 16, 35])
+def test_it_converges_to_linear_svc(n_columns, monkeypatch):
     monkeypatch.setattr(margins, "_MAX_PASSES", 1000)
-    X, is_member = problem(200, 3)
-    weights = margins.fit_margins(X, is_member, 0)
+    X, is_member = problem(200, n_columns)
+    weights = margins.fit_margins(X, is_member, 0, tolerance=1e-6)
     np.testing.assert_allclose(weights, linear_svc(X, is_member), atol=1e-3)
 
 
