@@ -129,6 +129,15 @@ def test_a_table_too_wide_for_linear_readings(monkeypatch):
     assert model.score(*signal(1)) > 0.9
 
 
+def test_forests_that_have_no_weight_are_not_asked():
+    X, y = shares(4, 0)
+    model = forest().fit(X, y)
+    assert "forest" not in model.blend_weights_
+    expected = model.predict_proba(X)
+    model.estimators_ = dict.fromkeys(model.estimators_)
+    np.testing.assert_array_equal(model.predict_proba(X), expected)
+
+
 def test_a_wrong_blend_is_refused():
     with pytest.raises(ValueError, match="blend must be 'auto' or True or False, not 'yes'"):
         forest(blend="yes").fit(*signal(0))

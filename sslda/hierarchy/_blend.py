@@ -144,7 +144,10 @@ class Blend(NamedTuple):
     weights: dict[str, float]
     log_sizes: np.ndarray
 
-    def predict_proba(self, X: Any, votes: np.ndarray) -> np.ndarray:
+    def predict_proba(self, X: Any, votes_of: Callable[[Any], np.ndarray]) -> np.ndarray:
+        """`votes_of` asks the forests, which is slow, so it is called only if they count."""
+        shape = X.shape[0], len(self.log_sizes)
+        votes = votes_of(X) if self.weights.get("forest") else np.zeros(shape)
         scores = self.readings.scores(X) | _other_scores(votes, self.log_sizes)
         logits = weighted_sum({name: scores[name] for name in self.weights}, self.weights)
         return softmax(np.where(np.isfinite(self.log_sizes), logits, -np.inf), axis=1)

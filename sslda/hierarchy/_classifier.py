@@ -278,11 +278,11 @@ class HierarchicalForestClassifier(PathClassifier):
             raise ValueError("X has 0 samples. Pass at least one row.")
         for start in range(0, n_rows, step):
             batch = take_rows(X, np.arange(start, min(start + step, n_rows)))
-            reach, ends = self._votes(batch)
-            if self._blend is not None:
-                ends = self._blend.predict_proba(batch, ends)
-                reach = np.minimum(ends @ self._tree.passes(), 1)
-            yield reach, ends
+            if self._blend is None:
+                yield self._votes(batch)
+            else:
+                ends = self._blend.predict_proba(batch, lambda rows: self._votes(rows)[1])
+                yield np.minimum(ends @ self._tree.passes(), 1), ends
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
         return {"estimator": RandomForestClassifier(self.n_estimators, n_jobs=self.n_jobs)}
