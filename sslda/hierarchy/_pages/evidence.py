@@ -20,6 +20,7 @@ from sslda.hierarchy._pages.topics import (
 from sslda.hierarchy._stacking import sample_rows
 from sslda.topics import SemiSupervisedLDA
 from sslda.topics._guidance import Hints
+from sslda.topics._pseudo_labels import batches
 
 # The weights before any labelled page moves them. All scores but "sizes" have a spread of 1.
 _USUAL_WEIGHTS = {
@@ -34,8 +35,8 @@ _USUAL_WEIGHTS = {
     "topics": 0.9,
     "sizes": 0.0,
 }
-# With seeds alone, the other models have learned from a few guessed pages, and the LDA from all.
-_SEEDS_ALONE_FACTOR, _SEEDS_ALONE_TOPICS_WEIGHT = 0.3, 2.0
+# With seeds alone, the other models learn from the LDA, so they add only what it cannot see.
+_SEEDS_ALONE_WEIGHTS = {"topics": 1.2, "headings": 0.4, "seeds": 0.05}
 _SHARES_WEIGHT = 0.2  # of an LDA that infers no labels
 _DAMPING = 2
 _PAGES_FOR_SPREADS = 1000
@@ -62,23 +63,23 @@ class Evidence:
         texts, pages = batch
         self.log_sizes = _log_sizes(sizes)
         self.scorers = LinearScorers(pages, codes, self._setting)
-        sample = sample_rows(np.arange(pages.n_rows), _PAGES_FOR_SPREADS)
-        scores = self.scorers.scores(pages.take(sample))
-        self.spreads = {name: deviation_of(table) for name, table in scores.items()}
         counts, _ = self._lda._fit(
             texts, self._setting.categories.labels(given), self._hints(self.scorers, pages)
         )
         self._topic_classes = topic_classes(self._lda, self._setting.categories)
+        if self._uses_pseudo_labels and (given == NONE).all():
+            self.scorers = LinearScorers(pages, self._pseudo_labels(counts, codes), self._setting)
+
+        sample = sample_rows(np.arange(pages.n_rows), _PAGES_FOR_SPREADS)
+        scores = self.scorers.scores(pages.take(sample))
+        self.spreads = {name: deviation_of(table) for name, table in scores.items()}
         self.spreads["topics"] = deviation_of(self._topic_scores(self._lda, counts[sample]))
         return counts
 
     def usual_weights(self, has_labels: bool) -> dict[str, float]:
-        if self._lda._label_model is None or "topics" in self._setting.excluded:
+        if not self._uses_pseudo_labels:
             return _USUAL_WEIGHTS | {"topics": _SHARES_WEIGHT}
-        if has_labels:
-            return _USUAL_WEIGHTS
-        others = {name: _SEEDS_ALONE_FACTOR * weight for name, weight in _USUAL_WEIGHTS.items()}
-        return others | {"topics": _SEEDS_ALONE_TOPICS_WEIGHT}
+        return _USUAL_WEIGHTS if has_labels else _USUAL_WEIGHTS | _SEEDS_ALONE_WEIGHTS
 
     def scores(self, pages: Features, reading: TopicReading) -> dict[str, np.ndarray]:
         topics = class_scores(self._lda, reading, self._topic_classes)
@@ -118,6 +119,17 @@ class Evidence:
         """Return a page's words, and what each adds to the topics' score for a class."""
         words, scores = class_word_scores(self._lda, page, self._topic_classes, code)
         return words, scores / self.spreads["topics"]
+
+    @property
+    def _uses_pseudo_labels(self) -> bool:
+        return self._lda._label_model is not None and "topics" not in self._setting.excluded
+
+    def _pseudo_labels(self, counts: csr_array, codes: np.ndarray) -> np.ndarray:
+        """Return the LDA's class for each page. A class that gets none keeps its `codes`."""
+        parts = batches(counts.shape[0], self._lda.n_components_)
+        best = [self._topic_scores(self._lda, counts[rows]).argmax(axis=1) for rows in parts]
+        labels = np.where(np.diff(counts.indptr) > 0, np.concatenate(best), NONE)
+        return np.where(np.isin(codes, [NONE, *np.unique(labels)]), labels, codes)
 
     def _hints(self, scorers: LinearScorers, pages: Features) -> Hints | None:
         """The LDA sees neither headings nor names, so it starts from what those say."""
