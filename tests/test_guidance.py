@@ -13,7 +13,7 @@ from samples import (
     seeds_of,
     topic_counts,
 )
-from scipy.sparse import csr_array
+from scipy.sparse import block_diag, csr_array
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
@@ -73,6 +73,25 @@ def test_topics_keep_their_names_where_they_would_not(seed):
     with pytest.warns(UserWarning, match="left their seeds.*Set infer_labels=True") as caught:
         unguided.fit(corpus(800, 0, styles=40)[0])
     assert len(caught) == 1
+
+
+def with_attachments(n_rows=3, n_words=8, count=500):
+    """Add a few very long documents, whose words no other has."""
+    return csr_array(block_diag([X, np.full((n_rows, n_words), count)]))
+
+
+@pytest.mark.parametrize("given", ["seeds", "labels"])
+def test_very_long_documents_of_no_class_go_to_a_free_topic(given):
+    y = np.append(few(4), [""] * 3) if given == "labels" else None
+    model = lda(5, seed_words=SEEDS if y is None else None).fit(with_attachments(), y)
+    assert max(max(model.top_words(10)[name]) for name in NAMES) < X.shape[1]
+
+
+def test_a_topic_that_long_documents_have_taken_over_is_reported():
+    with pytest.warns(UserWarning, match="left their seeds") as caught:
+        model = lda(seed_words=SEEDS).fit(with_attachments(n_words=12))
+    taken = [name for name in NAMES if min(model.top_words(4)[name]) >= X.shape[1]]
+    assert [name for name in NAMES if repr(name) in str(caught[0].message)] == taken
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,15 @@ import warnings
 from typing import Any
 
 import numpy as np
+from scipy.special import rel_entr
 
-from sslda._gibbs.inference import infer
 from sslda._gibbs.restrictions import Restrictions
 from sslda._labels import Label
 from sslda.topics._guidance import Guidance, Sample
 
-_FEWEST_DOCS, _MOST_DOCS = 20, 200
-# A topic must have at least these odds, over its usual ones, beside its seeds.
-_LEAST_ODDS_RATIO = 1.3
+_FEWEST_DOCS = 20
+# Of a topic's key words, so many must be commoner beside its seeds, by so many standard errors.
+_N_KEY_WORDS, _FEWEST_WITH_SEEDS, _LEAST_Z = 10, 2, 1.5
 _FEWEST_SWEEPS = 20  # before that, no topic has had the time to form
 _LEAST_COVERAGE = 1 / 3
 _MOST_NAMED = 5
@@ -26,7 +26,7 @@ def _seed_columns(lda: Any) -> dict[Label, list[int]]:
 
 
 def drifted_labels(lda: Any, stated: Restrictions, sample: Sample) -> list[Label]:
-    """Return the seed keys whose topics the seeds' own documents hardly prefer.
+    """Return the seed keys whose topics' key words hardly ever keep company with their seeds.
 
     A topic that has labelled documents is about those, so it is not judged.
     """
@@ -34,28 +34,35 @@ def drifted_labels(lda: Any, stated: Restrictions, sample: Sample) -> list[Label
         return []
     is_labelled = stated.allowed[np.setdiff1d(stated.doc_rules, [0])].any(axis=0)
     counts = sample.counts[sample.doc_rules == 0]  # a label may close the topic to a document
-    topics, by_label, drifted = lda._topics(), _seed_columns(lda), []
-    is_seed = np.zeros(counts.shape[1], bool)
-    is_seed[[column for columns in by_label.values() for column in columns]] = True
-    by_word = counts[:, is_seed].tocsc()
-
-    def mean_shares(rows: np.ndarray) -> np.ndarray:
-        docs = counts[rows[:: 1 + len(rows) // _MOST_DOCS]]
-        docs.data *= ~is_seed[docs.indices]  # they would vouch for their own topic
-        masses = docs.sum(axis=1)[:, np.newaxis] + lda.n_components_ * topics.alpha
-        with lda._threads() as threads:
-            tokens = np.maximum(infer(topics, docs, threads) * masses - topics.alpha, 0)
-        return (tokens / masses).sum(axis=0) / max((tokens / masses).sum(), 1e-12)
-
-    for label, columns in by_label.items():
-        rows = np.unique(by_word[:, np.cumsum(is_seed)[columns] - 1].indices)
-        others = np.setdiff1d(np.arange(counts.shape[0]), rows)
+    by_word, sizes, drifted = counts.tocsc(), np.diff(counts.indptr), []
+    corpus_rates = lda.components_.sum(axis=0) / lda._topic_totals.sum()
+    for label, seeds in _seed_columns(lda).items():
+        has_seed = by_word[:, seeds].sum(axis=1) > 0
         is_own = lda.topic_labels_.astype(str) == str(label)
-        if min(len(rows), len(others)) >= _FEWEST_DOCS and not is_labelled[is_own].any():
-            near, far = (mean_shares(each)[is_own].sum() for each in (rows, others))
-            if near * (1 - far) < _LEAST_ODDS_RATIO * far * (1 - near):
-                drifted.append(label)
+        n_fewer = min(np.count_nonzero(has_seed), np.count_nonzero(sizes[~has_seed]))
+        if n_fewer < _FEWEST_DOCS or is_labelled[is_own].any():
+            continue
+        # Key words add most to the divergence from the corpus, which common words do not.
+        rates = lda.components_[is_own].sum(axis=0) / lda._topic_totals[is_own].sum()
+        keyness = rel_entr(rates, corpus_rates)
+        of_seeds, keyness[seeds] = keyness[seeds].sum(), 0
+        key_words = np.argsort(-keyness, kind="stable")[:_N_KEY_WORDS]
+        if of_seeds >= keyness[key_words].sum():  # the topic is mostly its seeds
+            continue
+        uses = np.log1p(by_word[:, key_words].toarray())
+        if np.count_nonzero(_z_scores(uses, sizes, has_seed) > _LEAST_Z) < _FEWEST_WITH_SEEDS:
+            drifted.append(label)
     return drifted
+
+
+def _z_scores(uses: np.ndarray, sizes: np.ndarray, has_seed: np.ndarray) -> np.ndarray:
+    """Say how much more the seeds' documents use each word than their sizes explain.
+
+    The standard errors are robust ones (White, 1980), so that one odd document proves nothing.
+    """
+    residuals = uses - np.outer(sizes, uses.sum(axis=0) / sizes.sum())
+    terms = residuals * (has_seed - sizes[has_seed].sum() / sizes.sum())[:, np.newaxis]
+    return terms.sum(axis=0) / np.sqrt((terms**2).sum(axis=0) + 1e-12)
 
 
 def warn_of_drift(lda: Any, drifted: list[Label], guidance: Guidance | None) -> None:

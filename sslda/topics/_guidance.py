@@ -28,6 +28,8 @@ _FEWEST_FOR_THRESHOLDS = 5
 # Twice as many outliers as a class has by chance mean that the corpus has subjects without a name.
 # A free topic must then lead in each of them, by these odds.
 _MANY_OUTLIERS, _OUTLIER_ODDS = 2 * _OUTLIER_QUANTILE, 8
+# A document so many times the mean length can decide a topic's top words by itself.
+_GIANT_LENGTH = 10
 # Beside unlabelled documents, earlier topics weigh at most this share of a batch: their own
 # pseudo-labels may date from before most labels came.
 _MOST_HISTORY = 0.3
@@ -147,6 +149,7 @@ class Guidance(NamedTuple):
     #: The share of the documents that seeds and labels seem to speak of.
     coverage: float = 1.0
     has_other_subjects: bool = False
+    mean_length: float = np.inf
     common_words: tuple[CommonWords, ...] = ()
 
     def apply(self, counts: csr_array, restrictions: Restrictions) -> Restrictions:
@@ -160,7 +163,7 @@ class Guidance(NamedTuple):
         labels, first_labels = np.full((2, counts.shape[0]), -1, np.int32)
         candidates, doc_rules = restrictions.allowed[:, model.first_topics], restrictions.doc_rules
         is_open = (doc_rules == 0) | (candidates.sum(axis=1) > 1)[doc_rules]
-        open_rows = np.flatnonzero(is_open)
+        open_rows, lengths = np.flatnonzero(is_open), counts.sum(axis=1, dtype=np.int64)
         for batch in batches(len(open_rows), other):
             X = model.tf_idf.transform(counts[open_rows[batch]])
             has_words = np.diff(X.indptr) > 0
@@ -169,8 +172,12 @@ class Guidance(NamedTuple):
             labels[rows] = first_labels[rows] = best = scores.argmax(axis=1)
             if is_free.any() and self.prototypes:
                 is_typical, is_outlier = self.prototypes.compare(X)
-                is_typical = is_typical[np.arange(len(best)), best] | (doc_rules[rows] > 0)
-                is_outlier &= self.has_other_subjects
+                is_giant = lengths[rows] > _GIANT_LENGTH * self.mean_length
+                # Where examples are too few to tell what is typical, a giant is not trusted.
+                is_unsure = is_giant & np.isinf(self.prototypes.typical[best])
+                is_typical = is_typical[np.arange(len(best)), best] & ~is_unsure
+                is_typical |= doc_rules[rows] > 0
+                is_outlier = (is_outlier & self.has_other_subjects) | is_giant
                 first_labels[rows] = np.where(is_typical, best, other)
                 labels[rows] = np.select([is_typical, is_outlier], [best, other], -1)
 
@@ -203,7 +210,7 @@ class SelfTraining(NamedTuple):
     lone_rules: np.ndarray
     earlier: Earlier | None = None
 
-    def fit(self, sample: Sample) -> Guidance | None:
+    def fit(self, sample: Sample, is_rough: bool = False) -> Guidance | None:
         """Return None if no class has a label, a seed in some document, or a history."""
         classes, earlier, is_labelled = self.classes, self.earlier, sample.doc_rules > 0
         old = earlier.model if earlier and earlier.stays else None
@@ -223,8 +230,8 @@ class SelfTraining(NamedTuple):
         given = sample.hints if members.any() else self._earlier_hints(sample)
         hints = given.of([*compress(classes.labels, is_known)]) if given else None
         history = None if history is None else history[:, is_known]
-        weights = fit_weights(X, Examples(candidates, members, seeds[is_known], hints, history))
-        model = LabelModel(tf_idf, weights, classes.roles(is_known))
+        examples = Examples(candidates, members, seeds[is_known], hints, history)
+        model = LabelModel(tf_idf, fit_weights(X, examples, is_rough), classes.roles(is_known))
         if old and np.array_equal(old.roles, model.roles):
             model = model.averaged_with(old)
 
@@ -235,11 +242,13 @@ class SelfTraining(NamedTuple):
         is_named = is_labelled | seed_scores.any(axis=1)
         coverage = max(is_typical.any(axis=1).mean() / (1 - _TYPICAL_QUANTILE), is_named.mean())
         has_other_subjects = bool(np.mean(is_outlier & ~is_labelled) > _MANY_OUTLIERS)
-        return Guidance(model, prototypes, float(coverage), has_other_subjects)
+        lengths = sample.counts.sum(axis=1, dtype=np.int64)
+        mean_length = lengths.sum() / max(1, np.count_nonzero(lengths))
+        return Guidance(model, prototypes, float(coverage), has_other_subjects, float(mean_length))
 
     def fit_fold(self, sample: Sample) -> Guidance | None:
         """Learn without the earlier model, which may have seen the fold that is held out."""
-        return self._replace(earlier=None).fit(sample)
+        return self._replace(earlier=None).fit(sample, is_rough=True)
 
     def fit_with_common_words(self, sample: Sample) -> Guidance | None:
         """Also find the words that belong in the free topics, or in those of an inner node."""

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from sslda._linear_svm import deviation_of, fit_margins, scores_of
+from sslda._linear_svm import TOLERANCE, deviation_of, fit_margins, scores_of
 
 # Words of a single document are kept only in a vocabulary as small as this.
 _FEW_WORDS = 15_000
@@ -26,6 +26,8 @@ _SEEDS_WEIGHT = 0.5
 # With so many labels a class, trust has gone half of the way from naive Bayes to the first SVM.
 _LABELS_FOR_HALF_TRUST = 50
 _HINTED_SVM_WEIGHT = 0.3
+# On thousands of rows, half the passes give nearly the same classes. On a few they do not.
+_ROUGH_TOLERANCE, _ROWS_FOR_ROUGH = 0.15, 3000
 
 
 class _EM(NamedTuple):
@@ -87,8 +89,11 @@ class Examples(NamedTuple):
     history: np.ndarray | None
 
 
-def fit_weights(X: csr_array, examples: Examples) -> np.ndarray:
-    """Return the weights for classes that each have a member or a history."""
+def fit_weights(X: csr_array, examples: Examples, is_rough: bool) -> np.ndarray:
+    """Return the weights for classes that each have a member or a history.
+
+    A rough model stops its SVMs sooner, which is enough for one that is not kept.
+    """
     candidates, members, seeds, hints, history = examples
     sample = X[:: 1 + X.shape[0] // _ROWS_FOR_VARIANCE]
 
@@ -100,7 +105,8 @@ def fit_weights(X: csr_array, examples: Examples) -> np.ndarray:
         if not is_member.any(axis=0).all():  # in a batch, it would learn that some never come
             return np.zeros((X.shape[1] + 1, is_member.shape[1]), np.float32)
         rows = np.flatnonzero(is_member.any(axis=1))
-        return scaled(fit_margins(X[rows], is_member[rows], seed=0))
+        tolerance = _ROUGH_TOLERANCE if is_rough and len(rows) >= _ROWS_FOR_ROUGH else TOLERANCE
+        return scaled(fit_margins(X[rows], is_member[rows], seed=0, tolerance=tolerance))
 
     def naive_bayes(counts: np.ndarray) -> np.ndarray:
         weights = scaled(_log_ratios(counts))
