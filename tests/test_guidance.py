@@ -13,7 +13,7 @@ from samples import (
     seeds_of,
     topic_counts,
 )
-from scipy.sparse import block_diag, csr_array
+from scipy.sparse import block_diag, csr_array, vstack
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
@@ -87,9 +87,16 @@ def test_very_long_documents_of_no_class_go_to_a_free_topic(given):
     assert max(max(model.top_words(10)[name]) for name in NAMES) < X.shape[1]
 
 
+def test_very_long_documents_of_a_class_stay_in_its_topic():
+    long = np.flatnonzero(TRUTH == "b/y")[-60:].reshape(3, 20)
+    counts = vstack([X, csr_array([X[rows].sum(axis=0) for rows in long])], format="csr")
+    model = lda(5).fit(counts, np.append(few(4), [""] * 3))
+    assert model.doc_topic_[-3:, 3].min() > 0.25  # under a third of the words are the class's own
+
+
 def test_a_topic_that_long_documents_have_taken_over_is_reported():
     with pytest.warns(UserWarning, match="left their seeds") as caught:
-        model = lda(seed_words=SEEDS).fit(with_attachments(n_words=12))
+        model = lda(seed_words=SEEDS).fit(with_attachments(n_words=16))
     taken = [name for name in NAMES if min(model.top_words(4)[name]) >= X.shape[1]]
     assert [name for name in NAMES if repr(name) in str(caught[0].message)] == taken
 

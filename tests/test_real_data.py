@@ -107,3 +107,24 @@ def test_five_class_names_keep_their_topics(read_pages, n_components):
         assert not any({"writes", "article"} & set(words[top]) for top in set(tops))
         with pytest.warns(UserWarning, match="left their seeds.*Set infer_labels=True"):
             lda.set_params(n_components=None, infer_labels=False).fit(texts)
+
+
+def test_encoded_attachments_stay_out_of_the_named_topics(read_pages):
+    texts, paths = read_pages("20news", "train")
+    lda = SemiSupervisedLDA(22, random_state=0).fit(texts, keep_labels(paths, 4))
+    with_code = [name for name, words in lda.top_words(10).items() if "g9v" in words]
+    assert with_code in (["topic20"], ["topic21"])
+
+
+@pytest.mark.filterwarnings("error:Some topics have left")
+@pytest.mark.parametrize("first", range(5))
+def test_a_few_short_texts_are_no_sign_of_drift(read_pages, first):
+    texts, _ = read_pages("agnews", "train")
+    seeds = {
+        "Business": ["stocks", "market", "profit"],
+        "Sports": ["football", "coach", "league"],
+        "Technology": ["software", "internet", "space"],
+        "World": ["minister", "troops", "government"],
+    }
+    lda = SemiSupervisedLDA(6, seed_words=seeds, random_state=0).fit(texts[first::10])
+    assert {"game", "team", "season"} & set(lda.top_words(10)["Sports"])

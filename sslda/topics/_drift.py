@@ -11,11 +11,13 @@ from sslda._labels import Label
 from sslda.topics._guidance import Guidance, Sample
 
 _FEWEST_DOCS = 20
-# Of a topic's key words, so many must be commoner beside its seeds, by so many standard errors.
-_N_KEY_WORDS, _FEWEST_WITH_SEEDS, _LEAST_Z = 10, 2, 1.5
+# A topic's key words must be so much commoner beside its seeds, give or take a standard error.
+_N_KEY_WORDS, _LEAST_RATE_RATIO = 20, 1.25
+_MOST_APART = 0.6  # the share of them that may never occur there
 _FEWEST_SWEEPS = 20  # before that, no topic has had the time to form
 _LEAST_COVERAGE = 1 / 3
 _MOST_NAMED = 5
+_FREE_TOPICS_ADVISED = 2
 
 
 def _seed_columns(lda: Any) -> dict[Label, list[int]]:
@@ -26,7 +28,7 @@ def _seed_columns(lda: Any) -> dict[Label, list[int]]:
 
 
 def drifted_labels(lda: Any, stated: Restrictions, sample: Sample) -> list[Label]:
-    """Return the seed keys whose topics' key words hardly ever keep company with their seeds.
+    """Return the seed keys whose topics' key words are hardly commoner beside their seeds.
 
     A topic that has labelled documents is about those, so it is not judged.
     """
@@ -49,27 +51,30 @@ def drifted_labels(lda: Any, stated: Restrictions, sample: Sample) -> list[Label
         key_words = np.argsort(-keyness, kind="stable")[:_N_KEY_WORDS]
         if of_seeds >= keyness[key_words].sum():  # the topic is mostly its seeds
             continue
-        uses = np.log1p(by_word[:, key_words].toarray())
-        if np.count_nonzero(_z_scores(uses, sizes, has_seed) > _LEAST_Z) < _FEWEST_WITH_SEEDS:
+        table = by_word[:, key_words].astype(np.float64).log1p()
+        log_lifts = np.maximum(keyness[key_words], 0) / rates[key_words]
+        uses = table @ log_lifts
+        near, error = _rate_of(uses[has_seed], sizes[has_seed])
+        far, _ = _rate_of(uses[~has_seed], sizes[~has_seed])
+        # The words of a few long documents weigh little in those rates, but can top the topic.
+        is_taken_over = np.mean(has_seed @ table == 0) > _MOST_APART
+        if is_taken_over or near + error < _LEAST_RATE_RATIO * far:
             drifted.append(label)
     return drifted
 
 
-def _z_scores(uses: np.ndarray, sizes: np.ndarray, has_seed: np.ndarray) -> np.ndarray:
-    """Say how much more the seeds' documents use each word than their sizes explain.
-
-    The standard errors are robust ones (White, 1980), so that one odd document proves nothing.
-    """
-    residuals = uses - np.outer(sizes, uses.sum(axis=0) / sizes.sum())
-    terms = residuals * (has_seed - sizes[has_seed].sum() / sizes.sum())[:, np.newaxis]
-    return terms.sum(axis=0) / np.sqrt((terms**2).sum(axis=0) + 1e-12)
+def _rate_of(uses: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
+    """Return the ratio of two sums over documents, and its standard error."""
+    rate = uses.sum() / sizes.sum()
+    return rate, np.sqrt(((uses - rate * sizes) ** 2).sum()) / sizes.sum()
 
 
 def warn_of_drift(lda: Any, drifted: list[Label], guidance: Guidance | None) -> None:
     """Say in one warning what is wrong with the named topics, if anything."""
     lines = []
     coverage = guidance.coverage if guidance and lda._seed_fates else 1
-    if coverage < _LEAST_COVERAGE and all(lda.topic_labels_ != ""):
+    has_free = any(lda.topic_labels_ == "")
+    if coverage < _LEAST_COVERAGE and not has_free:
         lines.append(
             f"The seeds cover only about {coverage:.0%} of the documents, and with no free topic "
             f"the named ones must take the rest too. Raise n_components well above "
@@ -80,9 +85,11 @@ def warn_of_drift(lda: Any, drifted: list[Label], guidance: Guidance | None) -> 
         shown = [f"{label!r} ({', '.join(map(str, top_words[str(label)]))})" for label in drifted]
         more = f" and {len(shown) - _MOST_NAMED} more" if len(shown) > _MOST_NAMED else ""
         advice = "Give" if lda.infer_labels else "Set infer_labels=True, or give"
+        n_advised = lda.n_components_ + _FREE_TOPICS_ADVISED
         lines.append(
             f"Some topics have left their seeds: {', '.join(shown[:_MOST_NAMED])}{more}. {advice} "
             "them seeds that are specific to their subject, or label a few documents."
+            + ("" if has_free else f" Free topics help too: set n_components={n_advised}.")
         )
     if lines:
         warnings.warn("\n".join(lines), UserWarning, stacklevel=2)

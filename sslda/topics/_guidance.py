@@ -29,7 +29,7 @@ _FEWEST_FOR_THRESHOLDS = 5
 # A free topic must then lead in each of them, by these odds.
 _MANY_OUTLIERS, _OUTLIER_ODDS = 2 * _OUTLIER_QUANTILE, 8
 # A document so many times the mean length can decide a topic's top words by itself.
-_GIANT_LENGTH = 10
+_LONG_OVER_MEAN = 10
 # Beside unlabelled documents, earlier topics weigh at most this share of a batch: their own
 # pseudo-labels may date from before most labels came.
 _MOST_HISTORY = 0.3
@@ -139,6 +139,10 @@ class Prototypes(NamedTuple):
         similarities = (X @ self.centroids).toarray() - (X @ self.mean)[:, np.newaxis]
         return similarities >= self.typical, (similarities < self.outlying).all(axis=1) & ~has_seed
 
+    def is_unlike_corpus(self, X: csr_array) -> np.ndarray:
+        """Say which documents are less like the mean document than the average one is."""
+        return _without(X, self.is_seed) @ self.mean < (self.mean**2).sum()
+
 
 class Guidance(NamedTuple):
     """All that is needed to guide any part of the training corpus."""
@@ -172,12 +176,11 @@ class Guidance(NamedTuple):
             labels[rows] = first_labels[rows] = best = scores.argmax(axis=1)
             if is_free.any() and self.prototypes:
                 is_typical, is_outlier = self.prototypes.compare(X)
-                is_giant = lengths[rows] > _GIANT_LENGTH * self.mean_length
-                # Where examples are too few to tell what is typical, a giant is not trusted.
-                is_unsure = is_giant & np.isinf(self.prototypes.typical[best])
-                is_typical = is_typical[np.arange(len(best)), best] & ~is_unsure
+                is_long = lengths[rows] > _LONG_OVER_MEAN * self.mean_length
+                is_junk = is_long & self.prototypes.is_unlike_corpus(X)
+                is_typical = is_typical[np.arange(len(best)), best] & ~is_junk
                 is_typical |= doc_rules[rows] > 0
-                is_outlier = (is_outlier & self.has_other_subjects) | is_giant
+                is_outlier = (is_outlier & self.has_other_subjects) | is_junk
                 first_labels[rows] = np.where(is_typical, best, other)
                 labels[rows] = np.select([is_typical, is_outlier], [best, other], -1)
 
