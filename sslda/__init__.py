@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from sslda import datasets, diagnostics, metrics, model_selection, plot, text
     from sslda._labels import join_levels
     from sslda._storage import load, save
-    from sslda.hierarchy import HierarchicalForestClassifier, PageClassifier
+    from sslda.hierarchy import HierarchicalForestClassifier
+    from sslda.pages import PageClassifier
     from sslda.quality import QUALITY_DIMENSIONS, QualityForestClassifier, QualityIndexes
     from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
@@ -37,11 +38,11 @@ __all__ = [
 # Each is imported when it is first used: a topic model need not wait for forests and readers.
 _SUBMODULES = [
     *["dask", "datasets", "diagnostics", "hierarchy", "metrics", "model_selection"],
-    *["plot", "quality", "text", "topics"],
+    *["pages", "plot", "quality", "text", "topics"],
 ]
 _HOMES = {
     "HierarchicalForestClassifier": "hierarchy",
-    "PageClassifier": "hierarchy",
+    "PageClassifier": "pages",
     "QUALITY_DIMENSIONS": "quality",
     "QualityForestClassifier": "quality",
     "QualityIndexes": "quality",

@@ -8,8 +8,7 @@ process, so that fits in concurrent threads would differ from run to run.
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda._gibbs.memory import aligned_zeros, load, prefetch, store
-from sslda._gibbs.vector import LANES, splat
+from sslda._gibbs import LANES, aligned_zeros, load, prefetch, splat, store
 from sslda._jit import Kernel
 
 _MAX_PASSES = 30

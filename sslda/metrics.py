@@ -17,8 +17,7 @@ import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from sslda._labels import NONE, read_labels, split_path
-from sslda._params import check_integer
-from sslda._rows import read_weights
+from sslda._validation import check_integer, read_weights
 
 __all__ = [
     "accuracy_per_layer",

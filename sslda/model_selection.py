@@ -12,8 +12,7 @@ from sklearn.utils import check_random_state, indexable
 from sklearn.utils.parallel import Parallel, delayed
 
 from sslda._labels import NONE, check_one_label_a_row, read_labels
-from sslda._params import check_choice, check_integer
-from sslda._rows import count_rows, take_rows
+from sslda._validation import check_choice, check_integer, count_rows, take_rows
 
 __all__ = ["SemiSupervisedKFold", "cross_val_predict"]
 

@@ -12,9 +12,9 @@ from sslda.datasets import load_api_docs
 
 # A part imports only from itself and from those before it.
 ORDER = [
-    *["_atomic", "_jit", "_threads", "_gibbs", "_linear_svm"],
-    *["_params", "_progress", "_rows", "_labels", "metrics", "model_selection"],
-    *["text", "topics", "hierarchy", "quality", "datasets"],
+    *["_atomic", "_decoding", "_jit", "_parallel", "_gibbs", "_linear_svm", "_trees"],
+    *["_validation", "_labels", "metrics", "model_selection"],
+    *["text", "topics", "hierarchy", "pages", "quality", "datasets"],
     *["diagnostics", "plot", "dask", "_storage"],
     *["__init__", "cli", "__main__"],
 ]
@@ -36,6 +36,7 @@ def test_imports_point_one_way_and_use_public_names(module):
     for library, *names in imports_of(module):
         if library == "sslda":
             assert names == ["__version__"] or ORDER.index(names[0]) <= ORDER.index(part)
+            assert names[0] == part or len(names) <= 2, "import it from the folder's __init__"
         if library == "sklearn":
             assert ORDER.index(part) > ORDER.index("_gibbs")
             assert not any(name.startswith("_") for name in names)

@@ -18,7 +18,7 @@ from sslda._gibbs.schedule import Schedule
 from sslda._gibbs.sparse import SparseCounts
 from sslda._gibbs.tokens import UNASSIGNED, place_tokens
 from sslda._gibbs.vector import padded
-from sslda._threads import Threads
+from sslda._parallel import Threads
 
 # Tokens times topics in one kernel call: about a tenth of a second, so that Ctrl-C is heard.
 _WORK_PER_CALL = 2**29

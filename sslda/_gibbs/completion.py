@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from sslda._gibbs.inference import Topics, infer, row_batches
 from sslda._gibbs.random import random_bits
 from sslda._jit import Kernel, inlined
-from sslda._threads import Threads
+from sslda._parallel import Threads
 
 
 def log_likelihood_per_token(topics: Topics, counts: csr_array, threads: Threads) -> float:

@@ -21,7 +21,7 @@ from sslda._gibbs.guidance import Guide
 from sslda._gibbs.inference import Topics
 from sslda._gibbs.restrictions import Restrictions
 from sslda._gibbs.tokens import UNASSIGNED
-from sslda._threads import Threads
+from sslda._parallel import Threads
 
 _FEWEST_FOLDS, _MOST_FOLDS = 8, 32
 _GUIDED_FOLDS = 5  # each learns its guide again

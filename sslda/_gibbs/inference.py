@@ -17,7 +17,7 @@ from sslda._gibbs.restrictions import as_masks
 from sslda._gibbs.schedule import cut_rows
 from sslda._gibbs.vector import LANES, at_least_zero, splat, total
 from sslda._jit import Kernel, lean
-from sslda._threads import Threads
+from sslda._parallel import Threads
 
 _MAX_PASSES = 50
 # A document is done when a pass moves less than this share of its tokens.

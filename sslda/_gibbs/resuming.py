@@ -11,7 +11,7 @@ from sslda._gibbs.chain import Chain
 from sslda._gibbs.inference import Topics
 from sslda._gibbs.limits import MAX_TOKENS
 from sslda._gibbs.restrictions import Restrictions
-from sslda._threads import Threads
+from sslda._parallel import Threads
 
 _SWEEPS_TO_PLACE = 20
 

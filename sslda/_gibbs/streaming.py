@@ -16,7 +16,7 @@ from sslda._gibbs.evidence import Evidence
 from sslda._gibbs.limits import MIN_PRIOR
 from sslda._gibbs.resuming import Job, start_under
 from sslda._gibbs.training import Training
-from sslda._threads import Threads
+from sslda._parallel import Threads
 
 _BURN_IN_SHARE = 0.2
 _SWEEPS_BETWEEN_SAMPLES = 5

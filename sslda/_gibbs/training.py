@@ -6,7 +6,7 @@ from typing import Protocol
 
 from sslda._gibbs.chain import Chain
 from sslda._gibbs.evidence import Evidence
-from sslda._threads import Threads
+from sslda._parallel import Threads
 
 # Gains are averaged over this many evaluations, so that one unlucky dip does not end a fit.
 _WINDOW = 3

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from sslda._atomic import replacing
-from sslda._gibbs.limits import memory_limit
+from sslda._gibbs import memory_limit
 from sslda._storage.rules import Damaged
 
 MAX_DOCUMENT_BYTES = 2**28

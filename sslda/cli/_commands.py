@@ -21,8 +21,7 @@ from sslda.cli._messages import say
 from sslda.cli._models import set_throughout
 from sslda.cli._output import write_tables
 from sslda.cli._reading import naming_rows, no_rows, reader_options, wanted_rows
-from sslda.diagnostics import node_report, topic_table
-from sslda.diagnostics._estimators import separator_of, steps_of
+from sslda.diagnostics import node_report, separator_of, steps_of, topic_table
 from sslda.quality import QualityForestClassifier
 
 

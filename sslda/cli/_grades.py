@@ -12,8 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sslda.cli._models import to_last_step
 from sslda.cli._reading import find_column
 from sslda.datasets import iter_articles, read_articles
-from sslda.diagnostics import layer_report
-from sslda.diagnostics._estimators import steps_of
+from sslda.diagnostics import layer_report, steps_of
 from sslda.quality import QualityForestClassifier, QualityIndexes
 
 NOUN = "articles"

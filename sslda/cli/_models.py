@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from sslda.diagnostics._estimators import steps_of
-from sslda.hierarchy._predictions import PathClassifier
+from sslda.diagnostics import steps_of
+from sslda.hierarchy import PathClassifier
 
 
 def to_last_step(model: Any, X: Any) -> tuple[Any, Any]:

@@ -8,10 +8,9 @@ import pandas as pd
 
 from sslda.cli._models import predict_with_confidence, to_last_step
 from sslda.datasets import iter_pages, read_pages, read_seed_words
-from sslda.diagnostics import layer_report
-from sslda.diagnostics._estimators import separator_of
-from sslda.hierarchy import PageClassifier
-from sslda.text._page_kind import is_binary
+from sslda.diagnostics import layer_report, separator_of
+from sslda.pages import PageClassifier
+from sslda.text import is_binary
 
 NOUN = "pages"
 read_all, read_batches = read_pages, iter_pages

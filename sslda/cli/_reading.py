@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from sslda.datasets._files.cells import name_key
+from sslda.datasets import name_key
 
 
 def reader_options(options: Namespace, separator: str | None) -> dict[str, Any]:

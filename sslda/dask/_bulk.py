@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from sslda._rows import count_rows
+from sslda._validation import count_rows
 from sslda.dask._client import current_client, ship
 from sslda.dask._partitions import first_rows, is_frame, naming_partition, partitions_of
-from sslda.text._documents import materialize
+from sslda.text import materialize
 
 
 def predict(estimator: Any, X: Any, *, method: str = "predict") -> Any:

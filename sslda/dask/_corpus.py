@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import clone
 
-from sslda._gibbs.resuming import fingerprint
-from sslda._rows import count_rows
+from sslda._gibbs import fingerprint
+from sslda._validation import count_rows
 from sslda.dask._client import ship
 from sslda.dask._partitions import first_rows, naming_partition, partitions_of
 from sslda.dask._tree import merge
@@ -20,9 +20,15 @@ from sslda.dask._vocabulary import (
     count_all_words,
     tally_words,
 )
-from sslda.topics._corpus import read_new_counts, read_training_corpus, unfitted_vectorizer
-from sslda.topics._counting import select_words
-from sslda.topics._input import as_counts, as_documents, materialize
+from sslda.topics import (
+    as_counts,
+    as_documents,
+    materialize,
+    read_new_counts,
+    read_training_corpus,
+    select_words,
+    unfitted_vectorizer,
+)
 
 
 class Summary(NamedTuple):

@@ -8,20 +8,26 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda._gibbs.chain import as_topics
-from sslda._gibbs.restrictions import Restrictions
-from sslda._gibbs.resuming import counts_of, fingerprint
+from sslda._gibbs import Restrictions, as_topics, counts_of, fingerprint
 from sslda.dask._client import require_client, ship
 from sslda.dask._corpus import read_corpus
 from sslda.dask._guidance import count_rules, on_sample, sample_partitions
 from sslda.dask._labels import ClusterLabels
 from sslda.dask._sampler import ClusterSampler
 from sslda.dask._shard import Setup
-from sslda.topics._checkpoints import Checkpoint
-from sslda.topics._drift import drifted_labels, warn_of_drift
-from sslda.topics._guidance import Sample, SelfTraining, sampling_rates
-from sslda.topics._planning import plan_rules, plan_self_training, plan_topics, plan_training
-from sslda.topics._sampling import run_sweeps
+from sslda.topics import (
+    Checkpoint,
+    Sample,
+    SelfTraining,
+    drifted_labels,
+    plan_rules,
+    plan_self_training,
+    plan_topics,
+    plan_training,
+    run_sweeps,
+    sampling_rates,
+    warn_of_drift,
+)
 
 
 def fit_on_cluster(

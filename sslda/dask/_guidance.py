@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from sslda._gibbs.restrictions import starts_of
+from sslda._gibbs import starts_of
 from sslda.dask._corpus import Corpus
-from sslda.topics._guidance import Sample
-from sslda.topics._input import as_counts
+from sslda.topics import Sample, as_counts
 
 
 def count_rules(client: Any, corpus: Corpus, doc_rules: list[list[Any]], n_rules: int) -> Any:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
-from sslda._gibbs.restrictions import starts_of
+from sslda._gibbs import starts_of
 from sslda._labels import Label, check_one_label_a_row
 from sslda.dask._client import ship
 from sslda.dask._partitions import is_collection, naming_partition, partitions_of
-from sslda.topics._planning import read_any_labels
+from sslda.topics import read_any_labels
 
 
 class _Coded(NamedTuple):

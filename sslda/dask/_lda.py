@@ -6,14 +6,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sslda._rows import count_rows
+from sslda._validation import count_rows
 from sslda.dask._bulk import as_delayed, collect, learn_result, transform
 from sslda.dask._fitting import fit_on_cluster
 from sslda.dask._partitions import is_collection, is_frame, naming_partition, partitions_of
-from sslda.text._documents import materialize
-from sslda.topics import SemiSupervisedLDA
-from sslda.topics._corpus import read_new_counts
-from sslda.topics._model import TopicModel
+from sslda.text import materialize
+from sslda.topics import SemiSupervisedLDA, TopicModel, read_new_counts
 
 
 class DaskSemiSupervisedLDA(SemiSupervisedLDA):

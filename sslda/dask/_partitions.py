@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import hstack, issparse
 
-from sslda._rows import count_rows, take_rows
+from sslda._validation import count_rows, take_rows
 
 
 def is_collection(X: Any) -> bool:

@@ -7,12 +7,11 @@ from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
-from sslda._gibbs.evidence import DocTallies, Evidence
-from sslda._gibbs.training import Training
+from sslda._gibbs import DocTallies, Evidence, Training
 from sslda.dask._corpus import Corpus
 from sslda.dask._shard import Setup, ShardLost
 from sslda.dask._team import Team
-from sslda.topics._guidance import SelfTraining
+from sslda.topics import SelfTraining
 
 _Result = TypeVar("_Result")
 

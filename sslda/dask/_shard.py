@@ -12,18 +12,22 @@ from weakref import WeakValueDictionary
 import numpy as np
 from scipy.sparse import coo_array, csr_array, vstack
 
-from sslda._gibbs.chain import Chain
-from sslda._gibbs.changes import Changes, link_to
-from sslda._gibbs.cross_fitting import CrossFitting, FoldPlan
-from sslda._gibbs.evidence import DocTallies
-from sslda._gibbs.limits import check_fits
-from sslda._gibbs.restrictions import Restrictions
-from sslda._gibbs.resuming import Job, fingerprint, place_under
-from sslda._threads import Threads
+from sslda._gibbs import (
+    Chain,
+    Changes,
+    CrossFitting,
+    DocTallies,
+    FoldPlan,
+    Job,
+    Restrictions,
+    check_fits,
+    fingerprint,
+    link_to,
+    place_under,
+)
+from sslda._parallel import Threads
 from sslda.dask._guidance import join_rules
-from sslda.topics._guidance import Guidance, Sample
-from sslda.topics._input import as_counts
-from sslda.topics._pseudo_labels import infer_with
+from sslda.topics import Guidance, Sample, as_counts, infer_with
 
 _SHARDS: WeakValueDictionary[str, "Shard"] = WeakValueDictionary()
 

@@ -9,17 +9,14 @@ from uuid import uuid4
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda._gibbs.changes import add_changes
-from sslda._gibbs.cross_fitting import FoldPlan
-from sslda._gibbs.evidence import DocTallies
-from sslda._gibbs.restrictions import starts_of
-from sslda._progress import with_progress
+from sslda._gibbs import DocTallies, FoldPlan, add_changes, starts_of
+from sslda._parallel import with_progress
 from sslda.dask._client import ship
 from sslda.dask._corpus import Corpus
 from sslda.dask._guidance import on_sample
 from sslda.dask._shard import Setup, Shard, ShardLost, step
 from sslda.dask._tree import merge_others
-from sslda.topics._guidance import SelfTraining
+from sslda.topics import SelfTraining
 
 _SECONDS_BETWEEN_ROLL_CALLS = 0.5
 

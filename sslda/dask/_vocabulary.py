@@ -8,8 +8,7 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-from sslda.topics._corpus import vectorize
-from sslda.topics._counting import NO_PRUNING, document_range, fit_and_count
+from sslda.topics import NO_PRUNING, document_range, fit_and_count, vectorize
 
 
 class WordCounts(NamedTuple):

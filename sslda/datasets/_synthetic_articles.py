@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
-from sslda._params import check_integer, check_real
+from sslda._validation import check_integer, check_real
 from sslda.datasets._api_docs import load_api_docs
 
 _GRADES = ["Stub", "Start", "C", "B", "GA", "FA"]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from sslda._params import check_integer
+from sslda._validation import check_integer
 from sslda.diagnostics._models import (
     Documents,
     find_lda,
@@ -16,8 +16,7 @@ from sslda.diagnostics._models import (
     infer_proportions,
     read_documents,
 )
-from sslda.text._page_kind import is_binary
-from sslda.text._page_text import read_page
+from sslda.text import is_binary, read_page
 from sslda.topics import SemiSupervisedLDA
 
 _ENOUGH_TOKENS = 20

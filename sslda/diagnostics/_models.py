@@ -9,13 +9,10 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from sslda.diagnostics._estimators import steps_of
-from sslda.hierarchy import PageClassifier
-from sslda.quality import QualityForestClassifier
-from sslda.quality._table import _as_texts, find_text
-from sslda.text._cleaning import read_pages
-from sslda.text._documents import as_documents, materialize
-from sslda.topics import SemiSupervisedLDA, TopicCoverage
-from sslda.topics._corpus import read_new_counts
+from sslda.pages import PageClassifier
+from sslda.quality import QualityForestClassifier, as_texts, find_text
+from sslda.text import as_documents, materialize, read_pages
+from sslda.topics import SemiSupervisedLDA, TopicCoverage, read_new_counts
 
 
 class Route(NamedTuple):
@@ -133,7 +130,7 @@ def _texts_or_none(X: Any) -> list[Any] | None:
 def _text_column(X: Any) -> list[Any]:
     """Return the texts of a table of indexes. The texts alone will do as well."""
     name = find_text(getattr(X, "columns", []))
-    texts = _texts_or_none(X) if name is None else _as_texts(X[name])
+    texts = _texts_or_none(X) if name is None else as_texts(X[name])
     if texts is None:
         raise ValueError("X has no column named 'text'. Pass the table that the model grades.")
     return texts

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from sslda._labels import NONE, LabelTree, read_labels
-from sslda._rows import read_weights
+from sslda._validation import read_weights
 from sslda.metrics import _compare
-from sslda.text._documents import materialize
+from sslda.text import materialize
 
 
 def layer_report(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sslda._params import check_integer
+from sslda._validation import check_integer
 from sslda.diagnostics._models import (
     find_lda,
     find_route,
@@ -15,10 +15,8 @@ from sslda.diagnostics._models import (
     infer_proportions,
     read_documents,
 )
-from sslda.hierarchy import PageClassifier
-from sslda.hierarchy._pages.cues import CleanSeeds
-from sslda.topics import SemiSupervisedLDA
-from sslda.topics._seeds import _Matcher
+from sslda.pages import CleanSeeds, PageClassifier
+from sslda.topics import SeedMatcher, SemiSupervisedLDA
 
 # A word's share is taken as if it had this many more, in no topic, or rare words would win by luck.
 _DOUBT_IN_TOKENS = 5
@@ -108,7 +106,7 @@ def _usability_test(model: Any) -> Callable[[int], bool]:
     A stem may be stemmed again, and a stop word of one language may be a word of another.
     """
     steps, lda = find_route(model)
-    matcher = _Matcher(lda.components_.shape[1], lda.vocabulary_, lda.vectorizer_)
+    matcher = SeedMatcher(lda.components_.shape[1], lda.vocabulary_, lda.vectorizer_)
     cleaners = [step.cleaner_ for step in steps if isinstance(step, PageClassifier)]
 
     def is_usable(column: int) -> bool:

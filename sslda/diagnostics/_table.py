@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sslda._params import check_integer
+from sslda._validation import check_integer
 from sslda.diagnostics._coherence import Cooccurrence, sliding_windows
 from sslda.diagnostics._models import Documents, find_lda, find_route, find_words, read_documents
 from sslda.diagnostics._words import rank_words, seed_columns, topic_sizes

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sslda._params import check_integer, check_real
+from sslda._validation import check_integer, check_real
 from sslda.diagnostics._models import find_lda, find_words
 from sslda.topics import SemiSupervisedLDA
 

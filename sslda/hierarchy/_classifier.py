@@ -14,20 +14,21 @@ from sklearn.utils import Tags, check_random_state, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sslda._labels import NONE, LabelTree, read_target
-from sslda._params import (
+from sslda._parallel import Threads, with_progress
+from sslda._trees import CompactForest
+from sslda._validation import (
     check_choice,
     check_classifier,
     check_integer,
     check_real,
     clone_with_seed,
+    count_rows,
     count_threads,
+    read_weights,
+    take_rows,
     warn_if_trees_ignored,
 )
-from sslda._progress import with_progress
-from sslda._rows import count_rows, read_weights, take_rows
-from sslda._threads import Threads
 from sslda.hierarchy._blend import fit_blend
-from sslda.hierarchy._compact_forest import CompactForest
 from sslda.hierarchy._decisions import Decision, Steps
 from sslda.hierarchy._named_columns import find_columns
 from sslda.hierarchy._predictions import PathClassifier

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sslda._labels import NONE, LabelTree
-from sslda._params import EstimatorWithParts, check_real
+from sslda._validation import EstimatorWithParts, check_real
 from sslda.metrics import path_accuracy_score
 
 if TYPE_CHECKING:

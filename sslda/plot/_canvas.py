@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sslda._params import check_integer
+from sslda._validation import check_integer
 from sslda.plot._extras import import_pyplot
 from sslda.plot._lettering import Lettering
 

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sslda._labels import Path, split_path
-from sslda._params import check_integer
-from sslda._rows import count_rows
-from sslda.diagnostics import node_report
-from sslda.diagnostics._estimators import grades_of, separator_of, unwrap
+from sslda._validation import check_integer, count_rows
+from sslda.diagnostics import grades_of, node_report, separator_of, unwrap
 from sslda.plot._canvas import (
     GREY,
     PALE_BLUE,
@@ -24,7 +22,7 @@ from sslda.plot._lettering import Lettering
 from sslda.plot._paths import ancestry, join_path, read_root, sort_labels
 from sslda.plot._tree_drawing import Box, TreeDrawing
 from sslda.plot._tree_layout import grow_branches
-from sslda.text._documents import materialize
+from sslda.text import materialize
 
 # Lengths are in points.
 _USUAL_ROOM = np.array([800, 480])

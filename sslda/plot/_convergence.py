@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sslda.diagnostics._models import find_lda
+from sslda.diagnostics import find_lda
 from sslda.plot._canvas import add_legend, axes_or_new, tidy
 from sslda.plot._lettering import Lettering
 

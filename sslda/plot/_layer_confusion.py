@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from sslda._labels import NONE, Path, read_labels, split_path
-from sslda._params import check_integer
-from sslda._rows import read_weights
-from sslda.diagnostics._estimators import grades_of, separator_of
+from sslda._validation import check_integer, read_weights
+from sslda.diagnostics import grades_of, separator_of
 from sslda.metrics import accuracy_per_layer
 from sslda.plot._canvas import GREY, add_notes, axes_or_new, pick_largest, size_in_points
 from sslda.plot._lettering import Lettering
 from sslda.plot._paths import join_path, read_root, sort_labels
-from sslda.text._documents import materialize
+from sslda.text import materialize
 
 # Lengths are in points.
 _FONT_SIZE = 9

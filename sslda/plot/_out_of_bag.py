@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from sslda.diagnostics._estimators import find_grader
+from sslda.diagnostics import find_grader
 from sslda.plot._canvas import (
     add_legend,
     add_notes,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sslda._labels import Path, read_labels, split_path
-from sslda.quality._grades import order_of_categories, rank_grades
+from sslda.quality import order_of_categories, rank_grades
 
 
 def sort_labels(labels: Iterable[Any], y_true: Any, order: Any, separator: str | None) -> list[Any]:

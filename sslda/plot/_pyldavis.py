@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import squareform
 from scipy.special import entr
 
-from sslda.diagnostics._models import find_lda, find_words, infer_proportions, read_documents
+from sslda.diagnostics import find_lda, find_words, infer_proportions, read_documents
 from sslda.plot._extras import import_extra
 
 

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import pandas as pd
 
-from sslda._params import check_choice, check_integer
-from sslda.diagnostics._estimators import find_grader
+from sslda._validation import check_choice, check_integer
+from sslda.diagnostics import find_grader
 from sslda.plot._canvas import BLUE, GREY, PALE_BLUE, add_notes, axes_or_new, tidy
 from sslda.plot._lettering import Lettering
 

@@ -9,10 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sslda._params import check_integer
-from sslda.diagnostics import topic_words
-from sslda.diagnostics._models import find_lda
-from sslda.diagnostics._words import topic_sizes
+from sslda._validation import check_integer
+from sslda.diagnostics import find_lda, topic_sizes, topic_words
 from sslda.plot._canvas import (
     GREY,
     PALE_BLUE,

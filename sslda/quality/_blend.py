@@ -8,7 +8,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import QuantileTransformer
 
-from sslda.hierarchy._trees import add_votes, from_sklearn, join
+from sslda._trees import add_votes, from_sklearn, join
 
 # On fewer rows a forest alone was as good. Boosting grows a tree a class in every round.
 _FEWEST_ROWS, _MOST_CLASSES = 500, 12

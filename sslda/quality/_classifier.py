@@ -9,7 +9,8 @@ from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslda._labels import NONE, check_one_label_a_row, read_labels, read_target
-from sslda._params import (
+from sslda._parallel import Threads
+from sslda._validation import (
     EstimatorWithParts,
     check_choice,
     check_classifier,
@@ -18,7 +19,6 @@ from sslda._params import (
     count_threads,
     warn_if_trees_ignored,
 )
-from sslda._threads import Threads
 from sslda.metrics import path_accuracy_score
 from sslda.quality._blend import Blend, is_worth_blending
 from sslda.quality._diagnostics import ForestDiagnostics

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sslda._threads import Threads
+from sslda._parallel import Threads
 from sslda.quality._dimensions import dimension_of
 from sslda.quality._out_of_bag import OutOfBag, has_bags, measure_out_of_bag
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from math import nan
 
+from sslda.quality._markup.article import CITATION
 from sslda.quality._profile import Profile
-from sslda.text._article import CITATION
 
 Measure = Callable[[Profile], float]
 

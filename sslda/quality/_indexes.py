@@ -9,16 +9,17 @@ from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from sslda._params import check_choice, count_threads
-from sslda._progress import with_progress
+from sslda._decoding import decode
+from sslda._parallel import with_progress
+from sslda._validation import check_choice, count_threads
 from sslda.quality._dimensions import PAPER_INDEXES
 from sslda.quality._extended import MEASURES
 from sslda.quality._history import as_utc
+from sslda.quality._markup.detection import looks_like_html
+from sslda.quality._markup.html import read_html
+from sslda.quality._markup.wikitext import read_wikitext
 from sslda.quality._metadata import as_table, name_row, read_metadata, read_namespaces
 from sslda.quality._profile import Profile
-from sslda.text._html import read_html
-from sslda.text._markup import decode, looks_like_html
-from sslda.text._wikitext import read_wikitext
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from sslda._jit import Kernel, inlined
-from sslda._threads import Threads
-from sslda.hierarchy._trees import LEAF, Trees, add_votes, from_sklearn
+from sslda._parallel import Threads
+from sslda._trees import LEAF, Trees, add_votes, from_sklearn
 
 _TREES_PER_BATCH = 32
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from itertools import chain
 
-from sslda.text._article import CITATION, Article
-from sslda.text._words import is_chinese, segment
+from sslda.quality._markup.article import CITATION, Article
+from sslda.text import is_chinese, segment
 
 _APPENDIX = re.compile(
     r"(?:notes and |references and )?(?:references?|(?:foot)?notes?)|citations|sources|bibliography"

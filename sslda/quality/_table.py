@@ -48,7 +48,7 @@ def read_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, l
     numbers = check_array(
         numbers, dtype=np.float32, ensure_all_finite="allow-nan", ensure_min_features=0
     )
-    return numbers, None if text is None else _as_texts(X[text])
+    return numbers, None if text is None else as_texts(X[text])
 
 
 def _as_numbers(column: Any, name: Any) -> np.ndarray:
@@ -72,7 +72,7 @@ def _as_numbers(column: Any, name: Any) -> np.ndarray:
     return numbers
 
 
-def _as_texts(column: Any) -> list[str]:
+def as_texts(column: Any) -> list[str]:
     # A CSV file gives an empty text back as NaN.
     texts = ["" if is_missing(text) else text for text in column]
     for row, text in enumerate(texts):

@@ -9,8 +9,8 @@ from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from sslda._params import count_threads
-from sslda._progress import with_progress
+from sslda._parallel import with_progress
+from sslda._validation import count_threads
 from sslda.text._documents import as_documents, materialize
 from sslda.text._languages import LANGUAGES, OTHER
 from sslda.text._page_kind import is_binary

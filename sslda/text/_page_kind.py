@@ -2,8 +2,7 @@
 
 import re
 
-from sslda.text._charset import HTTP_HEADERS
-from sslda.text._markup import BYTE_ORDER_MARKS
+from sslda._decoding import BYTE_ORDER_MARKS, HTTP_HEADERS
 
 _START = 1024  # characters
 # These formats may begin with text. Any other gives itself away by its control characters.

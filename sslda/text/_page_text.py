@@ -9,8 +9,8 @@ import re
 import warnings
 from typing import NamedTuple
 
+from sslda._decoding import decode
 from sslda.text._html_parser import Node, holds_nodes, parse, select
-from sslda.text._markup import decode
 from sslda.text._page_kind import html_in, is_binary
 
 MAX_LENGTH = 10_000_000

@@ -13,7 +13,7 @@ import numpy as np
 
 from sslda import __version__
 from sslda._atomic import check_writable, replacing
-from sslda._gibbs.training import Training
+from sslda._gibbs import Training
 
 _State = TypeVar("_State")
 

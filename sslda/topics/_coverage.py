@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sslda._params import EstimatorWithParts, check_choice, check_integer, count_threads
-from sslda._threads import Threads
+from sslda._parallel import Threads
+from sslda._validation import EstimatorWithParts, check_choice, check_integer, count_threads
 from sslda.topics._corpus import read_new_counts
 from sslda.topics._keywords import document_keywords, inverse_document_frequencies, topic_keywords
 from sslda.topics._lda import SemiSupervisedLDA

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import rel_entr
 
-from sslda._gibbs.restrictions import Restrictions
+from sslda._gibbs import Restrictions
 from sslda._labels import Label
 from sslda.topics._guidance import Guidance, Sample
 

@@ -7,15 +7,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda._gibbs.guidance import OWN, RIVAL, CommonWords, Guide
-from sslda._gibbs.restrictions import Restrictions
+from sslda._gibbs import OWN, RIVAL, CommonWords, Guide, Restrictions
 from sslda._labels import Label
 from sslda._linear_svm import scores_of
 from sslda.topics._common_words import ClassWords
 from sslda.topics._label_model import Examples, TfIdf, fit_weights, unit_rows
 from sslda.topics._pseudo_labels import LabelModel, batches
 from sslda.topics._restrictions import TopicLayout
-from sslda.topics._seeds import SeedFate
+from sslda.topics._seeds import SeedMatch
 
 # The label model learns from a sample of about so many tokens, and so many rows times classes.
 _SAMPLE_TOKENS, _SAMPLE_CELLS = 2**24, 2**24
@@ -83,7 +82,7 @@ class Classes(NamedTuple):
     seeds: csr_array  # classes x words
 
     @classmethod
-    def of(cls, layout: TopicLayout, fates: list[SeedFate], n_words: int) -> Self:
+    def of(cls, layout: TopicLayout, fates: list[SeedMatch], n_words: int) -> Self:
         under = {label: layout.topics_under(label) for label in layout.named}
         labels = [label for label in layout.named if under[label] == [*layout.topics_of(label)]]
         own = np.zeros((len(labels), layout.n_topics), bool)

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array, issparse
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
-from sslda._gibbs.limits import MAX_TOKENS
-from sslda.text._documents import as_documents, materialize
+from sslda._gibbs import MAX_TOKENS
+from sslda.text import as_documents, materialize
 
 __all__ = ["as_counts", "as_documents", "as_words", "materialize"]
 

@@ -11,11 +11,9 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from sslda._gibbs.cross_fitting import CrossFitting
-from sslda._gibbs.limits import MAX_PRIOR, MIN_PRIOR, check_fits
-from sslda._gibbs.resuming import Job
+from sslda._gibbs import MAX_PRIOR, MIN_PRIOR, CrossFitting, Job, check_fits
 from sslda._labels import check_separator
-from sslda._params import check_choice, check_integer, check_real, count_threads
+from sslda._validation import check_choice, check_integer, check_real, count_threads
 from sslda.topics._checkpoints import check_folder
 from sslda.topics._corpus import default_vectorizer, read_new_counts, read_training_corpus
 from sslda.topics._drift import drifted_labels, warn_of_drift

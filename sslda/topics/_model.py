@@ -7,14 +7,12 @@ from scipy.sparse import csr_array
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sslda._gibbs.completion import log_likelihood_per_token
-from sslda._gibbs.inference import Topics
-from sslda._gibbs.training import Training
-from sslda._params import EstimatorWithParts, check_integer, count_threads
-from sslda._threads import Threads
+from sslda._gibbs import Topics, Training, log_likelihood_per_token
+from sslda._parallel import Threads
+from sslda._validation import EstimatorWithParts, check_integer, count_threads
 from sslda.topics._corpus import read_new_counts
 from sslda.topics._pseudo_labels import LabelModel, infer_with
-from sslda.topics._seeds import SeedFate, report_seeds
+from sslda.topics._seeds import SeedMatch, report_seeds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +25,7 @@ class TopicModel(TransformerMixin, EstimatorWithParts):
     topic_names_: np.ndarray
     vocabulary_: Any
     vectorizer_: Any
-    _seed_fates: list[SeedFate]
+    _seed_fates: list[SeedMatch]
     _label_model: LabelModel | None
     _doc_topic_counts: csr_array | None = None
 

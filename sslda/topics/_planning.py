@@ -7,14 +7,11 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from sklearn.utils import check_random_state
 
-from sslda._gibbs.limits import check_countable
-from sslda._gibbs.restrictions import Restrictions
-from sslda._gibbs.resuming import Job, counts_of
-from sslda._gibbs.training import Training
+from sslda._gibbs import Job, Restrictions, Training, check_countable, counts_of
 from sslda._labels import Label, check_one_label_a_row, read_label_sets
 from sslda.topics._guidance import Classes, Earlier, SelfTraining, sampling_rates
 from sslda.topics._restrictions import TopicLayout, name_topics, restrict
-from sslda.topics._seeds import SeedFate, add_batch, match_seeds, read_seeds, warn_of_seeds
+from sslda.topics._seeds import SeedMatch, add_batch, match_seeds, read_seeds, warn_of_seeds
 
 
 class LabelSets(NamedTuple):
@@ -87,8 +84,8 @@ def _fitted_layout(lda: Any) -> TopicLayout:
     return TopicLayout(named, lda.separator, lda.n_components_, lda.topics_per_label)
 
 
-def _check_same_topics(lda: Any, layout: TopicLayout, fates: list[SeedFate]) -> None:
-    def seeded(fates: list[SeedFate]) -> list[tuple[Label, Any, list[int]]]:
+def _check_same_topics(lda: Any, layout: TopicLayout, fates: list[SeedMatch]) -> None:
+    def seeded(fates: list[SeedMatch]) -> list[tuple[Label, Any, list[int]]]:
         return [(fate.label, fate.seed, fate.columns) for fate in fates]
 
     is_hard = lda.seed_mode == "hard" and any(fate.columns for fate in fates)

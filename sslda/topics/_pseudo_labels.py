@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda._gibbs.guidance import OWN, RIVAL, Boosts
-from sslda._gibbs.inference import Topics, infer
+from sslda._gibbs import OWN, RIVAL, Boosts, Topics, infer
 from sslda._linear_svm import scores_of
-from sslda._threads import Threads
+from sslda._parallel import Threads
 from sslda.topics._label_model import TfIdf
 
 _CELLS_PER_BATCH = 2**22

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array
 
-from sslda._gibbs.limits import MAX_TOKENS
-from sslda._gibbs.restrictions import Restrictions
+from sslda._gibbs import MAX_TOKENS, Restrictions
 from sslda._labels import Label, Path, split_path
-from sslda.topics._seeds import SeedFate
+from sslda.topics._seeds import SeedMatch
 
 _DEFAULT_TOPICS = 10
 
@@ -118,7 +117,7 @@ def _folded(path: Path) -> str:
     return re.sub(r"[\s/\\.:>|_-]", "", "".join(path)).casefold()
 
 
-def _topics_by_column(layout: TopicLayout, fates: Iterable[SeedFate]) -> dict[int, frozenset[int]]:
+def _topics_by_column(layout: TopicLayout, fates: Iterable[SeedMatch]) -> dict[int, frozenset[int]]:
     """Return the topics that each seeded word is a seed of."""
     topics: dict[int, frozenset[int]] = defaultdict(frozenset)
     for fate in fates:

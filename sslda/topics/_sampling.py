@@ -5,12 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sslda._gibbs.chain import Chain, as_topics
-from sslda._gibbs.cross_fitting import CrossFitting
-from sslda._gibbs.resuming import Job, Snapshot, counts_of, place_under
-from sslda._gibbs.streaming import FIRST_BATCH_EFFORT, Batch
-from sslda._gibbs.training import ChainSampler, Sampler, Training
-from sslda._progress import with_progress
+from sslda._gibbs import (
+    FIRST_BATCH_EFFORT,
+    Batch,
+    Chain,
+    ChainSampler,
+    CrossFitting,
+    Job,
+    Sampler,
+    Snapshot,
+    Training,
+    as_topics,
+    counts_of,
+    place_under,
+)
+from sslda._parallel import with_progress
 from sslda.topics._checkpoints import Checkpoint
 from sslda.topics._guidance import Guidance, Hints, Sample, SelfTraining
 from sslda.topics._planning import plan_self_training, plan_training

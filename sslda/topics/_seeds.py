@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Seed = str | int
 
 
-class SeedFate(NamedTuple):
+class SeedMatch(NamedTuple):
     """What became of one seed."""
 
     label: Label
@@ -80,9 +80,9 @@ def match_seeds(
     word_totals: np.ndarray,
     words: np.ndarray | None,
     vectorizer: Any,
-) -> list[SeedFate]:
+) -> list[SeedMatch]:
     """Find every seed's columns."""
-    matcher = _Matcher(len(word_totals), words, vectorizer)
+    matcher = SeedMatcher(len(word_totals), words, vectorizer)
     fates = []
     for label, group in seeds.items():
         for seed in group:
@@ -90,11 +90,11 @@ def match_seeds(
             n_tokens = int(word_totals[columns].sum())
             if columns and not n_tokens:
                 reason = "in the vocabulary, but in no training document"
-            fates.append(SeedFate(label, seed, columns, n_tokens, reason))
+            fates.append(SeedMatch(label, seed, columns, n_tokens, reason))
     return fates
 
 
-def warn_of_seeds(fates: Iterable[SeedFate]) -> None:
+def warn_of_seeds(fates: Iterable[SeedMatch]) -> None:
     """Warn once of all that are lost or changed."""
     lines = [f"  {fate.seed!r} ({fate.label}): {fate.reason}" for fate in fates if fate.reason]
     if lines:
@@ -102,7 +102,7 @@ def warn_of_seeds(fates: Iterable[SeedFate]) -> None:
         warnings.warn("\n".join([heading, *lines]), UserWarning, stacklevel=2)
 
 
-def add_batch(earlier: list[SeedFate], batch: list[SeedFate]) -> list[SeedFate]:
+def add_batch(earlier: list[SeedMatch], batch: list[SeedMatch]) -> list[SeedMatch]:
     """Return what has become of the same seeds in all batches so far."""
     return [
         (old if old.n_tokens else new)._replace(n_tokens=old.n_tokens + new.n_tokens)
@@ -110,7 +110,7 @@ def add_batch(earlier: list[SeedFate], batch: list[SeedFate]) -> list[SeedFate]:
     ]
 
 
-def report_seeds(fates: list[SeedFate], words: np.ndarray | None) -> "pd.DataFrame":
+def report_seeds(fates: list[SeedMatch], words: np.ndarray | None) -> "pd.DataFrame":
     """Return a table with one row a seed."""
     import pandas as pd
 
@@ -129,7 +129,7 @@ def report_seeds(fates: list[SeedFate], words: np.ndarray | None) -> "pd.DataFra
     return pd.DataFrame(rows, columns=columns, dtype=object).astype({"count": np.int64})
 
 
-class _Matcher:
+class SeedMatcher:
     def __init__(self, n_columns: int, words: np.ndarray | None, vectorizer: Any) -> None:
         self._n_columns = n_columns
         self._words = words

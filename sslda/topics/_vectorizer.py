@@ -4,8 +4,7 @@ import re
 
 from sklearn.feature_extraction.text import CountVectorizer
 
-from sslda.text._languages import stop_words_of
-from sslda.text._words import segment
+from sslda.text import segment, stop_words_of
 
 # Starts with a letter, or years and figures would crowd out a topic's words.
 _WORD = re.compile(r"\b[^\W\d_]\w+")

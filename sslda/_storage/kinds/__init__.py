@@ -1,7 +1,7 @@
 """Every class that a file may hold. Together with the tags, this is the format."""
 
 from sslda._storage.kinds import foreign, hierarchy, pages, quality, stored_forest, topics
-from sslda.topics._vectorizer import split_words
+from sslda.topics import split_words
 
 MAX_DEPTH = 50
 

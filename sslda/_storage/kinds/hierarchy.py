@@ -24,11 +24,15 @@ from sslda._storage.rules import (
     sparse,
     table,
 )
-from sslda.hierarchy import HierarchicalForestClassifier
-from sslda.hierarchy._blend import SMALLEST_SCALE, Blend, Readings, Scaling
-from sslda.hierarchy._compact_forest import CompactForest
-from sslda.hierarchy._decisions import Steps
-from sslda.hierarchy._trees import LEAF, Trees
+from sslda._trees import LEAF, CompactForest, Trees
+from sslda.hierarchy import (
+    SMALLEST_SCALE,
+    Blend,
+    HierarchicalForestClassifier,
+    Readings,
+    Scaling,
+    Steps,
+)
 
 
 def _walks_end(trees: Trees, sizes: Sizes) -> None:

@@ -23,18 +23,23 @@ from sslda._storage.rules import (
     require,
     sparse,
 )
-from sslda.hierarchy import HierarchicalForestClassifier, PageClassifier
-from sslda.hierarchy._pages import parts
-from sslda.hierarchy._pages.blended import BlendedModel
-from sslda.hierarchy._pages.cues import CleanSeeds
-from sslda.hierarchy._pages.evidence import Evidence
-from sslda.hierarchy._pages.extra import ExtraFeatures
-from sslda.hierarchy._pages.features import Features, WordSpace
-from sslda.hierarchy._pages.paper import PaperModel
-from sslda.hierarchy._pages.reading import PageReader
-from sslda.hierarchy._pages.scorers import LinearScorers, Setting
-from sslda.hierarchy._pages.stack import ForestOpinion
-from sslda.hierarchy._pages.target import Categories
+from sslda.hierarchy import HierarchicalForestClassifier
+from sslda.pages import (
+    Categories,
+    CleanSeeds,
+    Evidence,
+    ExtraFeatures,
+    Features,
+    ForestOpinion,
+    LinearScorers,
+    PageClassifier,
+    PageReader,
+    PaperModel,
+    Setting,
+    StackedModel,
+    WordSpace,
+    parts,
+)
 from sslda.text import TextCleaner
 
 _WEIGHTS = each(number(), kind=dict)
@@ -166,7 +171,7 @@ _OPINION = Kind(
 )
 _BLENDED = Kind(
     "BlendedModel",
-    BlendedModel,
+    StackedModel,
     {
         "_setting": _SETTING.rule,
         "_space": _SPACE.rule,

@@ -19,10 +19,7 @@ from sslda._storage.rules import (
     plus,
     table,
 )
-from sslda.quality import QualityForestClassifier, QualityIndexes
-from sslda.quality._blend import Blend
-from sslda.quality._classifier import _DefaultForest
-from sslda.quality._out_of_bag import OutOfBag
+from sslda.quality import Blend, OutOfBag, QualityForestClassifier, QualityIndexes, _DefaultForest
 from sslda.topics import TopicCoverage
 
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sslda._storage.kind import EstimatorKind, Unstorable
 from sslda._storage.kinds.hierarchy import COMPACT_FOREST
 from sslda._storage.rules import require
-from sslda.hierarchy._compact_forest import CompactForest
+from sslda._trees import CompactForest
 
 FORESTS = RandomForestClassifier, ExtraTreesClassifier
 

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sslda._gibbs.guidance import OWN, RIVAL
-from sslda._gibbs.limits import MAX_PRIOR, MIN_PRIOR
+from sslda._gibbs import MAX_PRIOR, MIN_PRIOR, OWN, RIVAL
 from sslda._storage.kind import EstimatorKind, Kind
 from sslda._storage.rules import (
     Sizes,
@@ -23,10 +22,7 @@ from sslda._storage.rules import (
     require,
 )
 from sslda.dask import DaskSemiSupervisedLDA
-from sslda.topics import SemiSupervisedLDA, TopicCoverage, _coverage
-from sslda.topics._label_model import TfIdf
-from sslda.topics._pseudo_labels import LabelModel
-from sslda.topics._seeds import SeedFate
+from sslda.topics import LabelModel, SeedMatch, SemiSupervisedLDA, TfIdf, TopicCoverage, _coverage
 
 
 def has_words(vectorizer: Any, sizes: Sizes) -> None:
@@ -49,7 +45,7 @@ def _each_has_a_topic(model: LabelModel, sizes: Sizes) -> None:
 
 _SEED_FATE = Kind(
     "SeedFate",
-    SeedFate,
+    SeedMatch,
     {
         "label": instance(str, int),
         "seed": instance(str, int),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from sslda._params import check_integer
+from sslda._validation import check_integer
 from sslda.datasets._files.frames import as_frame, in_bounded_batches
 from sslda.datasets._files.pages import Readable
 from sslda.datasets._files.records import Names, Options, Record

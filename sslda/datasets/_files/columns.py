@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from sslda._decoding import decode
 from sslda.datasets._files.cells import (
     SPREADSHEET_ERRORS,
     as_label,
@@ -14,8 +15,7 @@ from sslda.datasets._files.cells import (
 )
 from sslda.datasets._files.records import Examples, Options, Record, as_list, check_size
 from sslda.datasets._files.tables import Row, Table, filled, peek
-from sslda.quality._metadata import _COLUMNS as METADATA
-from sslda.text._markup import decode
+from sslda.quality import _COLUMNS as METADATA
 
 TEXT_ALIASES = ("html", "content", "wikitext", "body")
 URL_NAMES = ("url", "uri", "link", "address")

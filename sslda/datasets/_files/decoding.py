@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from sslda._decoding import BYTE_ORDER_MARKS, guessed_encoding
 from sslda.datasets._files.streams import CHUNK_BYTES, Stream
-from sslda.text._charset import guessed_encoding
-from sslda.text._markup import BYTE_ORDER_MARKS
 
 #: Room for the longest page, with every character escaped.
 MAX_ROW_CHARACTERS = 2**26

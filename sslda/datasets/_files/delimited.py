@@ -12,7 +12,7 @@ from sslda.datasets._files.decoding import check_row_size, text_lines
 from sslda.datasets._files.records import Examples, Options
 from sslda.datasets._files.streams import Stream
 from sslda.datasets._files.tables import Row, Table, extent, find_header, peek, table_from_grid
-from sslda.text._page_text import MAX_LENGTH
+from sslda.text import MAX_LENGTH
 
 DELIMITERS = ",;\t|"
 #: Stands in for the delimiter of a table with one column.

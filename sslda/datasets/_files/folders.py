@@ -18,7 +18,7 @@ from sslda.datasets._files.page_files import (
 )
 from sslda.datasets._files.records import Examples, Options, Record
 from sslda.datasets._files.streams import Origin, suffix_of
-from sslda.text._page_kind import is_binary
+from sslda.text import is_binary
 
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
 # What browsers, in their several languages, add to a page's name for the folder of its parts.

@@ -16,7 +16,7 @@ from sslda.datasets._files.records import Options
 from sslda.datasets._files.streams import Origin, Stream, damaged, suffix_of
 from sslda.datasets._files.tables import Table
 from sslda.datasets._files.workbook import read_workbook
-from sslda.text._page_kind import is_binary
+from sslda.text import is_binary
 
 #: What format= may be, which is also the usual extension, and what that is read as.
 FORMATS = {

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from sslda.datasets._files.cells import SPREADSHEET_ERRORS, as_string, is_blank
-from sslda.quality._history import as_utc
+from sslda.quality import as_utc
 
 Notation = Callable[[Any], Any]
 

@@ -6,11 +6,11 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from sslda._decoding import declared_encoding
 from sslda.datasets._files.decoding import is_utf8, marked_encoding
 from sslda.datasets._files.records import check_size
 from sslda.datasets._files.streams import Stream
-from sslda.text._charset import declared_encoding
-from sslda.text._page_text import MAX_LENGTH
+from sslda.text import MAX_LENGTH
 
 PAGE_SUFFIXES = {".html", ".htm", ".xhtml", ".shtml", ".mht", ".mhtml", ".md", ".wiki", ".wikitext"}
 #: Parts of pages, which nobody expects to be read.

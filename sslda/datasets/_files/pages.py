@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Literal
 
-from sslda._params import check_integer
+from sslda._validation import check_integer
 from sslda.datasets._files.frames import as_frame, in_bounded_batches, other_names
 from sslda.datasets._files.records import Names, Options, Record
 from sslda.datasets._files.sources import Source

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from sslda._labels import check_separator
-from sslda.text._page_text import MAX_LENGTH
+from sslda.text import MAX_LENGTH
 
 Names = str | Sequence[str] | None
 

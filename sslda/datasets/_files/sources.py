@@ -16,7 +16,7 @@ from sslda.datasets._files.page_files import read_page_file
 from sslda.datasets._files.records import Examples, Options, Record
 from sslda.datasets._files.streams import Origin
 from sslda.datasets._files.warc import warc_records
-from sslda.datasets._mediawiki_export import iter_mediawiki_export
+from sslda.datasets._mediawiki.export import iter_mediawiki_export
 
 
 class Source:

@@ -15,7 +15,7 @@ from sslda.datasets._files.notations import (
     is_unknown,
 )
 from sslda.datasets._files.records import Options, Record
-from sslda.quality._metadata import _GIVEN_INDEXES
+from sslda.quality import _GIVEN_INDEXES
 
 _TIME = "datetime64[us, UTC]"
 _DATE_COLUMNS = {"created", "as_of"}

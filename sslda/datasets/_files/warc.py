@@ -11,8 +11,7 @@ from typing import Any
 from sslda.datasets._files.page_files import with_charset
 from sslda.datasets._files.records import Examples, Options, Record
 from sslda.datasets._files.streams import CHUNK_BYTES, Stream, damaged
-from sslda.text._page_kind import is_binary
-from sslda.text._page_text import MAX_LENGTH
+from sslda.text import MAX_LENGTH, is_binary
 
 _PAGE_TYPES = {"text/html", "application/xhtml+xml", "text/plain", "text/markdown", ""}
 _ASSET_TYPE = re.compile(r"^(?:image|audio|video|font)/|css|script|json|font|[/+]xml$")

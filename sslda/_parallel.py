@@ -1,0 +1,45 @@
+"""Threads for work that releases the GIL, and progress bars."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Threads:
+    """A pool that lives for one `with` block, so a later fork inherits nothing of it.
+
+    Numba's own `prange` is avoided: it hangs under fork or aborts under threads, depending on
+    its back end. Keep each task short: with one thread, Ctrl-C waits for it.
+    """
+
+    def __init__(self, n_threads: int = 1) -> None:
+        self.count = n_threads
+        self._pool = ThreadPoolExecutor(n_threads) if n_threads > 1 else None
+
+    def map(self, task: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+        """Run the task on every item, and return the results in the items' order."""
+        items = list(items)
+        if self._pool is None or len(items) == 1:
+            return [task(item) for item in items]
+        return list(self._pool.map(task, items))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *details: object) -> None:
+        if self._pool is not None:  # after Ctrl-C, do not wait for a thread that is compiling
+            self._pool.shutdown(wait=error_type is None, cancel_futures=True)
+
+
+def with_progress(
+    items: Iterable[_Item], verbose: int, total: int, unit: str, n_done: int = 0
+) -> Iterable[_Item]:
+    """Show a bar while the items are read, if `verbose`. Of the total, `n_done` came before."""
+    if not verbose:
+        return items
+    from tqdm.auto import tqdm
+
+    return tqdm(items, total=total, unit=unit, initial=n_done)

@@ -1,0 +1,127 @@
+"""Checks of parameters, rows and weights, and the default parts of an estimator."""
+
+import inspect
+import warnings
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import has_fit_parameter
+
+
+def check_integer(name: str, value: Any, lowest: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < lowest:
+        raise ValueError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
+
+
+def check_real(name: str, value: Any, lowest: float, highest: float) -> None:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and lowest <= value <= highest):
+        raise ValueError(f"{name} must be a number from {lowest:g} to {highest:g}, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Collection[str | bool]) -> None:
+    if not isinstance(value, str | bool | np.bool_) or value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def count_threads(n_jobs: Any) -> int:
+    """Read `n_jobs` as scikit-learn does."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(
+            f"n_jobs must be None, a number of threads, or -1 for all cores, not {n_jobs!r}."
+        )
+    return effective_n_jobs(n_jobs)
+
+
+def check_classifier(estimator: Any, is_weighted: bool = False) -> None:
+    if not hasattr(estimator, "predict_proba"):
+        raise ValueError(
+            f"estimator must have predict_proba, and {estimator!r} has not. "
+            "Wrap it in CalibratedClassifierCV, or choose another."
+        )
+    if is_weighted and not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(
+            f"{estimator!r} takes no sample_weight. Drop it, or choose another estimator."
+        )
+
+
+def warn_if_trees_ignored(estimator: Any, n_estimators: int, default: int) -> None:
+    if n_estimators not in (default, getattr(estimator, "n_estimators", None)):
+        warnings.warn(
+            f"n_estimators={n_estimators} is ignored, because estimator is set. "
+            "Set the estimator's own parameters, as in estimator__n_estimators.",
+            UserWarning,
+            stacklevel=4,
+        )
+
+
+def clone_with_seed(estimator: Any, seed: int) -> Any:
+    """Return a clone that has `seed` wherever it had no `random_state`."""
+    params = estimator.get_params().items()
+    unset = [key for key, value in params if key.endswith("random_state") and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+
+
+class EstimatorWithParts(BaseEstimator):
+    """An estimator whose parts default to None or "auto", yet can be searched over."""
+
+    def _default_parts(self) -> dict[str, BaseEstimator]:
+        """Return, by parameter name, what the default stands for."""
+        raise NotImplementedError
+
+    def _forget_fit(self) -> None:
+        """Start a fit afresh, so that one that fails leaves no mix of two models behind."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A part left at its default is created when one of its own is set."""
+        nested = {key: value for key, value in params.items() if "__" in key}
+        super().set_params(**{key: value for key, value in params.items() if key not in nested})
+        for name, part in self._default_parts().items():
+            if any(key.startswith(f"{name}__") for key in nested):
+                default = inspect.signature(type(self)).parameters[name].default
+                if getattr(self, name) == default:
+                    setattr(self, name, part)
+                elif getattr(self, name) is None:
+                    raise ValueError(
+                        f"{name}=None turns that part off, so it has no parameters to set. "
+                        f"Leave it at {default!r}."
+                    )
+        return super().set_params(**nested)
+
+
+def count_rows(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    if issparse(X):
+        return X.tocsr()[rows]
+    if hasattr(X, "shape"):
+        return X[rows]
+    return [X[row] for row in rows]
+
+
+def read_weights(sample_weight: Any, is_labelled: np.ndarray) -> np.ndarray:
+    """Return one checked weight a row, which is 1 if none are given."""
+    weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(len(is_labelled), weights)
+    if weights.shape != is_labelled.shape:
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}. Give one weight to each of the "
+            f"{len(is_labelled)} rows, the unlabelled ones too."
+        )
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise ValueError("sample_weight has negative, NaN or infinite values. Use 0 or more.")
+    if not weights[is_labelled].any():
+        raise ValueError("sample_weight is zero for every labelled row. Give some a weight.")
+    return weights

@@ -1,0 +1,1 @@
+"""Readers of MediaWiki's exports and API."""

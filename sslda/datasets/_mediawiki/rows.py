@@ -1,0 +1,69 @@
+"""What both readers of MediaWiki share: the table that they return, and what a redirect is."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sslda.quality import History, normalize_title
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, Any]
+_Item = TypeVar("_Item")
+
+_TIME = "datetime64[us, UTC]"
+COLUMNS: dict[str, Any] = {
+    "title": object,  # as it was asked for: pyarrow's strings hold no lone surrogate
+    "content": object,
+    "namespaces": object,
+    "as_of": _TIME,
+    "created": _TIME,
+    "edits": float,
+    "age_days": float,
+    "redirects": float,
+    "in_degree": float,
+    "watchers": float,
+    "languages": float,
+    "edits_per_day": float,
+    "authors": float,
+    "recent_edits": float,
+    "recent_authors": float,
+}
+
+# Each language has its own word for REDIRECT, and an export does not list them.
+_REDIRECT = re.compile(r"\s*+[#\uff03][^\W\d]++\s*+:?\s*+\[\[:?([^\[\]|#\n]++)[^\]\n]*+\]\]")
+
+
+def redirect_target(text: str | None) -> str | None:
+    """Return where an old revision redirected to. Wikis record it for the newest one only."""
+    match = _REDIRECT.match(text or "")
+    return normalize_title(match[1]) if match else None
+
+
+def in_batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+def history_cells(history: History) -> Row:
+    return {"created": history.created, "edits": history.edits or None, **history.indexes()}
+
+
+def as_table(
+    rows: Sequence[Row],
+    namespaces: dict[str, int],
+    columns: Mapping[str, Any] = COLUMNS,
+    first_row: int = 0,
+) -> "pd.DataFrame":
+    """Return the rows with the same columns and types, whichever cells they lack."""
+    import pandas as pd
+
+    index = pd.RangeIndex(first_row, first_row + len(rows))
+    cells = {name: [row.get(name) for row in rows] for name in columns}
+    cells["namespaces"] = [namespaces] * len(rows)
+    return pd.DataFrame(
+        {name: pd.Series(cells[name], index, dtype) for name, dtype in columns.items()}
+    )

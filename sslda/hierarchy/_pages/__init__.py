@@ -1,1 +1,0 @@
-"""`PageClassifier` and its parts."""

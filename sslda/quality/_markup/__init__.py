@@ -1,0 +1,1 @@
+"""Parsers of wikitext and HTML, which both give an `Article`."""
