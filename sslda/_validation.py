@@ -4,13 +4,15 @@ import inspect
 import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
+
+_Part = TypeVar("_Part", bound=BaseEstimator)
 
 
 def check_integer(name: str, value: Any, lowest: int) -> None:
@@ -67,12 +69,35 @@ def clone_with_seed(estimator: Any, seed: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(unset, seed))
 
 
+def mark_default(part: _Part, mark: str) -> _Part:
+    """Record whose default a part is, for an owner that treats it unlike a user's own."""
+    part._default_mark = mark
+    return part
+
+
+def default_mark(part: object) -> str | None:
+    """Return what `mark_default` recorded, or None."""
+    return getattr(part, "_default_mark", None)
+
+
 class EstimatorWithParts(BaseEstimator):
-    """An estimator whose parts default to None or "auto", yet can be searched over."""
+    """An estimator whose parts default to None or "auto", yet can be searched over.
+
+    A nested parameter such as `lda__max_iter` puts the default part in its parameter's place. The
+    part keeps its `default_mark` in clones of the owner; a clone of the part alone has none.
+    """
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
         """Return, by parameter name, what the default stands for."""
         raise NotImplementedError
+
+    def _part(self, name: str) -> Any:
+        """Return a parameter's value, or the part that its default stands for. Clone it to fit."""
+        value = getattr(self, name)
+        return self._default_parts()[name] if value == self._declared_default(name) else value
+
+    def _declared_default(self, name: str) -> Any:
+        return inspect.signature(type(self)).parameters[name].default
 
     def _forget_fit(self) -> None:
         """Start a fit afresh, so that one that fails leaves no mix of two models behind."""
@@ -80,20 +105,36 @@ class EstimatorWithParts(BaseEstimator):
             delattr(self, name)
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. A part left at its default is created when one of its own is set."""
+        """Set parameters. A part left at its default is created when one of its own is set.
+
+        Parameters
+        ----------
+        **params : dict
+            The estimator's parameters, and those of its parts as ``<part>__<parameter>``.
+
+        Returns
+        -------
+        self : object
+            The estimator itself.
+        """
         nested = {key: value for key, value in params.items() if "__" in key}
         super().set_params(**{key: value for key, value in params.items() if key not in nested})
-        for name, part in self._default_parts().items():
+        for name in self._default_parts():
             if any(key.startswith(f"{name}__") for key in nested):
-                default = inspect.signature(type(self)).parameters[name].default
-                if getattr(self, name) == default:
-                    setattr(self, name, part)
-                elif getattr(self, name) is None:
+                setattr(self, name, self._part(name))
+                if getattr(self, name) is None:
                     raise ValueError(
                         f"{name}=None turns that part off, so it has no parameters to set. "
-                        f"Leave it at {default!r}."
+                        f"Leave it at {self._declared_default(name)!r}."
                     )
         return super().set_params(**nested)
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        for name, part in self.get_params(deep=False).items():
+            if mark := default_mark(part):
+                mark_default(getattr(twin, name), mark)
+        return twin
 
 
 def count_rows(X: Any) -> int:
