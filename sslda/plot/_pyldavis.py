@@ -9,6 +9,11 @@ from scipy.special import entr
 from sslda.diagnostics import find_lda, find_words, infer_proportions, read_documents
 from sslda.plot._extras import import_extra
 
+_WITHOUT_GENSIM = (
+    "On Python 3.14 or later, where its dependency gensim has no wheel and is not needed, run "
+    "pip install --no-deps pyLDAvis jinja2 markupsafe. Otherwise: "
+)
+
 
 def to_pyldavis(estimator: Any, X: Any, **options: Any) -> Any:
     """Prepare pyLDAvis's interactive map of the topics, in the model's own order.
@@ -37,10 +42,11 @@ def to_pyldavis(estimator: Any, X: Any, **options: Any) -> Any:
     >>> from sslda import SemiSupervisedLDA
     >>> texts = ["disk raid disk", "raid backup disk", "pawn rook pawn", "rook gambit pawn"]
     >>> lda = SemiSupervisedLDA(seed_words={"storage": ["disk"], "chess": ["pawn"]}).fit(texts)
-    >>> to_pyldavis(lda, texts).topic_coordinates[["topics", "name"]].to_numpy().tolist()
+    >>> prepared = to_pyldavis(lda, texts)  # doctest: +SKIP
+    >>> prepared.topic_coordinates[["topics", "name"]].to_numpy().tolist()  # doctest: +SKIP
     [[1, 'chess'], [2, 'storage']]
     """
-    pyldavis = import_extra("pyLDAvis", "ldavis")
+    pyldavis = import_extra("pyLDAvis", "ldavis", _WITHOUT_GENSIM)
     from sslda.plot._pyldavis_page import NamedPreparedData
 
     if fixed := sorted({"sort_topics", "start_index"} & set(options)):

@@ -70,6 +70,7 @@ def corpus():
 
 
 def gensim_coherence(model, texts, measure, window=None, relevance=1.0):
+    pytest.importorskip("gensim")
     from gensim.corpora import Dictionary
     from gensim.models import CoherenceModel
 

@@ -6,11 +6,10 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
-import pyLDAvis
 import pytest
 from matplotlib import pyplot as plt
 from matplotlib.colors import to_hex
-from samples import D, S, generated_counts, page_classifier
+from samples import D, S, generated_counts, page_classifier, run_python
 from scipy.spatial.distance import pdist
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
@@ -28,6 +27,7 @@ def fit(texts=D, **params):
 
 
 def export(model, X, **options):
+    pytest.importorskip("pyLDAvis")
     return to_pyldavis(model, X, lambda_step=0.5, **options)
 
 
@@ -165,6 +165,7 @@ def test_the_export_is_finite_json_even_with_empty_topics_and_documents(n_topics
 
 
 def test_topics_lie_where_pyldavis_would_put_them():
+    pyLDAvis = pytest.importorskip("pyLDAvis")
     counts = generated_counts(60, 50, 5)[0]
     lda = fit(counts, n_components=5, max_iter=20)
     ours = export(lda, counts).topic_coordinates[["x", "y"]]
@@ -179,6 +180,7 @@ def tags_in(page):
 
 
 def test_words_and_names_do_not_become_markup():
+    pyLDAvis = pytest.importorskip("pyLDAvis")
     word, name = "</script><img/src=x><!--", "<img src=x> & 棋"
     texts = [*D, f"pawn {word}"]
     vectorizer = CountVectorizer(analyzer=str.split)
@@ -189,6 +191,19 @@ def test_words_and_names_do_not_become_markup():
     data = json.loads(prepared.to_json())
     assert word in data["tinfo"]["Term"]
     assert data["mdsDat"]["name"] == [name]
+
+
+@pytest.mark.slow
+def test_the_export_needs_none_of_the_packages_that_its_advice_leaves_out():
+    pytest.importorskip("pyLDAvis")
+    code = """
+        import sys
+        sys.modules.update(dict.fromkeys(["funcy", "gensim", "numexpr", "pkg_resources"]))
+        from samples import D
+        from sslda import SemiSupervisedLDA, plot
+        print(plot.to_pyldavis(SemiSupervisedLDA(2).fit(D), D, lambda_step=0.5).to_html())
+    """
+    assert "<li>topic1</li>" in run_python(code)
 
 
 def test_the_export_refuses_what_would_mislead():
