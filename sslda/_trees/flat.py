@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sslda._jit import Kernel
+from sslda._jit import Kernel, lean
 
 LEAF = -1
 
@@ -60,15 +60,19 @@ def join(trees: list[Trees]) -> Trees:
 
 
 @Kernel
-def add_votes(trees: Trees, table: np.ndarray, votes: np.ndarray) -> None:
+def add_votes(trees: Trees, X: np.ndarray, votes: np.ndarray) -> None:
     """Add to each row's votes the shares of the leaf that it reaches in every tree."""
-    roots, links, features, thresholds, missing_goes_left, share_classes, shares = trees
-    for root in roots:
-        for row in range(len(table)):
+    for root in trees.roots:
+        for row in range(len(X)):
             node = root
-            while features[node] != LEAF:
-                value = table[row, features[node]]
-                is_left = missing_goes_left[node] if np.isnan(value) else value <= thresholds[node]
-                node = links[node, 0 if is_left else 1]
-            for entry in range(links[node, 0], links[node, 1]):
-                votes[row, share_classes[entry]] += shares[entry]
+            while trees.features[node] != LEAF:
+                node = next_node(trees, node, X[row, trees.features[node]])
+            for entry in range(trees.links[node, 0], trees.links[node, 1]):
+                votes[row, trees.share_classes[entry]] += trees.shares[entry]
+
+
+@lean
+def next_node(trees: Trees, node: int, value: float) -> int:
+    """Return the child of a split that a row with this value of its feature goes to."""
+    is_left = trees.missing_goes_left[node] if np.isnan(value) else value <= trees.thresholds[node]
+    return trees.links[node, 0 if is_left else 1]

@@ -26,7 +26,7 @@ from sslda.pages._reading import Batch, PageReader
 from sslda.pages._scorers import Setting
 from sslda.pages._target import read_categories
 from sslda.pages._topics import TopicReading
-from sslda.text import read_pages
+from sslda.text import CleanPage, read_pages
 from sslda.topics import read_new_counts, read_seeds
 
 if TYPE_CHECKING:
@@ -241,6 +241,9 @@ class PageClassifier(PathClassifier):
                 f"extra_features must be a scikit-learn transformer, not {extra!r:.80}. "
                 "Wrap a function in FunctionTransformer, and join several with make_union."
             )
+
+    def _clean(self, pages: list[str | bytes]) -> list[CleanPage]:
+        return self._reader._clean(pages)
 
     def _read_and_predict(self, X: Any) -> Iterator[tuple[Batch, TopicReading, np.ndarray]]:
         """Yield batches of pages, with their topics and their classes' probabilities."""

@@ -14,8 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from sslda._trees import forest as _compact_forest
 from sslda._trees.flat import LEAF
-from sslda._trees.forest import CompactForest
-from sslda._trees.growing import SortedTable, grow_tree
+from sslda._trees.forest import CompactForest, SortedTable, grow_tree
 
 
 @given(st.integers(0, 2**31), st.sampled_from([2, 5, 40]), st.sampled_from([1, 30, 4000]))
@@ -53,7 +52,7 @@ def test_a_tree_grown_in_many_calls_is_the_same(monkeypatch):
     X, y = load_digits(return_X_y=True)
     X = X.astype(np.float32)
     expected = CompactForest(3, 0).fit(X, y).predict_proba(X)
-    monkeypatch.setattr("sslda._trees.growing._WORK_PER_CALL", 100)
+    monkeypatch.setattr(_compact_forest, "_WORK_PER_CALL", 100)
     np.testing.assert_array_equal(CompactForest(3, 0).fit(X, y).predict_proba(X), expected)
 
 
@@ -63,10 +62,10 @@ def test_it_does_as_well_as_scikit_learns_forest():
     X = (X + np.random.default_rng(0).random(X.shape)).astype(np.float32)
     ours = CompactForest(200, 0).fit(X[:600], y[:600])
     theirs = RandomForestClassifier(200, random_state=0).fit(X[:600], y[:600])
-    our_chances, their_chances = (
+    our_proba, their_proba = (
         forest.predict_proba(X[600:])[np.arange(len(y) - 600), y[600:]] for forest in (ours, theirs)
     )
-    assert our_chances.mean() == pytest.approx(their_chances.mean(), abs=0.01)
+    assert our_proba.mean() == pytest.approx(their_proba.mean(), abs=0.01)
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=0.01)
 
 
