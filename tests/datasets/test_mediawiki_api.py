@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import shutil
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -11,8 +14,8 @@ import pytest
 from conftest import DATA, present
 
 from sslda.datasets import fetch_mediawiki
+from sslda.datasets._mediawiki import api
 from sslda.datasets._mediawiki import client as _mediawiki_client
-from sslda.datasets._mediawiki import queries as queries
 
 SERVER_TIME = "2021-01-01T00:00:00Z"
 
@@ -169,6 +172,39 @@ def test_redirects_are_followed_over_http_only(wiki):
         fetch_mediawiki(wiki.url, ["Page 1"], max_retries=0, timeout=1)
 
 
+def test_endless_redirects(wiki):
+    wiki.faults = [(302, {"Location": "/api.php"}, b"")] * 20
+    with pytest.raises(ValueError, match="answered HTTP 302"):
+        fetch_mediawiki(wiki.url, ["Page 1"])
+
+
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_the_proxy_settings_are_obeyed(scheme, wiki, monkeypatch):
+    # The mock is its own proxy, and only a proxy is sent the login.
+    monkeypatch.setenv("http_proxy", f"{scheme}me:p%40ss@127.0.0.1:{wiki.server_port}")
+    for no_proxy, login in ("", "Basic bWU6cEBzcw=="), ("127.0.0.1", None):
+        monkeypatch.setenv("no_proxy", no_proxy)
+        assert fetch_mediawiki(wiki.url, ["Page 1"])["content"].tolist() == ["Text 1"]
+        assert wiki.last_headers["Proxy-Authorization"] == login
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_a_private_certificate_must_be_named(wiki, tmp_path, monkeypatch):
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out certificate -subj /CN=x"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command.split(), *names], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
+    wiki.socket = context.wrap_socket(wiki.socket, server_side=True)
+    url = wiki.url.replace("http", "https")
+
+    with pytest.raises(ConnectionError, match=r"not trusted.*SSL_CERT_FILE"):
+        fetch_mediawiki(url, ["Page 1"])
+    assert wiki.waits == []
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate"))
+    assert fetch_mediawiki(url, ["Page 1"])["content"].tolist() == ["Text 1"]
+
+
 def test_endless_continuation(wiki):
     wiki.answer = lambda asked: {"continue": {"continue": "||", "xcontinue": "1"}}
     with pytest.raises(ValueError, match="keeps asking to continue"):
@@ -282,6 +318,7 @@ def replay(wiki):
     return replay
 
 
+@pytest.mark.slow
 def test_recorded_continuation(replay, wiki):
     client, records = replay("backlinks_continued")
     replies = list(client.query(list="backlinks"))
@@ -290,6 +327,7 @@ def test_recorded_continuation(replay, wiki):
     assert [asked.get("blcontinue") for asked in wiki.requests] == recorded
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "key", "length"),
     [
@@ -299,25 +337,27 @@ def test_recorded_continuation(replay, wiki):
     ],
 )
 def test_recorded_lists(name, key, length, replay):
-    (page,) = queries.read_pages(replay(name)[0], [1]).values()
+    (page,) = api._read_pages(replay(name)[0], [1]).values()
     assert len(page[key]) == length
 
 
+@pytest.mark.slow
 def test_recorded_redirects_and_missing_pages(replay):
     titles = ["Kharkiv", "Kharkov", "Kharkiv, Ukraine"]
-    pages = queries.find_pages(replay("revisions_content_redirected")[0], titles).values()
+    pages = api._find_pages(replay("revisions_content_redirected")[0], titles).values()
     assert [page["title"] for page in pages] == ["Kharkiv"] * 3
 
     titles = ["Argentina", "Ukraine", "WTF I just read? Make me unsee it"]
     client, _ = replay("revisions_content_with_missing_page")
-    _, ukraine, absent = queries.find_pages(client, titles).values()
-    assert queries.content_of(ukraine["revisions"][0]).startswith("{{about|the country}}")
+    _, ukraine, absent = api._find_pages(client, titles).values()
+    assert api._content_of(ukraine["revisions"][0]).startswith("{{about|the country}}")
     assert absent == "no such page"
 
     title = "Python_(programming_language)"
-    assert queries.find_pages(replay("info_watchers")[0], [title])[title]["watchers"] == 1816
+    assert api._find_pages(replay("info_watchers")[0], [title])[title]["watchers"] == 1816
 
 
+@pytest.mark.slow
 def test_a_recorded_article(replay, wiki):
     (page,) = replay("info_redirects_assessments_v2")[1][0]["response"]["query"]["pages"]
     edits = replay("revisions_user_timestamp")[1][1]["response"]["query"]["pages"]["75215900"]

@@ -26,7 +26,7 @@ from mediawiki_samples import (
 )
 
 from sslda.datasets import iter_mediawiki_export, read_mediawiki_export
-from sslda.datasets._mediawiki import xml as _mediawiki_xml
+from sslda.datasets._mediawiki import export as _mediawiki_export
 
 COUNTS = ["edits", "edits_per_day", "authors", "recent_edits", "recent_authors"]
 XML = BIRDS.encode()
@@ -216,7 +216,7 @@ def test_a_damaged_export_is_refused_before_any_row(name, write):
 
 
 def test_a_text_over_the_limit(read, monkeypatch):
-    monkeypatch.setattr(_mediawiki_xml, "_MAX_TEXT_CHARACTERS", 5000)
+    monkeypatch.setattr(_mediawiki_export, "_MAX_TEXT_CHARACTERS", 5000)
     with pytest.raises(ValueError, match=r"'Long 0'.*limit of 5,000"):
         read(BIRDS)
 
@@ -251,6 +251,7 @@ def sample(name):
     return present(DATA / "formats" / "xml" / name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "namespace", "edits"),
     [
@@ -279,6 +280,7 @@ def test_real_exports_match_a_plain_parse(name, namespace, edits):
             assert article.authors == len(names - {None})
 
 
+@pytest.mark.slow
 def test_links_in_a_real_export():
     articles = read_mediawiki_export(sample("enwiki_current_0.10.xml.bz2")).set_index("title")
     for title in "Berlin", "The Ren & Stimpy Show":

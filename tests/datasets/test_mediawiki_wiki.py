@@ -14,9 +14,12 @@ WIKI = os.environ.get("SSLDA_TEST_WIKI", "")
 ARTICLES = ["Café: 鸟", "Hawk", *LONG_TITLES, "Owl", "Wren"]
 QUICK = {"history": False, "links": False}
 
-pytestmark = pytest.mark.skipif(
-    not WIKI, reason="SSLDA_TEST_WIKI is unset; .ci/mediawiki serves a wiki and sets it"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not WIKI, reason="SSLDA_TEST_WIKI is unset; .ci/mediawiki serves a wiki and sets it"
+    ),
+]
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 """What both readers of MediaWiki share: the table that they return, and what a redirect is."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,7 +14,7 @@ Row = dict[str, Any]
 _Item = TypeVar("_Item")
 
 _TIME = "datetime64[us, UTC]"
-COLUMNS: dict[str, Any] = {
+_COLUMNS: dict[str, Any] = {
     "title": object,  # as it was asked for: pyarrow's strings hold no lone surrogate
     "content": object,
     "namespaces": object,
@@ -42,7 +42,8 @@ def redirect_target(text: str | None) -> str | None:
     return normalize_title(match[1]) if match else None
 
 
-def in_batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    """Stand in for `itertools.batched`, which needs Python 3.12."""
     rest = iter(items)
     while batch := list(islice(rest, size)):
         yield batch
@@ -53,14 +54,12 @@ def history_cells(history: History) -> Row:
 
 
 def as_table(
-    rows: Sequence[Row],
-    namespaces: dict[str, int],
-    columns: Mapping[str, Any] = COLUMNS,
-    first_row: int = 0,
+    rows: Sequence[Row], namespaces: dict[str, int], first_row: int = 0, **more_columns: type
 ) -> "pd.DataFrame":
     """Return the rows with the same columns and types, whichever cells they lack."""
     import pandas as pd
 
+    columns = _COLUMNS | more_columns
     index = pd.RangeIndex(first_row, first_row + len(rows))
     cells = {name: [row.get(name) for row in rows] for name in columns}
     cells["namespaces"] = [namespaces] * len(rows)
