@@ -14,6 +14,8 @@ from sslda import HierarchicalForestClassifier, PageClassifier, SemiSupervisedLD
 from sslda.metrics import accuracy_per_layer
 from sslda.text import TextCleaner
 
+pytestmark = pytest.mark.slow
+
 
 def test_20news_with_default_settings(read_pages):
     model = make_pipeline(

@@ -104,6 +104,7 @@ def test_a_default_search_with_unlabelled_rows_and_nested_parts():
     assert (vectorizer.min_df, vectorizer.stop_words) == (2, "english")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
 def test_a_parallel_search_after_a_threaded_fit(backend):
     if backend == "multiprocessing" and "fork" not in multiprocessing.get_all_start_methods():

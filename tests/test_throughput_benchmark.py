@@ -21,6 +21,7 @@ def run_throughput(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_one_command_prints_a_table_and_writes_json_and_a_plot(tmp_path):
     pages, _ = generated_pages(50)
     (tmp_path / "pages.txt").write_text("\n".join(pages))
