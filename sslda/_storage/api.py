@@ -8,11 +8,10 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from sslda import __version__
+from sslda._storage import version1
 from sslda._storage.archive import read_archive, write_archive
-from sslda._storage.packing import Packer
-from sslda._storage.rules import Damaged
-from sslda._storage.unpacking import Unpacker
-from sslda._storage.upgrading import FORMAT_VERSION, upgrade
+from sslda._storage.checks import Damaged
+from sslda._storage.values import FORMAT_VERSION, Packer, Unpacker
 
 Functions = Mapping[str, Callable[..., Any]]
 
@@ -79,6 +78,7 @@ def load(path: str | os.PathLike[str], *, functions: Functions | None = None) ->
     Parameters
     ----------
     path : str or path
+        The file.
     functions : dict, default=None
         The functions that were named to `save`.
 
@@ -92,11 +92,13 @@ def load(path: str | os.PathLike[str], *, functions: Functions | None = None) ->
         If the file is no model, is damaged, or has a newer format.
     """
     functions = _checked(functions)
+    document: dict[str, Any] = {}
     try:
         document, arrays = read_archive(Path(path), lambda found: _check_version(found, path))
-        upgrade(document)
         return Unpacker(arrays, functions).model(document)
     except Damaged as error:
+        if document.get("version") == 1:
+            error.path = [version1.stored_name(field) for field in error.path]
         raise ValueError(
             f"{path} is damaged: {error}. Copy it again, or save the model anew."
         ) from None

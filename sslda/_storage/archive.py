@@ -12,7 +12,7 @@ import numpy as np
 
 from sslda._atomic import replacing
 from sslda._gibbs import memory_limit
-from sslda._storage.rules import Damaged
+from sslda._storage.checks import Damaged
 
 MAX_DOCUMENT_BYTES = 2**28
 #: Booleans, numbers and strings. An array of objects would be a pickle.

@@ -27,6 +27,19 @@ class Parts:
     def entry(self, kind):
         return next(entry for entry in self.document["objects"] if entry["kind"] == kind)
 
+    def fields(self):
+        """Return every field of every state, however deep, as its record and its key."""
+        values = [{"record": entry.get("state", {})} for entry in self.document["objects"]]
+        found = []
+        while values:
+            value = values.pop(0)
+            if isinstance(value, list):
+                values += value
+            elif isinstance(value, dict) and "record" in value:
+                found += [(value["record"], key) for key in value["record"]]
+                values += value["record"].values()
+        return found
+
     def change(self, member, change):
         changed = io.BytesIO()
         np.save(changed, change(np.load(io.BytesIO(self.members[member]))))
@@ -74,20 +87,25 @@ def test_a_wrong_array_is_named(name, kind, field, change, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "field", "change"),
+    ("name", "field", "change"),
     [
-        ("LabelModel", "weights", shorter),
-        ("LabelModel", "roles", shorter),
-        ("LabelModel", "roles", lambda a: a * np.int8(3)),
-        ("TfIdf", "words", lambda a: a + 10**4),
-        ("TfIdf", "doc_frequencies", lambda a: -a),
-        ("Scaling", "scales", np.zeros_like),
-        ("ForestBlend", "log_sizes", shorter),
+        ("pipeline", "coefficients", shorter),
+        ("pipeline", "topic_roles", shorter),
+        ("pipeline", "topic_roles", lambda a: a * np.int8(3)),
+        ("pipeline", "columns", lambda a: a + 10**4),
+        ("pipeline", "document_frequencies", lambda a: -a),
+        ("pipeline", "word_masks", lambda a: a + np.uint32(9)),
+        ("pipeline", "scales", np.zeros_like),
+        ("pipeline", "log_class_sizes", shorter),
+        ("pages", "lsa_columns", lambda a: a - 1),
+        ("pages", "prior_shift", shorter),
+        ("grader_blended", "boosting_baseline", shorter),
     ],
 )
-def test_a_wrong_array_of_version_2_is_named(kind, field, change, tmp_path):
-    parts = Parts("pipeline", "v2")
-    parts.change(parts.entry(kind)["state"][field]["array"], change)
+def test_a_wrong_array_of_version_2_is_named(name, field, change, tmp_path):
+    parts = Parts(name, "v2")
+    values = [record[key] for record, key in parts.fields() if key == field]
+    parts.change(next(value["array"] for value in values if "array" in value), change)
     with pytest.raises(ValueError, match=rf"model\.sslda is damaged: in .*{field}"):
         parts.load(tmp_path)
 
@@ -231,8 +249,7 @@ def test_any_wrong_field_is_refused_or_leaves_finite_answers(
     name, version, place, value, tmp_path_factory
 ):
     parts = Parts(name, version)
-    states = [entry.get("state", {}) for entry in parts.document["objects"]]
-    fields = [(state, field) for state in states for field in state]
+    fields = parts.fields()
     state, field = fields[place % len(fields)]
     state[field] = value
     with suppress(ValueError):

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from samples import D, S, generated_pages, keep_labels, page_classifier, seeds_of
+from samples import ROOT, D, S, generated_pages, keep_labels, page_classifier, seeds_of
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
@@ -31,11 +31,14 @@ from sslda import (
     TopicCoverage,
 )
 from sslda._storage.api import FORMAT_VERSION
-from sslda._storage.kinds import BY_CLASS, BY_NAME
-from sslda._storage.kinds.foreign import ForeignKind
+from sslda._storage.foreign import StoredForest
+from sslda._storage.schema import SCHEMAS
 
 RELEASED = sorted(FOLDER.glob("v*/*.sslda"))
 NOT_KEPT = {"_doc_topic_counts", "_ending", "_phrases"}
+#: Fields whose keys are labels or the names of base models.
+BY_NAME = {"by_label", "score_deviations", "column_models", "linear_models"}
+BY_NAME |= {"weights", "first_weights", "second_weights"}
 
 
 @cache
@@ -64,17 +67,36 @@ def assert_same_answers(found, expected):
             assert row == pytest.approx(expected_row, abs=1e-5)
 
 
-def our_objects(value):
-    """Yield every object of sslda's that a model holds."""
-    if isinstance(value, dict):
-        value = list(value.values())
-    elif hasattr(value, "__dict__") and type(value) in BY_CLASS:
-        if not isinstance(BY_CLASS[type(value)], ForeignKind):
-            yield value
-        value = [item for name, item in sorted(vars(value).items()) if name not in NOT_KEPT]
-    if isinstance(value, list | tuple):
+def attributes(value, path="model"):
+    """Yield the path of every attribute of sslda's objects in a model, however deep."""
+    if isinstance(value, Pipeline):
+        value = value.steps
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from attributes(item, f"{path}[{key}]")
+    elif type(value).__module__.startswith("sslda.") and not isinstance(value, StoredForest):
+        for name in vars(value).keys() - NOT_KEPT:
+            yield f"{path}.{name}"
+            yield from attributes(getattr(value, name), f"{path}.{name}")
+
+
+def record_keys(value):
+    if isinstance(value, list):
         for item in value:
-            yield from our_objects(item)
+            yield from record_keys(item)
+    elif isinstance(value, dict):
+        for key, item in value.get("record", value).items():
+            yield from [key] if "record" in value else []
+            if key == "prototypes" or key == "estimators_":  # records by name
+                item = list(item["record"].values()) if "record" in item else item["dict"][1]
+            if key not in BY_NAME:
+                yield from record_keys(item)
+
+
+def entries(version):
+    for file in (FOLDER / f"v{version}").glob("*.sslda"):
+        with zipfile.ZipFile(file) as archive:
+            yield from json.loads(archive.read("model.json"))["objects"]
 
 
 @pytest.mark.parametrize("name", MAKERS)
@@ -87,11 +109,9 @@ def test_a_model_answers_the_same_after_loading(name, reopen):
 
 
 @pytest.mark.parametrize("name", MAKERS)
-def test_no_attribute_is_forgotten(name):
-    for each in our_objects(fitted(name)[0]):
-        pieces = BY_CLASS[type(each)].take_apart(each)
-        kept = {*pieces.get("params", []), *pieces.get("state", []), "_sklearn_output_config"}
-        assert vars(each).keys() - NOT_KEPT <= kept
+def test_no_attribute_is_forgotten(name, reopen):
+    model = fitted(name)[0]
+    assert set(attributes(model)) == set(attributes(reopen(model)))
 
 
 @pytest.mark.parametrize("name", MAKERS)
@@ -125,12 +145,24 @@ def test_version_1_keeps_its_naive_bayes():
 
 
 def test_every_kind_and_estimator_has_a_file_of_the_current_version():
-    kinds = set()
-    for file in (FOLDER / f"v{FORMAT_VERSION}").glob("*.sslda"):
-        with zipfile.ZipFile(file) as archive:
-            kinds |= {entry["kind"] for entry in json.loads(archive.read("model.json"))["objects"]}
-    assert kinds == BY_NAME.keys()
+    kinds = {entry["kind"] for entry in entries(FORMAT_VERSION)}
+    assert kinds == SCHEMAS.keys()
     assert {name for name in sslda.__all__ if hasattr(getattr(sslda, name), "fit")} <= kinds
+
+
+def test_every_field_is_documented():
+    states = [{"record": entry.get("state", {})} for entry in entries(FORMAT_VERSION)]
+    manual = (ROOT / "docs" / "format.md").read_text(encoding="utf-8")
+    keys = set(record_keys(states))
+    assert {"word_masks", "prior_shift", "thresholds", "lsa"} <= keys
+    assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize("name", ["pages", "pages_extra", "pages_paper", "pipeline", "grader"])
+def test_a_model_of_version_1_can_be_saved_again(name, reopen):
+    X = from_json(json.loads((FOLDER / "v1" / "expected.json").read_text())[name]["X"])
+    loaded = sslda.load(FOLDER / "v1" / f"{name}.sslda", functions=FUNCTIONS)
+    assert answers(reopen(loaded), X) == answers(loaded, X)
 
 
 def test_reports_survive(reopen):

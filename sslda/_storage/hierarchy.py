@@ -1,0 +1,192 @@
+"""The record of `HierarchicalForestClassifier`, with its label tree and its decision trees."""
+
+from typing import Any
+
+import numpy as np
+
+from sslda._labels import NONE, LabelTree
+from sslda._storage import checks as c
+from sslda._trees import LEAF, CompactForest, Trees
+from sslda.hierarchy import (
+    SMALLEST_SCALE,
+    Blend,
+    HierarchicalForestClassifier,
+    PathClassifier,
+    Readings,
+    Scaling,
+    Steps,
+)
+
+
+def write_hierarchy(model: HierarchicalForestClassifier) -> dict[str, Any]:
+    return write_classes(model) | {
+        "has_own_forests": model._has_own_forests,
+        "step_origins": model._steps._origins,
+        "class_steps": model._steps._by_class,
+        "step_priors": model._steps._priors,
+        "estimators_": {
+            name: write_forest(each) if isinstance(each, CompactForest) else each
+            for name, each in model.estimators_.items()
+        },
+        "estimator_steps": model._outcomes,
+        "estimator_weights": model._loads,
+        "stacking": model._blend and _write_stacking(model._blend),
+    }
+
+
+def read_hierarchy(model: HierarchicalForestClassifier, stored: c.Record) -> None:
+    read = stored.read
+    read_classes(model, stored)
+    n_steps = 2 * stored.sizes["nodes"]
+    model._has_own_forests = read("has_own_forests", c.instance(bool))
+    model._steps = steps = object.__new__(Steps)
+    steps.tree = model._tree
+    steps._origins = read("step_origins", c.indices("nodes", n_steps, lowest=NONE))
+    steps._by_class = read("class_steps", c.indices(n_steps, "classes", "depth", lowest=NONE))
+    steps._priors = read("step_priors", c.array("reals", n_steps, lowest=0))
+    model.estimators_ = read("estimators_", c.dict_of(_classifier, "forks"))
+    model._outcomes = read("estimator_steps", c.list_of(c.indices(n_steps), "forks"))
+    for each, outcomes in zip(model.estimators_.values(), model._outcomes, strict=True):
+        c.check_length(len(outcomes), len(each.classes_), {})
+    model._loads = read("estimator_weights", c.array("reals", "forks"))
+    model._blend = read("stacking", c.optional(c.record(_read_stacking)))
+
+
+def write_classes(model: PathClassifier) -> dict[str, Any]:
+    """Return the fields that both classifiers of paths have."""
+    tree = model._tree
+    return {
+        "classes_": model.classes_,
+        "separator": model._separator,
+        "label_tree": {
+            "nodes": tree.nodes,
+            "parents": tree.parents,
+            "layers": tree.layers,
+            "class_nodes": tree.class_nodes,
+            "class_paths": tree.class_paths,
+        },
+    }
+
+
+def read_classes(model: PathClassifier, stored: c.Record) -> None:
+    model._tree = tree = stored.read("label_tree", c.record(_read_label_tree))
+    model.nodes_, model.node_layers_ = tree.nodes, tree.layers
+    model._separator = stored.read("separator", c.optional(c.instance(str)))
+    model.classes_ = stored.read("classes_", c.array("labels", "classes"))
+
+
+def write_forest(forest: CompactForest) -> dict[str, Any]:
+    return {
+        "n_estimators": forest.n_estimators,
+        "random_state": forest.random_state,
+        "n_jobs": forest.n_jobs,
+        "classes_": forest.classes_,
+        "feature_importances_": forest.feature_importances_,
+        "used_columns": forest._columns,
+        "trees": write_trees(forest._trees),
+    }
+
+
+def read_forest(stored: c.Record) -> CompactForest:
+    read = stored.read
+    forest = CompactForest(
+        read("n_estimators", c.count("trees")),
+        read("random_state", c.anything),
+        read("n_jobs", c.anything),
+    )
+    c.require(forest.n_estimators, "a forest has no tree")
+    forest.classes_ = read("classes_", c.array("labels", "scores"))
+    forest.feature_importances_ = read("feature_importances_", c.array("reals", "features"))
+    forest._columns = read("used_columns", c.indices("features", "columns"))
+    forest._trees = read("trees", c.record(read_trees))
+    return forest
+
+
+def write_trees(trees: Trees) -> dict[str, Any]:
+    return {
+        "features": trees.features,
+        "roots": trees.roots,
+        "links": trees.links,
+        "thresholds": trees.thresholds,
+        "missing_goes_left": trees.missing_goes_left,
+        "share_classes": trees.share_classes,
+        "shares": trees.shares,
+    }
+
+
+def read_trees(stored: c.Record) -> Trees:
+    """The caller sets the number of "columns" that the trees read, and of "scores" they add to."""
+    read = stored.read
+    trees = Trees(
+        features=read("features", c.array(np.int32, "tree nodes", lowest=LEAF, below="columns")),
+        roots=read("roots", c.array(np.int64, "trees", lowest=0, below="tree nodes")),
+        links=read("links", c.array(np.int32, "tree nodes", 2, lowest=0)),
+        # Infinite where only NaN goes right.
+        thresholds=read("thresholds", c.array(np.float64, "tree nodes", finite=False)),
+        missing_goes_left=read("missing_goes_left", c.array(np.bool_, "tree nodes")),
+        share_classes=read("share_classes", c.array(np.int32, "shares", lowest=0, below="scores")),
+        shares=read("shares", c.array(np.float64, "shares")),
+    )
+    # A child comes after its parent, so no walk down a tree can loop.
+    is_leaf = trees.features == LEAF
+    parents, children = np.flatnonzero(~is_leaf)[:, np.newaxis], trees.links[~is_leaf]
+    c.require(np.all((parents < children) & (children < len(is_leaf))), "a child is out of range")
+    c.require(np.all(trees.links[is_leaf] <= len(trees.shares)), "a leaf is out of range")
+    return trees
+
+
+def _read_label_tree(stored: c.Record) -> LabelTree:
+    read, tree = stored.read, object.__new__(LabelTree)
+    tree.nodes = read("nodes", c.array("labels", "nodes"))
+    tree.parents = read("parents", c.indices("nodes", "nodes", lowest=NONE))
+    tree.class_nodes = read("class_nodes", c.indices("nodes", "classes"))
+    tree.class_paths = read("class_paths", c.indices("nodes", "classes", "layers", lowest=NONE))
+    tree.layers = read("layers", c.indices(c.plus("layers", 1), "nodes", lowest=1))
+    return tree
+
+
+def _classifier(value: Any, sizes: c.Sizes) -> Any:
+    """The record of one of our forests, or an estimator."""
+    if isinstance(value, dict):
+        return c.record(read_forest)(value, {"features": sizes["features"]})
+    is_fitted = hasattr(value, "predict_proba") and hasattr(value, "classes_")
+    c.require(is_fitted, f"a {type(value).__name__} stands for a fitted classifier")
+    return value
+
+
+def _write_stacking(blend: Blend) -> dict[str, Any]:
+    scaling = blend.readings.scaling
+    return {
+        "takes_roots": scaling.takes_roots,
+        "lows": scaling.lows,
+        "highs": scaling.highs,
+        "centres": scaling.centres,
+        "scales": scaling.scales,
+        "column_models": blend.readings.columns,
+        "linear_models": blend.readings.linear,
+        "weights": blend.weights,
+        "log_class_sizes": blend.log_sizes,
+    }
+
+
+def _read_stacking(stored: c.Record) -> Blend:
+    read = stored.read
+    scaling = Scaling(
+        takes_roots=read("takes_roots", c.instance(bool)),
+        lows=read("lows", c.array("reals", "features")),
+        highs=read("highs", c.array("reals", "features")),
+        centres=read("centres", c.array("reals", "features")),
+        scales=read("scales", c.array("reals", "features", lowest=SMALLEST_SCALE)),
+    )
+    least = np.minimum(scaling.lows, scaling.highs).min()
+    c.require(least >= 0 or not scaling.takes_roots, "the root of a negative number is asked for")
+    columns = read("column_models", c.dict_of(c.sparse("classes", "features")))
+    c.require(all(table.nnz for table in columns.values()), "a model has no column")
+    linear = read("linear_models", c.dict_of(c.array("reals", c.plus("features", 1), "classes")))
+    weights = read("weights", c.dict_of(c.number()))
+    names = {*columns, *linear, "forest", "sizes"}
+    c.require(weights and weights.keys() <= names, "a weight belongs to no model")
+    # -inf for a class without weight.
+    log_sizes = read("log_class_sizes", c.array(np.float64, "classes", finite=False))
+    c.require(np.isfinite(log_sizes.max()), "no class has a size")
+    return Blend(Readings(scaling, columns, linear), weights, log_sizes)

@@ -1,0 +1,96 @@
+"""The record of `QualityForestClassifier`."""
+
+from typing import Any
+
+import numpy as np
+
+from sslda._storage import checks as c
+from sslda._storage.hierarchy import read_trees, write_trees
+from sslda.quality import Blend, OutOfBag, QualityForestClassifier
+from sslda.topics import TopicCoverage
+
+
+def write_grader(grader: QualityForestClassifier) -> dict[str, Any]:
+    return {
+        "classes_": grader.classes_,
+        "grades_": grader.grades_,
+        "index_names_": grader.index_names_,
+        "coverage_": grader.coverage_,
+        "estimator_": grader.estimator_,
+        "blended_": grader.blended_,
+        "class_ranks": grader._ranks,
+        "is_known_index": grader._is_known,
+        "class_medians": grader._typical,
+        "is_labelled": grader._is_labelled,
+        "soft_voting": grader._blend and _write_soft_voting(grader._blend),
+        "out_of_bag": grader._measured and _write_out_of_bag(grader._measured),
+    }
+
+
+def read_grader(grader: QualityForestClassifier, stored: c.Record) -> None:
+    read = stored.read
+    grader.classes_ = read("classes_", c.array("labels", "classes"))
+    grader.grades_ = read("grades_", c.optional(c.array("labels", "grades")))
+    grader.index_names_ = read("index_names_", c.array("labels", "indexes"))
+    grader.coverage_ = read("coverage_", c.optional(c.fitted(TopicCoverage, "lda_")))
+    grader.estimator_ = read("estimator_", _estimator)
+    grader.blended_ = read("blended_", c.instance(bool))
+    grader._ranks = read("class_ranks", c.optional(c.indices("grades", "classes")))
+    grader._is_known = read("is_known_index", c.array("flags", "candidate indexes"))
+    c.check_length(int(grader._is_known.sum()), "indexes", stored.sizes)
+    grader._typical = read("class_medians", c.array("reals", "classes", "indexes", finite=False))
+    grader._is_labelled = read("is_labelled", c.array("flags", "rows"))
+    grader._blend = read("soft_voting", c.optional(c.record(_read_soft_voting)))
+    grader._measured = read("out_of_bag", c.optional(c.record(_read_out_of_bag)))
+
+
+def _estimator(estimator: Any, sizes: c.Sizes) -> Any:
+    c.check_length(len(estimator.classes_), "classes", sizes)
+    c.check_length(estimator.n_features_in_, "indexes", sizes)
+    return estimator
+
+
+def _write_soft_voting(voting: Blend) -> dict[str, Any]:
+    return {
+        "quantiles": voting._quantiles,
+        "missing_indicators": voting._gappy_columns,
+        "boosting_baseline": voting._start,
+        "trees": write_trees(voting._trees),
+        "slopes": voting._slopes,
+        "intercepts": voting._intercepts,
+    }
+
+
+def _read_soft_voting(stored: c.Record) -> Blend:
+    read, sizes, voting = stored.read, stored.sizes, Blend()
+    voting._quantiles = read("quantiles", c.array("reals", "indexes", "quantiles", finite=False))
+    voting._gappy_columns = read("missing_indicators", c.indices("indexes"))
+    n_columns = sizes["indexes"] + len(voting._gappy_columns)
+    n_scores = 1 if sizes["classes"] == 2 else sizes["classes"]
+    of_trees = {"columns": n_columns, "scores": n_scores}
+    voting._start = read("boosting_baseline", c.array(np.float64, n_scores))
+    voting._trees = read("trees", lambda trees, _: c.record(read_trees)(trees, of_trees))
+    voting._slopes = read("slopes", c.array("reals", n_columns, n_scores))
+    voting._intercepts = read("intercepts", c.array("reals", n_scores))
+    return voting
+
+
+def _write_out_of_bag(measured: OutOfBag) -> dict[str, Any]:
+    return {
+        "errors": measured.errors,
+        "margins": measured.margins,
+        "index_importances": measured.column_losses,
+        "dimension_importances": measured.group_losses,
+    }
+
+
+def _read_out_of_bag(stored: c.Record) -> OutOfBag:
+    def read(key: str, *shape: c.Length) -> np.ndarray:
+        return stored.read(key, c.array("reals", *shape, finite=False))
+
+    return OutOfBag(
+        errors=read("errors", "trees", c.plus("classes", 1)),
+        margins=read("margins", "labelled rows"),
+        column_losses=read("index_importances", "indexes"),
+        group_losses=read("dimension_importances", "dimensions"),
+    )

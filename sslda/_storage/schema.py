@@ -1,0 +1,151 @@
+"""The estimators that a file may hold, and the entry of each. docs/format.md describes them."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+from sslda._storage import checks as c
+from sslda._storage import foreign
+from sslda._storage.hierarchy import read_hierarchy, write_hierarchy
+from sslda._storage.pages import read_pages, write_pages
+from sslda._storage.quality import read_grader, write_grader
+from sslda._storage.topics import read_coverage, read_lda, write_coverage, write_lda
+from sslda.dask import DaskSemiSupervisedLDA
+from sslda.hierarchy import HierarchicalForestClassifier
+from sslda.pages import PageClassifier, parts
+from sslda.quality import QualityForestClassifier, QualityIndexes, _DefaultForest
+from sslda.text import TextCleaner
+from sslda.topics import SemiSupervisedLDA, TopicCoverage, _coverage
+
+#: An entry's "params", and those of "state", "output" and "default" that it has.
+Sections = dict[str, dict[str, Any]]
+
+
+class Schema(NamedTuple):
+    """A class, and the functions that write and read its fitted state, if it has any."""
+
+    cls: type
+    #: The attribute that only a fitted estimator has.
+    fitted_attribute: str = ""
+    write: Callable[[Any], dict[str, Any]] = lambda estimator: {}
+    read: Callable[[Any, c.Record], None] = lambda estimator, stored: None
+
+
+def _by_name(*schemas: Schema) -> dict[str, Schema]:
+    return {schema.cls.__name__: schema for schema in schemas}
+
+
+FOREIGN_SCHEMAS = _by_name(
+    Schema(Pipeline),
+    Schema(FeatureUnion),
+    Schema(FunctionTransformer),
+    Schema(CountVectorizer, "vocabulary_", foreign.write_vectorizer, foreign.read_vectorizer),
+    Schema(TfidfVectorizer, "vocabulary_", foreign.write_vectorizer, foreign.read_vectorizer),
+    Schema(TfidfTransformer, "n_features_in_", foreign.write_tfidf, foreign.read_tfidf),
+    Schema(StandardScaler, "scale_", foreign.write_scaler, foreign.read_scaler),
+    Schema(LogisticRegression, "classes_", foreign.write_logistic, foreign.read_logistic),
+    Schema(RandomForestClassifier),
+    Schema(ExtraTreesClassifier),
+)
+SCHEMAS = FOREIGN_SCHEMAS | _by_name(
+    Schema(SemiSupervisedLDA, "components_", write_lda, read_lda),
+    Schema(DaskSemiSupervisedLDA, "components_", write_lda, read_lda),
+    Schema(TopicCoverage, "lda_", write_coverage, read_coverage),
+    Schema(HierarchicalForestClassifier, "classes_", write_hierarchy, read_hierarchy),
+    Schema(PageClassifier, "classes_", write_pages, read_pages),
+    Schema(QualityForestClassifier, "classes_", write_grader, read_grader),
+    Schema(QualityIndexes),
+    Schema(TextCleaner),
+    Schema(
+        foreign.StoredForest, "classes_", foreign.write_stored_forest, foreign.read_stored_forest
+    ),
+)
+#: The parts that a nested parameter creates, by what they are the default of.
+_DEFAULT_PARTS: dict[str, type] = {
+    "coverage": _coverage._DefaultLDA,
+    "blend": parts._DefaultLDA,
+    "paper": parts._DefaultPaperLDA,
+    "grader": _DefaultForest,
+}
+_INPUT_FIELDS = {
+    "n_features_in_": c.count("features"),
+    "feature_names_in_": c.array("labels", "features"),
+}
+
+
+def is_storable(value: Any) -> bool:
+    return type(value) in [*(each.cls for each in SCHEMAS.values()), *_DEFAULT_PARTS.values()]
+
+
+def to_entry(estimator: Any) -> tuple[str, Sections]:
+    if type(estimator) in (RandomForestClassifier, ExtraTreesClassifier) and hasattr(
+        estimator, "estimators_"
+    ):
+        estimator = foreign.StoredForest.of(estimator)
+    kind = next(cls.__name__ for cls in type(estimator).__mro__ if cls.__name__ in SCHEMAS)
+    schema, params = SCHEMAS[kind], estimator.get_params(deep=False)
+    sections = {"params": _changed_params(schema, params) if kind in FOREIGN_SCHEMAS else params}
+    if hasattr(estimator, schema.fitted_attribute):
+        inputs = {key: value for key, value in vars(estimator).items() if key in _INPUT_FIELDS}
+        sections["state"] = dict(sorted(inputs.items())) | schema.write(estimator)
+    # scikit-learn has no public way to read back what set_output was given.
+    if output := getattr(estimator, "_sklearn_output_config", None):
+        sections["output"] = output
+    for owner, cls in _DEFAULT_PARTS.items():
+        if type(estimator) is cls:
+            sections["default"] = {"of": owner}
+    return kind, sections
+
+
+def from_entry(kind: str, sections: Sections) -> Any:
+    schema, params = SCHEMAS[kind], sections["params"]
+    if kind in FOREIGN_SCHEMAS:
+        params = _known_params(schema, params)
+    for _, step in params.get("steps", params.get("transformer_list", [])):
+        is_step = isinstance(step, BaseEstimator | str | None)
+        c.require(is_step, f"a {type(step).__name__} stands for a step")
+    cls = _DEFAULT_PARTS[sections["default"]["of"]] if "default" in sections else schema.cls
+    c.require(issubclass(cls, schema.cls), "it is the default of another kind of part")
+    estimator = cls(**params)
+
+    def read_state(stored: c.Record) -> None:
+        for key, validator in _INPUT_FIELDS.items():
+            if key in stored:
+                setattr(estimator, key, stored.read(key, validator))
+        schema.read(estimator, stored)
+
+    if "state" in sections:
+        c.record(read_state)(sections["state"], {})
+    if "output" in sections:
+        estimator.set_output(transform=sections["output"]["transform"])
+    return estimator
+
+
+def _changed_params(schema: Schema, params: dict[str, Any]) -> dict[str, Any]:
+    """Parameters come and go with scikit-learn's releases, so those at their default are left."""
+    declared = inspect.signature(schema.cls).parameters
+    return {
+        name: value
+        for name, value in params.items()
+        if type(value) is not type(declared[name].default) or value != declared[name].default
+    }
+
+
+def _known_params(schema: Schema, params: dict[str, Any]) -> dict[str, Any]:
+    declared = inspect.signature(schema.cls).parameters
+    if unknown := [name for name in params if name not in declared]:
+        warnings.warn(
+            f"This scikit-learn's {schema.cls.__name__} has no parameter "
+            f"{', '.join(unknown):.200}. What was fitted is kept, but a new fit may differ.",
+            UserWarning,
+            stacklevel=2,
+        )
+    return {name: value for name, value in params.items() if name in declared}
