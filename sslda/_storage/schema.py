@@ -18,12 +18,13 @@ from sslda._storage.hierarchy import read_hierarchy, write_hierarchy
 from sslda._storage.pages import read_pages, write_pages
 from sslda._storage.quality import read_grader, write_grader
 from sslda._storage.topics import read_coverage, read_lda, write_coverage, write_lda
+from sslda._validation import default_mark, mark_default
 from sslda.dask import DaskSemiSupervisedLDA
 from sslda.hierarchy import HierarchicalForestClassifier
-from sslda.pages import PageClassifier, parts
-from sslda.quality import QualityForestClassifier, QualityIndexes, _DefaultForest
+from sslda.pages import PageClassifier
+from sslda.quality import QualityForestClassifier, QualityIndexes
 from sslda.text import TextCleaner
-from sslda.topics import SemiSupervisedLDA, TopicCoverage, _coverage
+from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
 #: An entry's "params", and those of "state", "output" and "default" that it has.
 Sections = dict[str, dict[str, Any]]
@@ -68,12 +69,19 @@ SCHEMAS = FOREIGN_SCHEMAS | _by_name(
         foreign.StoredForest, "classes_", foreign.write_stored_forest, foreign.read_stored_forest
     ),
 )
-#: The parts that a nested parameter creates, by what they are the default of.
-_DEFAULT_PARTS: dict[str, type] = {
-    "coverage": _coverage._DefaultLDA,
-    "blend": parts._DefaultLDA,
-    "paper": parts._DefaultPaperLDA,
-    "grader": _DefaultForest,
+_MARKERS = {
+    "sslda.topics._DefaultLDA": "coverage",
+    "sslda.pages._DefaultLDA": "blend",
+    "sslda.pages._DefaultPaperLDA": "paper",
+    "sslda.quality._DefaultForest": "grader",
+}
+#: The default parts that are still told by their class, and not by a mark.
+_DEFAULT_PARTS = {
+    _MARKERS[name]: cls
+    for base in (SemiSupervisedLDA, RandomForestClassifier)
+    for child in base.__subclasses__()
+    for cls in (child, *child.__subclasses__())
+    if (name := f"{cls.__module__.rpartition('.')[0]}.{cls.__name__}") in _MARKERS
 }
 _INPUT_FIELDS = {
     "n_features_in_": c.count("features"),
@@ -99,6 +107,8 @@ def to_entry(estimator: Any) -> tuple[str, Sections]:
     # scikit-learn has no public way to read back what set_output was given.
     if output := getattr(estimator, "_sklearn_output_config", None):
         sections["output"] = output
+    if mark := default_mark(estimator):
+        sections["default"] = {"of": mark}
     for owner, cls in _DEFAULT_PARTS.items():
         if type(estimator) is cls:
             sections["default"] = {"of": owner}
@@ -109,12 +119,13 @@ def from_entry(kind: str, sections: Sections) -> Any:
     schema, params = SCHEMAS[kind], sections["params"]
     if kind in FOREIGN_SCHEMAS:
         params = _known_params(schema, params)
-    for _, step in params.get("steps", params.get("transformer_list", [])):
+    for _, step in [*params.get("steps", []), *params.get("transformer_list", [])]:
         is_step = isinstance(step, BaseEstimator | str | None)
         c.require(is_step, f"a {type(step).__name__} stands for a step")
-    cls = _DEFAULT_PARTS[sections["default"]["of"]] if "default" in sections else schema.cls
-    c.require(issubclass(cls, schema.cls), "it is the default of another kind of part")
-    estimator = cls(**params)
+    mark = sections.get("default", {}).get("of")
+    estimator = _DEFAULT_PARTS.get(str(mark), schema.cls)(**params)
+    if mark and mark not in _DEFAULT_PARTS:
+        mark_default(estimator, c.instance(str)(mark, {}))
 
     def read_state(stored: c.Record) -> None:
         for key, validator in _INPUT_FIELDS.items():

@@ -143,8 +143,10 @@ class Unpacker:
 
     def _object(self, entry: Any, version: int) -> Any:
         kind = entry.get("kind") if isinstance(entry, dict) else None
-        require(isinstance(kind, str), "an object has no kind")
-        with inside(f"{kind:.80}"):
+        known = {*SCHEMAS, *(version1.OWN_KINDS if version == 1 else [])}
+        if not isinstance(kind, str) or kind not in known:
+            raise Damaged(f"it holds an object of the unknown kind {kind!r:.80}")
+        with inside(kind):
             sections = {
                 section: {key: self._field(key, value) for key, value in fields.items()}
                 for section, fields in entry.items()
@@ -152,10 +154,8 @@ class Unpacker:
             }
             for upgrade in _UPGRADERS[version - 1 :]:
                 kind, sections = upgrade(kind, sections)
-            if kind is None:  # an older format listed records among its objects
-                return sections["state"]
-            require(kind in SCHEMAS, f"there is an object of the unknown kind {kind!r:.80}")
-            return from_entry(str(kind), sections)
+            # An older format also listed records among its objects.
+            return from_entry(kind, sections) if kind in SCHEMAS else sections["state"]
 
     def _field(self, name: str, value: Any) -> Any:
         with inside(name[:80]):

@@ -127,14 +127,14 @@ _ADDED = {
     "DaskSemiSupervisedLDA": ("infer_labels", "label_model"),
     "HierarchicalForestClassifier": ("blend", "stacking"),
 }
+#: The kinds that only version 1 has.
+OWN_KINDS = {*_RECORDS, *_CONTAINERS, *_DEFAULT_PARTS}
 
 
-def upgrade(kind: Any, sections: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
-    """Return an entry of version 2. Its kind is None if it is only a record within another."""
-    if kind in _CONTAINERS:
-        return None, sections
+def upgrade(kind: str, sections: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Return an entry of version 2; for a private object, its state is a record within one."""
     if kind in _RECORDS:
-        return None, {"state": _renamed(sections["state"], _RECORDS[kind])}
+        return kind, {"state": _renamed(sections["state"], _RECORDS[kind])}
     if kind in _DEFAULT_PARTS:
         kind, owner = _DEFAULT_PARTS[kind]
         sections["default"] = {"of": owner}
