@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from sslda._storage import version1
 from sslda._storage.archive import PLAIN_KINDS
-from sslda._storage.checks import Unstorable, indices, inside, require
+from sslda._storage.checks import Damaged, Unstorable, indices, inside, require
 from sslda._storage.schema import FOREIGN_SCHEMAS, SCHEMAS, from_entry, is_storable, to_entry
 from sslda.topics import split_words
 
