@@ -1,8 +1,8 @@
-"""Parse HTML in linear time.
+"""Parse HTML with resiliparse, in linear time.
 
-The standard's algorithm searches the open elements at most tags, and copies each unclosed <b> or
-<font> into every later paragraph. A page on which that would cost much gets its tags put in order
-first. Any other goes to the parser as it is.
+The HTML standard's tree construction searches the stack of open elements at most tags, and copies
+each unclosed formatting element, such as <b>, into every later paragraph. A page on which that
+would cost much has its tags balanced first. Any other goes to the parser as it is.
 """
 
 import re
@@ -22,7 +22,7 @@ Node = Any
 _MAX_DEPTH = 256
 _MAX_COPIES = 200_000  # unclosed elements times tags
 _MAX_ATTRIBUTES = 256
-_MAX_UNFOLLOWED = 3000  # tags
+_MAX_SKIPPED = 3000  # tags inside comments and scripts
 
 _VALUE = r"""=\s*+(?:"[^"]*+"|'[^']*+')?"""
 # Comments, scripts and well-formed elements with only text in them change no nesting.
@@ -40,6 +40,15 @@ _ONCE = {"html", "head", "body"}
 _END_IS_OPTIONAL = {"p", "li", "dd", "dt", "tr", "td", "th", "thead", "tbody", "tfoot", "option"}
 _FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong"}
 _FORMATTING |= {"tt", "u"}
+
+
+def parse(source: str) -> Node:
+    """Return the document's node. The caller must be marked as one that `holds_nodes`."""
+    from resiliparse.parse.html import HTMLTree
+
+    # The parser takes UTF-8, which has no lone surrogates.
+    source = source.encode(errors="ignore").decode("utf-8-sig").replace("\x00", "")
+    return HTMLTree.parse(_balance_if_costly(source)).document
 
 
 def holds_nodes(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -63,37 +72,34 @@ def holds_nodes(function: Callable[_Arguments, _Result]) -> Callable[_Arguments,
     return call
 
 
-def parse(source: str) -> Node:
-    """Return the document's node. The caller must be marked as one that `holds_nodes`."""
-    from resiliparse.parse.html import HTMLTree
-
-    # The parser takes UTF-8, which has no lone surrogates.
-    source = source.encode(errors="ignore").decode("utf-8-sig").replace("\x00", "")
-    return HTMLTree.parse(_untangled(source)).document
-
-
 def select(node: Node, selectors: str) -> list[Node]:
     # Resiliparse 2.1 takes quadratic time to iterate over its own list, but not to slice it.
     found = node.query_selector_all(selectors)
     return list(found[:]) if len(found) else []
 
 
-def _untangled(source: str) -> str:
-    nesting = _Nesting()
+def remove(node: Node) -> None:
+    """Detach an element, unless it is the whole page: that is hidden only until scripts run."""
+    if node.parent is not None and node.tag not in ("html", "body"):
+        node.parent.remove_child(node)
+
+
+def _balance_if_costly(source: str) -> str:
+    stack = _OpenElements()
     edits = []
-    n_unfollowed = 0
+    n_skipped = 0
     for tag in _TAG.finditer(source):
         is_end, name, attributes = tag.group(3, 4, 5)
         if name:
             name = name.lower()
-            written = nesting.end(name) if is_end else nesting.start(name, attributes)
+            written = stack.end(name) if is_end else stack.start(name, attributes)
             if written is not None:
                 edits.append((*tag.span(), written))
         elif not tag[2]:  # a comment or script, which inside <svg> or <title> may be none
-            n_unfollowed += source.count("<", *tag.span())
+            n_skipped += source.count("<", *tag.span())
             edits.append((*tag.span(), ""))
-    copies = (nesting.faults + len(nesting.names)) * source.count("<")
-    if copies <= _MAX_COPIES and n_unfollowed <= _MAX_UNFOLLOWED and not nesting.is_excessive:
+    copies = (stack.n_errors + len(stack.names)) * source.count("<")
+    if copies <= _MAX_COPIES and n_skipped <= _MAX_SKIPPED and not stack.exceeds_limits:
         return source
     pieces, position = [], 0
     for start, end, written in edits:
@@ -102,25 +108,25 @@ def _untangled(source: str) -> str:
     return "".join([*pieces, source[position:]])
 
 
-class _Nesting:
-    """Follows the tags, and returns for each what to write in its place, or None to leave it."""
+class _OpenElements:
+    """The stack of open elements. `start` and `end` return a tag's replacement, or None."""
 
     def __init__(self) -> None:
         self.names: list[str] = []  # of the elements that the page has opened and not closed
-        self.faults = 0
-        self.is_excessive = False
-        self._depths: dict[str, list[int]] = defaultdict(list)  # places in `names`, by name
-        self._kept: list[int] = []  # the places of those that are not closed early
+        self.n_errors = 0
+        self.exceeds_limits = False
+        self._depths: dict[str, list[int]] = defaultdict(list)  # positions in `names`, by name
+        self._kept: list[int] = []  # the positions of those that are not closed early
         self._seen_once: set[str] = set()
 
     def start(self, name: str, attributes: str) -> str | None:
-        is_crowded = len(attributes) > 2000 and (
+        has_too_many = len(attributes) > 2000 and (
             len(_ATTRIBUTE.findall(attributes)) > _MAX_ATTRIBUTES
         )
-        if is_crowded:
-            self.is_excessive, attributes = True, ""
+        if has_too_many:
+            self.exceeds_limits, attributes = True, ""
         if name in self._seen_once:
-            self.faults += 1
+            self.n_errors += 1
             return ""
         before = after = ""
         if name in _ONCE:
@@ -128,15 +134,15 @@ class _Nesting:
         elif name in _VOID:
             pass
         elif attributes.endswith(('"/', "'/", " /")) or attributes == "/":
-            self.faults += 1
-            after = f"</{_harmless(name)}>"
+            self.n_errors += 1
+            after = f"</{_neutral(name)}>"
         else:
-            before = self._make_room(name)
+            before = self._close_before(name)
             self._depths[name].append(len(self.names))
             self._kept.append(len(self.names))
             self.names.append(name)
-        if before or after or is_crowded or name in _FORMATTING:
-            return f"{before}<{_harmless(name)}{attributes.removesuffix('/')}>{after}"
+        if before or after or has_too_many or name in _FORMATTING:
+            return f"{before}<{_neutral(name)}{attributes.removesuffix('/')}>{after}"
         return None
 
     def end(self, name: str) -> str | None:
@@ -147,20 +153,20 @@ class _Nesting:
             del depths[-1], self._kept[-1], self.names[-1]
             return "</span>" if name in _FORMATTING else None
         if depths and not (tables and tables[-1] > depths[-1]):
-            self.faults += sum(n not in _END_IS_OPTIONAL for n in self.names[depths[-1] + 1 :])
+            self.n_errors += sum(n not in _END_IS_OPTIONAL for n in self.names[depths[-1] + 1 :])
             return self._close_from(depths[-1])
         return None if name in ("p", "br", "head") else ""
 
-    def _make_room(self, name: str) -> str:
+    def _close_before(self, name: str) -> str:
         if name in _END_IS_OPTIONAL and (depths := self._depths[name]):
             depth = depths[-1]
             if len(self.names) - depth < 5 and _END_IS_OPTIONAL.issuperset(self.names[depth:]):
                 return self._close_from(depth)
         if len(self._kept) < _MAX_DEPTH:
             return ""
-        self.is_excessive = True
+        self.exceeds_limits = True
         closed = [self.names[self._kept.pop()] for _ in range(_MAX_DEPTH // 2)]
-        return "".join(f"</{_harmless(each)}>" for each in closed)
+        return "".join(f"</{_neutral(each)}>" for each in closed)
 
     def _close_from(self, depth: int) -> str:
         written = ""
@@ -168,9 +174,10 @@ class _Nesting:
             name = self.names.pop()
             if self._depths[name].pop() == self._kept[-1]:
                 self._kept.pop()
-                written += f"</{_harmless(name)}>"
+                written += f"</{_neutral(name)}>"
         return written
 
 
-def _harmless(name: str) -> str:
+def _neutral(name: str) -> str:
+    """The parser never reopens a <span>, as it does a formatting element."""
     return "span" if name in _FORMATTING else name

@@ -17,11 +17,9 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 from sslda import SemiSupervisedLDA
-from sslda.text import TextCleaner, _cleaning, _word_rules
-from sslda.text._cleaning import CleanPage, read_pages
+from sslda.text import MAX_LENGTH, CleanPage, TextCleaner, _cleaner, _tokenize, read_pages
 from sslda.text._languages import LANGUAGES, stop_words_of
-from sslda.text._page_text import MAX_LENGTH
-from sslda.text._spelling import find_words, normalize
+from sslda.text._tokenize import find_words, normalize
 
 PAGES = ["<h1>The disks</h1>RAID", "Der Bär und die Eule", "die casting", ""]
 WORDS = ["disks raid", "bär eule", "die casting", ""]
@@ -177,9 +175,10 @@ def test_binary_files_keep_their_rows_with_one_warning():
     assert len(caught) == 1
 
 
+@pytest.mark.slow
 def test_processes_and_forgetting_change_nothing(monkeypatch, capsys):
-    monkeypatch.setattr(_cleaning, "_BATCH", 30)
-    monkeypatch.setattr(_word_rules, "_MAX_REMEMBERED", 2)
+    monkeypatch.setattr(_cleaner, "_BATCH", 30)
+    monkeypatch.setattr(_tokenize, "_MAX_CACHED", 2)
     for n_jobs in (1, 2):
         assert TextCleaner(n_jobs=n_jobs, verbose=1).transform(PAGES * 2).tolist() == WORDS * 2
         assert "8/8" in capsys.readouterr().err
@@ -248,6 +247,7 @@ def test_seeds_are_spelled_as_text_is(seed, spelled):
         ("qq", "人工智能", "的"),
     ],
 )
+@pytest.mark.slow
 def test_real_pages(name, kept, dropped):
     words = set(
         clean(present(DATA / "formats" / "html" / f"site_{name}.html").read_bytes()).split()

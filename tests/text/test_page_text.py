@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sslda.text import html_to_text
-from sslda.text._page_text import MAX_LENGTH, read_page
+from sslda.text import MAX_LENGTH, html_to_text, read_page
 
 PAGE = "<html><head><title>Owls</title></head><body><p>They hunt.</p></body></html>"
 

@@ -75,8 +75,6 @@ def _fold(name: str) -> str:
 
 @functools.cache
 def _usual_names() -> dict[str, int]:
-    lines = (
-        files(__package__).joinpath("namespaces.txt").read_text("utf-8").splitlines()
-    )
+    lines = files(__package__).joinpath("namespaces.txt").read_text("utf-8").splitlines()
     rows = [line.split("|") for line in lines if not line.startswith("#")]
     return {name: int(number) for number, *names in rows for name in names}

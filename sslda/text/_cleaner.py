@@ -1,24 +1,23 @@
-"""The transformer from pages to their words."""
+"""`TextCleaner`, and the checks that X holds documents."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from itertools import chain
+from numbers import Number
 from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
+from sslda._labels import is_missing
 from sslda._parallel import with_progress
 from sslda._validation import count_threads
-from sslda.text._documents import as_documents, materialize
+from sslda.text._html import check_page, is_binary, read_page
 from sslda.text._languages import LANGUAGES, OTHER
-from sslda.text._page_kind import is_binary
-from sslda.text._page_text import check_page, read_page
-from sslda.text._spelling import find_words, normalize
-from sslda.text._word_rules import CleanPage, WordRules, spell_phrase
-
-__all__ = ["CleanPage", "TextCleaner", "read_pages"]
+from sslda.text._tokenize import CleanPage, Tokenizer, find_words, normalize
 
 _BATCH = 5_000_000  # characters; fewer are not worth starting a process for
 _ROWS_SHOWN = 10
@@ -74,8 +73,14 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the parameters. `X` and `y` are not read."""
-        self._read_parameters()
+        """Check the parameters.
+
+        Parameters
+        ----------
+        X, y : object
+            Ignored.
+        """
+        self._make_tokenizer()
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -90,34 +95,43 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         return np.array([page.text for page in self._clean_parts(read_pages(X))], dtype=object)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return ``["text"]``. `input_features` is ignored."""
+        """Return ``["text"]``.
+
+        Parameters
+        ----------
+        input_features : object, default=None
+            Ignored.
+        """
         return np.array(["text"], dtype=object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Change nothing: given a DataFrame, a vectorizer would read only its column's name."""
+        """Change nothing: given a DataFrame, a vectorizer would read only its column's name.
+
+        Parameters
+        ----------
+        transform : str, default=None
+            Ignored.
+        """
         return self
 
     def _clean_parts(self, pages: list[str | bytes]) -> list[CleanPage]:
         """Clean what `read_pages` returns."""
-        rules = WordRules(*self._read_parameters())
+        tokenizer = self._make_tokenizer()
         pages = _with_binary_files_emptied(pages)
         batches = list(_in_batches(pages))
         if len(batches) < 2 or count_threads(self.n_jobs) == 1:
-            cleaned = _clean_each(rules, pages, 0)
+            cleaned: Iterable[CleanPage] = _clean_each(tokenizer, pages, 0)
         else:
             results = Parallel(self.n_jobs, return_as="generator")(
-                delayed(_clean_batch)(rules, pages[rows], rows.start) for rows in batches
+                delayed(_clean_batch)(tokenizer, pages[rows], rows.start) for rows in batches
             )
-            cleaned = (page for batch in results for page in batch)
+            cleaned = chain.from_iterable(results)
         return list(with_progress(cleaned, self.verbose, len(pages), "page"))
 
     def _normalize_seed(self, seed: str) -> str:
-        """Spell a word or phrase as cleaned text does, but keep its stop words and any ``*``."""
-        language, _, _ = self._read_parameters()
-        return spell_phrase(seed, language)
+        return self._make_tokenizer().normalize_seed(seed)
 
-    def _read_parameters(self) -> tuple[str, str | None, frozenset[str]]:
-        """Return the arguments of `WordRules`."""
+    def _make_tokenizer(self) -> Tokenizer:
         count_threads(self.n_jobs)
         codes = ", ".join(map(repr, LANGUAGES))
         if not isinstance(self.language, str) or self.language not in ("auto", *LANGUAGES, OTHER):
@@ -127,13 +141,15 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
             )
         extra = _read_words("extra_stop_words", self.extra_stop_words)
         if not isinstance(self.stop_words, str):
-            return self.language, None, extra | _read_words("stop_words", self.stop_words)
+            return Tokenizer(
+                self.language, None, extra | _read_words("stop_words", self.stop_words)
+            )
         if self.stop_words not in ("auto", *LANGUAGES):
             raise ValueError(
                 f"stop_words must be 'auto', a list of words, None, or one of {codes}, "
                 f"not {self.stop_words!r}."
             )
-        return self.language, self.stop_words, extra
+        return Tokenizer(self.language, self.stop_words, extra)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -141,18 +157,6 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.transformer_tags.preserves_dtype = []
         return tags
-
-
-def read_pages(X: Any) -> list[str | bytes]:
-    """Return the rows of X, checked."""
-    if getattr(X, "ndim", 1) == 2 and X.shape[1] != 1:
-        raise ValueError(f"X has {X.shape[1]} columns. Pass the one column that holds the pages.")
-    pages = as_documents(materialize(X), strings_only=False)
-    if pages is None:
-        raise ValueError("X holds no text. Pass a list of pages, each a str or bytes.")
-    for row, page in enumerate(pages):
-        check_page(page, f"Row {row} of X")
-    return pages
 
 
 def _read_words(name: str, words: Any) -> frozenset[str]:
@@ -191,17 +195,97 @@ def _in_batches(pages: list[str | bytes]) -> Iterator[slice]:
             start, size = end, 0
 
 
-def _clean_batch(rules: WordRules, pages: list[str | bytes], first_row: int) -> list[CleanPage]:
-    return list(_clean_each(rules, pages, first_row))
+def _clean_batch(tokenizer: Tokenizer, pages: list[str | bytes], start: int) -> list[CleanPage]:
+    return list(_clean_each(tokenizer, pages, start))
 
 
-def _clean_each(rules: WordRules, pages: list[str | bytes], first_row: int) -> Iterator[CleanPage]:
-    for row, page in enumerate(pages, first_row):
+def _clean_each(tokenizer: Tokenizer, pages: list[str | bytes], start: int) -> Iterator[CleanPage]:
+    for row, page in enumerate(pages, start):
         text = read_page(page)
         try:
-            yield rules.clean(text)
+            yield tokenizer.clean(text)
         except ImportError as error:
             raise ImportError(
                 f"Row {row} of X is read as Chinese. {error}. Or, if most pages are in another "
                 "language, name that one before training, as in language='en'."
             ) from None
+
+
+# Input validation
+
+
+def read_pages(X: Any) -> list[str | bytes]:
+    """Return the rows of X, checked."""
+    if getattr(X, "ndim", 1) == 2 and X.shape[1] != 1:
+        raise ValueError(f"X has {X.shape[1]} columns. Pass the one column that holds the pages.")
+    pages = as_documents(materialize(X), strings_only=False)
+    if pages is None:
+        raise ValueError("X holds no text. Pass a list of pages, each a str or bytes.")
+    for row, page in enumerate(pages):
+        check_page(page, f"Row {row} of X")
+    return pages
+
+
+def materialize(X: Any) -> Any:
+    """Return something that can be read twice."""
+    return list(X) if isinstance(X, Iterator) else X
+
+
+def as_documents(X: Any, strings_only: bool) -> list[Any] | None:
+    """Return X as a list of documents, or None if it is meant as counts.
+
+    A user's own vectorizer may read more than strings, such as paths or lists of tokens.
+    """
+    if isinstance(X, str | bytes):
+        raise ValueError("X is a single string. Pass a list of documents, such as [text].")
+    rows = _rows_that_may_be_text(X)
+    if rows is None:
+        return None
+    if not rows:
+        raise ValueError("X has 0 samples. Pass at least one document.")
+    if not any(isinstance(row, str | bytes) for row in rows) and any(map(_is_numeric, rows)):
+        return None
+    for number, row in enumerate(rows):
+        if isinstance(row, str | bytes):
+            continue
+        if is_missing(row):
+            raise ValueError(
+                f'Row {number} of X is {row!r}, not text. Replace missing documents with "", '
+                'for example with fillna("").'
+            )
+        if strings_only:
+            raise ValueError(
+                f"Row {number} of X is a {type(row).__name__}, not text. Pass one string a "
+                "document (join tokens with spaces), or a vectorizer that can read it."
+            )
+    return rows
+
+
+def _rows_that_may_be_text(X: Any) -> list[Any] | None:
+    if issparse(X):
+        return None
+    if isinstance(X, Mapping | Set):
+        raise ValueError(f"X is a {type(X).__name__}. Pass the documents as a list, in order.")
+    if hasattr(X, "iloc") and X.ndim == 2:
+        if all(dtype.kind in "biuf" for dtype in X.dtypes):
+            return None
+    elif not hasattr(X, "__array__"):
+        return list(X) if isinstance(X, Iterable) else None
+    array = np.asarray(X)
+    is_blank = array.ndim == 1 and array.dtype.kind == "f" and np.isnan(array).all()
+    if not (is_blank or array.dtype.kind in "OSTU") or array.ndim not in (1, 2):
+        return None
+    if array.ndim == 1 or array.shape[1] == 1:
+        return array.ravel().tolist()
+    if any(isinstance(cell, str | bytes) for cell in array.flat):
+        raise ValueError(
+            f"X has {array.shape[1]} columns, and text among them. Pass the one column that "
+            "holds the documents, or only columns of counts."
+        )
+    return None
+
+
+def _is_numeric(row: Any) -> bool:
+    if isinstance(row, list | tuple | np.ndarray):
+        return len(row) > 0 and isinstance(row[0], Number | np.bool_)
+    return isinstance(row, Number) and not is_missing(row)

@@ -1,0 +1,261 @@
+"""Tell HTML from plain text and from binary files, and extract a page's visible text.
+
+Resiliparse's own extraction is not used: it keeps hidden elements, and joins alt text and buttons
+to the words beside them.
+"""
+
+import codecs
+import html
+import re
+import warnings
+from typing import NamedTuple
+
+from sslda._decoding import decode
+from sslda.text._html_parser import Node, holds_nodes, parse, remove, select
+
+MAX_LENGTH = 10_000_000
+
+
+class PageText(NamedTuple):
+    #: The title, the description and the headings down to <h3>.
+    heading: str
+    text: str
+    is_html: bool
+
+
+def html_to_text(page: str | bytes) -> str:
+    """Return a page's title, description and visible text, one line a block.
+
+    Parameters
+    ----------
+    page : str or bytes
+        HTML or plain text, up to 10 million characters or bytes. Bytes are decoded as a browser
+        would. Plain text comes back whole. A binary file gives "" and a warning.
+
+    Returns
+    -------
+    text : str
+        The page's text.
+
+    Examples
+    --------
+    >>> print(html_to_text(b"<title>Owls</title><p>Caf&eacute; <b>ow</b>ls<script>f()</script>"))
+    Owls
+    Café owls
+    >>> html_to_text("if a < b, write to <owl@example.org>")
+    'if a < b, write to <owl@example.org>'
+    """
+    check_page(page, "The page")
+    if is_binary(page):
+        warnings.warn(
+            "The page is a binary file, such as an image, PDF or archive, so it gives no text. "
+            "Unpack it or extract its text first.",
+            UserWarning,
+            stacklevel=2,
+        )
+        return ""
+    return read_page(page).text
+
+
+def check_page(page: object, name: str) -> None:
+    if not isinstance(page, str | bytes):
+        raise ValueError(
+            f"{name} is a {type(page).__name__}, not text. Pass a page's content as one str or "
+            "bytes, as Path.read_bytes() gives it."
+        )
+    if len(page) > MAX_LENGTH and not is_binary(page):
+        unit = "characters" if isinstance(page, str) else "bytes"
+        raise ValueError(
+            f"{name} has {len(page):,} {unit}, over the limit of {MAX_LENGTH:,}. "
+            "Check that it is one page, or cut it shorter."
+        )
+
+
+def read_page(page: str | bytes) -> PageText:
+    source = decode(page) if isinstance(page, bytes) else page
+    markup = _without_http_headers(source)
+    if "<" in markup and _is_html(markup):
+        return _extract_text(markup)
+    return PageText("", source, is_html=False)
+
+
+# Content sniffing
+
+_START = 1024  # characters
+_BYTE_ORDER_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
+# These formats may begin with text. Any other is told by its control characters.
+_SIGNATURE = re.compile(r"%PDF-\d|%!PS|GIF8[79]a|.PNG\r?\n|\x1f.\x08|PK\x03\x04|\xff\xd8\xff")
+# Without those that old plain text uses: backspace, form feed, end of file and escape.
+_CONTROL = re.compile(r"[\x00-\x07\x0e-\x19\x1c-\x1f]")
+_HTTP_HEADERS = re.compile(
+    r"\s*+(?:HTTP/\d.*+\n)?(?>(?:[\w-]++:.*+\n|[ \t]++\S.*+\n)*)\r?\n", re.ASCII
+)
+
+_FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
+_NAMES = (
+    "a|abbr|address|article|aside|b|base|basefont|big|blockquote|body|br|button|center|cite|code|"
+    "dd|details|div|dl|dt|em|figure|font|footer|form|frame|frameset|h[1-6]|head|header|hr|html|i|"
+    "iframe|img|input|label|li|link|main|meta|nav|noscript|ol|option|p|pre|script|section|select|"
+    "small|span|strong|style|sub|sup|svg|table|tbody|td|template|th|title|tr|tt|u|ul"
+)
+_OPENING = re.compile(
+    r"(?>(?:[\s\ufeff]++|<!--.*?(?:-->|\Z)|<(?:\?|!(?!doctype\s++html))[^>]*+>)*)"
+    rf"<(?:!doctype\s++html|/?(?:{_NAMES})(?:\s[^>]*+|/)?>)",
+    _FLAGS,
+)
+# Attributes must have a value, or "a <b and c> d" would hold a tag.
+_TAG = re.compile(rf"</?(?:{_NAMES})(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>", _FLAGS)
+_DOCUMENT = re.compile(r"<(?:!doctype\s++html|html|head)\b[^<>]*+>\s*+<|</title>\s*+<", _FLAGS)
+_BREAK_IN_USE = re.compile(r"<br(?<=[\w.,!?]<br) ?/?>", _FLAGS)
+_MIN_TAGS = 6
+_MAX_CHARACTERS_PER_TAG = 200
+_MIN_SHARE_BETWEEN_TAGS = 0.8
+
+
+def is_binary(page: str | bytes) -> bool:
+    start = page[:_START]
+    if isinstance(start, bytes):
+        # UTF-16 and UTF-32 are full of NULs. Latin-1 maps each byte to itself.
+        start = decode(start) if start.startswith(_BYTE_ORDER_MARKS) else start.decode("latin-1")
+    if _SIGNATURE.match(start):
+        return True
+    # One in ten random bytes is such a character. Text may draw a frame with one or two kinds.
+    controls = _CONTROL.findall(start)
+    return len(controls) > 2 + len(start) // 30 and ("\x00" in controls or len(set(controls)) > 2)
+
+
+def _without_http_headers(source: str) -> str:
+    """Drop the headers that a crawler saved, but not those of a mail."""
+    headers = _HTTP_HEADERS.match(source)
+    if headers and re.search(r"(?im)^(?:HTTP/\d|content-type:\s*text/html)", headers[0]):
+        return source[headers.end() :]
+    return source
+
+
+def _is_html(source: str) -> bool:
+    if _OPENING.match(source) or _BREAK_IN_USE.search(source):
+        return True
+    # Text comes first: either junk before a page, or prose that quotes some tags.
+    if _DOCUMENT.search(source, 0, _START) and source.rstrip().endswith(">"):
+        return True
+    spans = [tag.span() for tag in _TAG.finditer(source)]
+    if len(spans) > 1 and "\n" not in source.strip():  # a snippet, as from a feed
+        return any(source[start + 1] == "/" for start, _ in spans) or len(spans) >= _MIN_TAGS
+    is_dense = len(spans) >= max(_MIN_TAGS, len(source) / _MAX_CHARACTERS_PER_TAG)
+    return is_dense and spans[-1][1] - spans[0][0] >= _MIN_SHARE_BETWEEN_TAGS * len(source)
+
+
+# Text extraction
+
+_MAX_HEADING = 300  # characters; an unclosed <h1> holds the rest of its page
+# A removed element leaves nothing. A skipped one loses its content, but may still part words.
+_REMOVED = "script, style, template, noembed, svg title, dialog:not([open])"
+_SKIPPED = {"title", "svg", "annotation", "rt", "rp", "select", "datalist", "textarea"}
+_SKIPPED |= {"audio", "video", "canvas"}
+_HEADINGS = {"h1", "h2", "h3"}
+_BLOCKS = _HEADINGS | {"h4", "h5", "h6", "p", "div", "br", "hr", "pre", "center", "blockquote"}
+_BLOCKS |= {"address", "article", "aside", "footer", "header", "hgroup", "main", "nav", "section"}
+_BLOCKS |= {"ul", "ol", "li", "dl", "dt", "dd", "dir", "menu", "table", "caption", "tr", "search"}
+_BLOCKS |= {"form", "fieldset", "legend", "figure", "figcaption", "details", "summary", "dialog"}
+_BLOCKS |= {"xmp", "listing", "plaintext", "marquee", "noscript"}
+_BOXES = {"td", "th", "img", "area", "button", "input", "label", "object", "embed", "math", "q"}
+_BOXES |= {"select", "textarea", "iframe", "svg", "audio", "video", "canvas"}
+# The parser leaves no NUL in a text, so one can stand for the end of a line.
+_LINE_END = "\x00"
+_SEPARATORS = dict.fromkeys(_BLOCKS, _LINE_END) | dict.fromkeys(_BOXES, " ")
+
+# The parser's own output: names are in lower case, values are quoted, and elements are closed.
+_ATTRIBUTES = r"""(?>(?:[^>=]++|="[^"]*+"|=)*)"""
+_TEXT_AND_TAG = re.compile(
+    r"([^<]*+)<(?:!--.*?--(?=>)|\?[^>]*+"
+    rf"|(iframe|xmp|plaintext)(?=[ >]){_ATTRIBUTES}>(.*?)(?:</\2|\Z)"  # nothing in them is escaped
+    rf"|(/?)([^ >]*+)({_ATTRIBUTES}))>?",
+    re.DOTALL,
+)
+# A page saved from a browser that ran its scripts may hold the markup of a <noscript> as text.
+_ESCAPED_NOSCRIPT = re.compile(r"<noscript>\s*+&lt;[^<]*+")
+_ALT = re.compile(r' alt="([^"]*+)"')
+_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)", re.I)
+_FRAME_TAG = re.compile(r"</?(?:frameset|noframes)\b[^<>]*+>", re.I)
+_TITLE_START = re.compile(r"<title>", re.I)
+_TITLE_END = re.compile(r"</title[\s>]", re.I)
+
+
+@holds_nodes
+def _extract_text(markup: str) -> PageText:
+    document = parse(_repaired(markup))
+    _remove_hidden(document)
+    title, body = document.query_selector("title"), document.query_selector("body")
+    summary = ["" if title is None else title.text, _description(document)]
+    text, headings = _read_body("" if body is None else body.html)
+    return PageText(_as_lines(summary + headings), _as_lines([*summary, text]), is_html=True)
+
+
+def _repaired(markup: str) -> str:
+    # Without these tags, what a page offers to browsers that show no frames becomes its body.
+    markup = _FRAME_TAG.sub(" ", markup)
+    # Old browsers ended a comment at ">" if nothing closed it, and old pages rely on that.
+    closed = max(markup.rfind("-->"), markup.rfind("--!>"), 0)
+    markup = markup[:closed] + markup[closed:].replace("<!--", "<!")
+    # An unclosed title would hold all the markup after it.
+    return markup if _TITLE_END.search(markup) else _TITLE_START.sub("<p>", markup)
+
+
+def _remove_hidden(document: Node) -> None:
+    hidden = select(document, _REMOVED)
+    hidden += [n for n in select(document, "[hidden]") if n.getattr("hidden") != "until-found"]
+    hidden += [n for n in select(document, "[style]") if _HIDING_STYLE.search(n.getattr("style"))]
+    for node in hidden:
+        remove(node)
+
+
+def _description(document: Node) -> str:
+    contents: dict[str, str] = {}
+    for meta in select(document, "meta[content]"):
+        if content := meta.getattr("content").strip():
+            name = meta.getattr("name", "") or meta.getattr("property", "")
+            contents.setdefault(name.lower(), content)
+    return contents.get("description") or contents.get("og:description", "")
+
+
+def _read_body(markup: str) -> tuple[str, list[str]]:
+    """Return the text of a serialised body, and that of each heading.
+
+    This is several times as fast as visiting the nodes.
+    """
+    markup = _ESCAPED_NOSCRIPT.sub("<noscript>", markup)
+    pieces: list[str] = []
+    headings = []
+    heading_start = n_open_headings = n_open_skipped = 0
+    for found in _TEXT_AND_TAG.finditer(markup):
+        text, raw_name, raw_text, is_end, name, attributes = found.groups("")
+        if not n_open_skipped:
+            pieces += text, _SEPARATORS.get(name or raw_name, "")
+        if name in _SKIPPED:
+            n_open_skipped = max(0, n_open_skipped + (-1 if is_end else 1))
+        elif n_open_skipped:
+            continue
+        elif name in ("img", "area") and (alt := _ALT.search(attributes)):
+            pieces += alt[1], " "
+        elif raw_name in ("xmp", "plaintext"):
+            pieces += html.escape(raw_text), _LINE_END
+        elif name in _HEADINGS:
+            n_open_headings += -1 if is_end else 1
+            if is_end and n_open_headings == 0:
+                headings.append(_shortened(html.unescape("".join(pieces[heading_start:]))))
+            elif not is_end and n_open_headings == 1:
+                heading_start = len(pieces)
+    return html.unescape("".join(pieces)), headings
+
+
+def _shortened(heading: str) -> str:
+    heading = _as_lines([heading])
+    if len(heading) <= _MAX_HEADING:
+        return heading
+    line = heading.partition("\n")[0]
+    return line if len(line) <= _MAX_HEADING else line[:_MAX_HEADING].rpartition(" ")[0]
+
+
+def _as_lines(parts: list[str]) -> str:
+    lines = _LINE_END.join(parts).split(_LINE_END)
+    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
