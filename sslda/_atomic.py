@@ -28,14 +28,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a new file, which takes the place of `path` if the block ends without an error."""
     target = check_writable(path)
     # Not tempfile's, which only their owner may read.
-    draft = target.with_name(f".sslda-{secrets.token_hex(8)}.part")
+    staged = target.with_name(f".sslda-{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as file:
+        with staged.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, staged)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        staged.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        staged.unlink(missing_ok=True)

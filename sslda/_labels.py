@@ -222,6 +222,7 @@ def join_levels(levels: Any, *, separator: str = "/") -> np.ndarray:
         The top layer comes first. A path ends at its first empty cell ("", None or NaN), and
         spaces around a cell are dropped.
     separator : str, default="/"
+        What joins the levels. No cell may hold it.
 
     Returns
     -------

@@ -1,7 +1,6 @@
 """Scores for predicted paths.
 
-Each takes `y_true` and `y_pred`, one path or integer a row, and leaves out the rows whose true
-label is "", None or NaN. Each `*_score` becomes a scorer through scikit-learn's `make_scorer`:
+Each `*_score` becomes a scorer through scikit-learn's `make_scorer`:
 
 >>> from sklearn.metrics import make_scorer
 >>> scoring = {
@@ -34,6 +33,17 @@ def path_accuracy_score(
 ) -> float:
     """Return the share of rows whose predicted path is exactly the true one.
 
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        Paths or integers. Rows whose true label is "", None or NaN are left out.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Each row's weight.
+    separator : str or None, default="/"
+        What separates the levels of a path. None makes labels flat.
+
+    Examples
+    --------
     >>> path_accuracy_score(["Games/Chess", "News", ""], ["Games", "News", "News"])
     0.5
     """
@@ -47,6 +57,17 @@ def accuracy_per_layer(
 ) -> np.ndarray:
     """Return `layer_accuracy_score` for layers 1, 2, ..., down to the deepest true label.
 
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        Paths or integers. Rows whose true label is "", None or NaN are left out.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Each row's weight.
+    separator : str or None, default="/"
+        What separates the levels of a path. None makes labels flat.
+
+    Examples
+    --------
     >>> accuracy_per_layer(["Games/Chess", "Games/Poker"], ["Games/Chess", "Games"]).tolist()
     [1.0, 0.5]
     """
@@ -67,6 +88,17 @@ def layer_accuracy_score(
 
     A prediction that stops above the layer is wrong. If no true path reaches it, the result is
     NaN, with a warning.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        Paths or integers. Rows whose true label is "", None or NaN are left out.
+    layer : int, default=1
+        The layer, counted from the top.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Each row's weight.
+    separator : str or None, default="/"
+        What separates the levels of a path. None makes labels flat.
     """
     check_integer("layer", layer, 1)
     scores = accuracy_per_layer(y_true, y_pred, sample_weight=sample_weight, separator=separator)
@@ -82,6 +114,17 @@ def hierarchical_precision_score(
 ) -> float:
     """Return the share of all the nodes on predicted paths that are on the true path too.
 
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        Paths or integers. Rows whose true label is "", None or NaN are left out.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Each row's weight.
+    separator : str or None, default="/"
+        What separates the levels of a path. None makes labels flat.
+
+    Examples
+    --------
     >>> hierarchical_precision_score(["Games/Chess"], ["Games"])
     1.0
     """
@@ -94,6 +137,17 @@ def hierarchical_recall_score(
 ) -> float:
     """Return the share of all the nodes on true paths that are on the predicted path too.
 
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        Paths or integers. Rows whose true label is "", None or NaN are left out.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Each row's weight.
+    separator : str or None, default="/"
+        What separates the levels of a path. None makes labels flat.
+
+    Examples
+    --------
     >>> hierarchical_recall_score(["Games/Chess"], ["Games"])
     0.5
     """
@@ -104,7 +158,17 @@ def hierarchical_recall_score(
 def hierarchical_f1_score(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, separator: str | None = "/"
 ) -> float:
-    """Return the harmonic mean of hierarchical precision and recall."""
+    """Return the harmonic mean of hierarchical precision and recall.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        Paths or integers. Rows whose true label is "", None or NaN are left out.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Each row's weight.
+    separator : str or None, default="/"
+        What separates the levels of a path. None makes labels flat.
+    """
     depths = _compare(y_true, y_pred, sample_weight, separator)
     return 2 * depths.sum(depths.shared) / depths.sum(depths.true + depths.predicted)
 

@@ -26,6 +26,7 @@ class SemiSupervisedKFold(BaseCrossValidator):
     Parameters
     ----------
     n_splits : int, default=5
+        The number of folds, at least 2.
     shuffle : bool, default=False
         Whether to shuffle each class's rows. If not, they go to the folds in consecutive runs.
     random_state : int or RandomState, default=None
@@ -56,13 +57,29 @@ class SemiSupervisedKFold(BaseCrossValidator):
         self.random_state = random_state
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """Return the number of folds."""
+        """Return the number of folds.
+
+        Parameters
+        ----------
+        X, y, groups : object, default=None
+            Ignored.
+        """
         return self.n_splits
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield each fold's training and test rows."""
+        """Yield each fold's training and test rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or list of documents
+            Only its length is read.
+        y : array-like of shape (n_samples,)
+            Paths or integers. "", None and NaN mark a row as unlabelled.
+        groups : None
+            Ignored, with a warning.
+        """
         if y is None:
             raise ValueError("SemiSupervisedKFold needs y, to tell which rows are labelled.")
         if groups is not None:
@@ -78,7 +95,7 @@ class SemiSupervisedKFold(BaseCrossValidator):
         if self.shuffle:
             rows = check_random_state(self.random_state).permutation(rows)
 
-        # Dealing the sorted paths in turn spreads every class, and so every branch, evenly.
+        # Round robin over the sorted paths spreads every class, and so every branch, evenly.
         rows = rows[np.argsort(codes[rows], kind="stable")]
         turns = np.arange(len(rows)) % self.n_splits
         folds = np.full(len(codes), NONE)
@@ -106,8 +123,11 @@ def cross_val_predict(
     Parameters
     ----------
     estimator : classifier
+        It is cloned for each fold.
     X : array-like, sparse matrix or list of documents
+        All the rows, labelled or not.
     y : array-like of shape (n_samples,)
+        Paths or integers. "", None and NaN mark a row as unlabelled.
     groups : array-like of shape (n_samples,), default=None
         Passed to the splitter.
     cv : int, splitter or iterable of splits, default=None
@@ -118,6 +138,7 @@ def cross_val_predict(
     params : dict, default=None
         Passed to `fit`. A value with one entry a row is cut to the fold's training rows.
     method : {"predict", "predict_proba"}, default="predict"
+        The method to call on the held-out rows.
 
     Returns
     -------
