@@ -1,22 +1,32 @@
-"""The `sslda` command."""
+"""The `sslda` command: its entry point and its options."""
 
+import argparse
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
-from sslda.cli._arguments import make_parser
-from sslda.cli._messages import describe, say, warning_printer
+from sslda import __version__
+from sslda.cli._output import describe, say, warning_printer
 
 __all__ = ["main"]
 
+Parser = argparse.ArgumentParser
 # The last two are what a shell reports for SIGINT and SIGPIPE.
-_FAILED, _INTERRUPTED, _READER_LEFT = 1, 130, 141
+_FAILED, _INTERRUPTED, _BROKEN_PIPE = 1, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command line, and return its exit status."""
-    options = make_parser().parse_args(arguments)
+    """Run the command line, and return its exit status.
+
+    Parameters
+    ----------
+    arguments : list of str, default=None
+        What follows the program's name. None takes it from `sys.argv`.
+    """
+    options = _make_parser().parse_args(arguments)
     try:
         with warnings.catch_warnings(action="always", category=UserWarning):
             warnings.showwarning = warning_printer()
@@ -27,18 +37,171 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        _abandon_output()
-        return _READER_LEFT
+        _discard_stdout()
+        return _BROKEN_PIPE
     except Exception as error:
         say(f"sslda: error: {describe(error)}")
         try:
             sys.stdout.flush()
         except OSError:
-            _abandon_output()
+            _discard_stdout()
         return _FAILED
     return 0
 
 
-def _abandon_output() -> None:
+def _discard_stdout() -> None:
     """Python would try to flush standard output again as it exits, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _make_parser() -> Parser:
+    summary = "Sort pages into a category tree, and grade their quality."
+    parser = Parser(prog="sslda", description=summary, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"sslda {__version__}")
+    parser.set_defaults(is_quality=False, min_confidence=None, explain=False)
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    _add_page_commands(commands)
+    quality = _command(commands, "quality", "the same commands, for the grades of articles")
+    quality.set_defaults(is_quality=True)
+    _add_grade_commands(quality.add_subparsers(title="commands", required=True, metavar="COMMAND"))
+    _command(commands, "demo", "train on a built-in corpus, and show topics and predictions")
+    return parser
+
+
+def _add_page_commands(commands: Any) -> None:
+    train = _train(commands, "learn categories from pages, with labels, seed words or both")
+    add = train.add_argument
+    add("--seeds", type=Path, metavar="FILE", help="seed words by category, in JSON or a table")
+    add("--n-components", type=_number(int, 1), metavar="K", help="the number of topics")
+    add("--language", default="auto", help="such as en, de or zh; by default it is detected")
+    add("--separator", default="/", help='between the layers of a label; "" for flat labels')
+    predict = _model_command(commands, "predict", "write each page's category")
+    _add_data(predict, has_labels=False)
+    predict.add_argument(
+        "--explain", action="store_true", help="add the words that speak for the likeliest class"
+    )
+    for command in predict, _evaluate(commands, "compare predicted categories with labels"):
+        command.add_argument(
+            "--min-confidence",
+            type=_number(float, 0, 1),
+            metavar="P",
+            help="stop a path at the deepest node with this probability",
+        )
+    _topics(commands)
+
+
+def _add_grade_commands(commands: Any) -> None:
+    _train(commands, "learn grades from articles, or from a table of numbers").add_argument(
+        "--grades",
+        type=lambda names: [name.strip() for name in names.split(",")],
+        metavar="WORST,...,BEST",
+        help="their order, unless they are Wikipedia's or numbers",
+    )
+    predict = _model_command(commands, "predict", "write each article's grade and score")
+    _add_data(predict, has_labels=False)
+    _evaluate(commands, "compare predicted grades with true ones")
+    _topics(commands)
+    importances = _model_command(commands, "importances", "show which indexes decide the grades")
+    importances.add_argument("--by", choices=["index", "dimension"], default="index")
+
+
+def _train(commands: Any, summary: str) -> Parser:
+    command = _command(commands, "train", summary)
+    add = command.add_argument
+    add("-o", "--output", required=True, type=Path, metavar="MODEL", help="the file to write")
+    add(
+        "--holdout",
+        type=_number(float, 0.01, 0.9),
+        metavar="SHARE",
+        help="first train without this share of the labelled rows, and report the accuracy on them",
+    )
+    add("--n-estimators", type=_number(int, 1), metavar="N", help="the trees in a forest")
+    add("--random-state", type=_number(int, 0, 2**32 - 1), default=0, metavar="N", help="default 0")
+    _add_format(command)
+    _add_data(command, has_labels=True)
+    return command
+
+
+def _evaluate(commands: Any, summary: str) -> Parser:
+    command = _model_command(commands, "evaluate", summary)
+    _add_data(command, has_labels=True)
+    command.add_argument("--per-label", action="store_true", help="write a row for each label")
+    return command
+
+
+def _topics(commands: Any) -> None:
+    command = _model_command(commands, "topics", "show the topics; with DATA, their coherence too")
+    add = command.add_argument
+    add("--n-words", type=_number(int, 1), default=10, metavar="N", help="default 10")
+    add(
+        "--relevance",
+        type=_number(float, 0, 1),
+        default=0.5,
+        metavar="WEIGHT",
+        help="from 0 for a topic's most distinctive words to 1 for its commonest; default 0.5",
+    )
+    _add_data(command, has_labels=False, nargs="?")
+
+
+def _command(commands: Any, name: str, summary: str) -> Parser:
+    # An abbreviation that works today could become ambiguous with the next option.
+    command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    command.set_defaults(command=name)
+    return command
+
+
+def _model_command(commands: Any, name: str, summary: str) -> Parser:
+    command = _command(commands, name, summary)
+    add = command.add_argument
+    add("model", type=Path, metavar="MODEL", help="a file from train or from sslda.save")
+    add("-o", "--output", type=Path, metavar="FILE", help="in place of standard output")
+    _add_format(command)
+    return command
+
+
+def _add_format(command: Parser) -> None:
+    command.add_argument(
+        "--format", choices=["csv", "jsonl"], help="of the results; csv, unless FILE ends in .jsonl"
+    )
+
+
+def _add_data(command: Parser, has_labels: bool, nargs: str | None = None) -> None:
+    command.add_argument(
+        "data",
+        nargs=nargs,
+        metavar="DATA",
+        help="a folder, a table, a WARC file or a wiki's export; - is standard input",
+    )
+    command.add_argument("--n-jobs", type=int, default=-1, metavar="N", help="default: all cores")
+    command.add_argument("-q", "--quiet", action="store_true", help="report no progress")
+    add = command.add_argument_group("reading DATA").add_argument
+    add("--text", action="append", metavar="COLUMN", help="repeat it to join several")
+    if has_labels:
+        add("--label", action="append", metavar="COLUMN", help="repeat it for a column a layer")
+        add("--labels", type=Path, metavar="FILE", help="a table of labels by file name, URL or id")
+    else:
+        command.set_defaults(label=False, labels=None)
+    add("--id", metavar="COLUMN", help="the column that names the rows")
+    add("--where", type=_condition, metavar="COLUMN=VALUE", help="use only these rows")
+    add("--input-format", metavar="NAME", help="such as csv, jsonl or warc")
+    add("--encoding", metavar="NAME", help="such as cp1252")
+    add("--delimiter", type=lambda mark: mark.replace(r"\t", "\t"), metavar="MARK", help="in CSV")
+    add("--sheet", metavar="NAME", help="of a workbook")
+
+
+def _number(kind: type, lowest: float, highest: float | None = None) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        value = kind(text)
+        if not (lowest <= value and (highest is None or value <= highest)):
+            limit = "up" if highest is None else f"to {highest}"
+            raise argparse.ArgumentTypeError(f"must be from {lowest} {limit}, not {text}")
+        return value
+
+    return number
+
+
+def _condition(text: str) -> tuple[str, str]:
+    column, equals, value = text.partition("=")
+    if not (column and equals):
+        raise argparse.ArgumentTypeError(f"must be like split=train, not {text!r}")
+    return column.strip(), value.strip()

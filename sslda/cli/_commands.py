@@ -1,61 +1,67 @@
-"""What each command does. A job, `_pages` or `_grades`, supplies what differs between the two."""
+"""What each command does."""
 
+import re
 import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
 from tqdm import tqdm
 
 from sslda._atomic import check_writable
 from sslda._storage import load, save
-from sslda.cli import _grades, _pages
-from sslda.cli._demo import run_demo
-from sslda.cli._messages import say
-from sslda.cli._models import set_throughout
-from sslda.cli._output import write_tables
-from sslda.cli._reading import naming_rows, no_rows, reader_options, wanted_rows
+from sslda.cli._output import say, write_tables
+from sslda.cli._tasks import GradeTask, PageTask, Task, find_column
+from sslda.datasets import load_api_docs
 from sslda.diagnostics import node_report, separator_of, steps_of, topic_table
+from sslda.hierarchy import HierarchicalForestClassifier
+from sslda.metrics import accuracy_per_layer
 from sslda.quality import QualityForestClassifier
+from sslda.topics import SemiSupervisedLDA
+
+_DEMO_FREE_TOPICS = 3
+_DEMO_PREDICTIONS = 8
 
 
 def train(options: Namespace) -> None:
-    job = _grades if options.is_quality else _pages
     _check_output(options)
-    model = job.new_model(options)
-    model.set_params(n_jobs=options.n_jobs, verbose=int(_shows_bars(options)))
-    rows = _read_all(job, model, options)
+    task = (GradeTask if options.is_quality else PageTask).from_options(options)
+    task.model.set_params(n_jobs=options.n_jobs, verbose=int(_shows_bars(options)))
+    task.model.set_params(random_state=options.random_state)
+    (rows,) = _read(task, options, in_batches=False)
     labels = rows["label"][rows["label"] != ""]
     counts = f"{len(labels):,} have one of {labels.nunique():,} labels"
-    _report(options, f"Read {len(rows):,} {job.NOUN}, of which {counts}.")
+    _report(options, f"Read {len(rows):,} {task.noun}, of which {counts}.")
     if options.holdout is not None:
-        _try_on_held_out(job, clone(model), rows, options)
+        _score_holdout(replace(task, model=clone(task.model)), rows, options)
     _report(options, "Training.")
-    with naming_rows(rows):
-        model = job.fit(model, rows)
-    set_throughout(model, n_jobs=None, verbose=0)
-    save(model, options.output)
+    with _naming_rows(rows):
+        task.fit(rows)
+    _set_throughout(task.model, n_jobs=None, verbose=0)
+    save(task.model, options.output)
     _report(options, f"Saved the model to {options.output}.")
 
 
 def predict(options: Namespace) -> None:
-    job, model = _open_classifier(options)
-    batches = _predictions(job, model, options, options.explain)
+    batches = _predictions(_load_classifier(options), options)
     tables = (pd.DataFrame({"id": rows["id"].to_numpy(), **found}) for rows, found in batches)
     write_tables(tables, options.output, options.format)
 
 
 def evaluate(options: Namespace) -> None:
-    job, model = _open_classifier(options)
+    task = _load_classifier(options)
     true: list[str] = []
     predicted: list[str] = []
-    for rows, found in _predictions(job, model, options, explain=False):
+    for rows, found in _predictions(task, options):
         is_labelled = (rows["label"] != "").to_numpy()
         true += map(sys.intern, rows["label"][is_labelled])
         predicted += (sys.intern(str(label)) for label in found["label"][is_labelled])
@@ -64,35 +70,64 @@ def evaluate(options: Namespace) -> None:
             f"No row of {options.data} has a label to compare with. Name a column with --label, "
             "or pass --labels FILE."
         )
-    _warn_of_new_labels(steps_of(model)[-1], true)
+    known = getattr(task.last_step, "nodes_", task.last_step.classes_)
+    if new := sorted(set(true) - set(map(str, known))):
+        message = f"The model has never seen {len(new):,} of the labels, so it cannot predict them"
+        warnings.warn(f"{message}: {new!r:.200}.", UserWarning, stacklevel=2)
     if options.per_label:
-        table = node_report(true, predicted, separator=separator_of(model))
+        table = node_report(true, predicted, separator=separator_of(task.model))
         table = table.reset_index(names="label")
     else:
-        table = job.summarize(model, true, predicted)
+        table = task.score(true, predicted)
     write_tables([table], options.output, options.format)
 
 
 def topics(options: Namespace) -> None:
-    job, model = _open(options)
-    X = None if options.data is None else job.model_input(model, _read_all(job, model, options))
-    table = topic_table(model, X, n_words=options.n_words, relevance=options.relevance)
+    task = _load(options)
+    X = None if options.data is None else task.model_input(*_read(task, options, in_batches=False))
+    table = topic_table(task.model, X, n_words=options.n_words, relevance=options.relevance)
     write_tables([table.reset_index()], options.output, options.format)
 
 
 def importances(options: Namespace) -> None:
-    grader = steps_of(_open(options)[1])[-1]
+    grader = _load(options).last_step
     table = grader.importances_ if options.by == "index" else grader.dimension_importances_
     write_tables([table.reset_index(names=options.by)], options.output, options.format)
 
 
+def demo(options: Namespace) -> None:
+    corpus = load_api_docs()
+    train, test, train_paths, test_paths, _, test_names = train_test_split(
+        corpus.data, corpus.target, corpus.names, stratify=corpus.target, random_state=0
+    )
+    print(
+        f"The API documentation of NumPy, SciPy and scikit-learn: {len(train):,} documents to "
+        f"train on and {len(test):,} to test, in {len(corpus.target_names)} categories.",
+        flush=True,
+    )
+    say("Training. The first run also compiles the sampler.")
+    lda = SemiSupervisedLDA(len(corpus.target_names) + _DEMO_FREE_TOPICS, random_state=0)
+    forest = HierarchicalForestClassifier(random_state=0)
+    model = make_pipeline(lda, forest).fit(train, train_paths)
+
+    print("\nTopics")
+    for name, words in lda.top_words(7).items():
+        print(f"  {name:<24} {' '.join(words)}")
+
+    predicted = model.predict(test)
+    print("\nAccuracy on the test documents")
+    for layer, accuracy in enumerate(accuracy_per_layer(test_paths, predicted), start=1):
+        print(f"  layer {layer}: {accuracy:.3f}")
+
+    print("\nPredictions")
+    shown = slice(_DEMO_PREDICTIONS)
+    probas = np.max(model.predict_proba(test[shown]), axis=1)
+    for name, path, proba in zip(test_names[shown], predicted[shown], probas, strict=True):
+        print(f"  {name:<46} -> {path} ({proba:.2f})")
+
+
 COMMANDS: dict[str, Callable[[Namespace], None]] = {
-    "train": train,
-    "predict": predict,
-    "evaluate": evaluate,
-    "topics": topics,
-    "importances": importances,
-    "demo": lambda options: run_demo(),
+    command.__name__: command for command in (train, predict, evaluate, topics, importances, demo)
 }
 
 
@@ -106,7 +141,7 @@ def _check_output(options: Namespace) -> None:
             raise ValueError(f"-o would overwrite the input {path}. Choose another name.")
 
 
-def _open(options: Namespace) -> tuple[ModuleType, Any]:
+def _load(options: Namespace) -> Task:
     _check_output(options)
     model = load(options.model)
     is_grader = isinstance(steps_of(model)[-1], QualityForestClassifier)
@@ -115,13 +150,13 @@ def _open(options: Namespace) -> tuple[ModuleType, Any]:
             f"{options.model} does not grade articles. Use `sslda {options.command}`, or make a "
             "model with `sslda quality train`."
         )
-    set_throughout(model, n_jobs=getattr(options, "n_jobs", None), verbose=0)
-    return _grades if is_grader else _pages, model
+    _set_throughout(model, n_jobs=getattr(options, "n_jobs", None), verbose=0)
+    return GradeTask(model) if is_grader else PageTask(model)
 
 
-def _open_classifier(options: Namespace) -> tuple[ModuleType, Any]:
-    job, model = _open(options)
-    last = steps_of(model)[-1]
+def _load_classifier(options: Namespace) -> Task:
+    task = _load(options)
+    last = task.last_step
     if not hasattr(last, "predict_proba"):
         raise ValueError(
             f"{options.model} holds a {type(last).__name__}, which predicts nothing. "
@@ -130,63 +165,87 @@ def _open_classifier(options: Namespace) -> tuple[ModuleType, Any]:
     if options.min_confidence is not None:
         if not hasattr(last, "min_confidence"):
             raise ValueError(f"{options.model} predicts no paths. Leave out --min-confidence.")
-        set_throughout(last, min_confidence=options.min_confidence)
-    return job, model
+        _set_throughout(last, min_confidence=options.min_confidence)
+    return task
 
 
-def _read_all(job: ModuleType, model: Any, options: Namespace) -> pd.DataFrame:
-    rows = job.read_all(options.data, **reader_options(options, separator_of(model)))
-    if rows.empty or (rows := wanted_rows(rows, options)).empty:
-        raise no_rows(options)
-    return rows
+def _set_throughout(model: Any, **params: Any) -> None:
+    """Set parameters on each of our estimators that has them, down to the fitted parts."""
+    for step in steps_of(model):
+        if isinstance(step, BaseEstimator) and type(step).__module__.startswith("sslda."):
+            step.set_params(**{name: params[name] for name in params.keys() & step.get_params()})
+            for part in vars(step).values():
+                _set_throughout(part, **params)
 
 
-def _predictions(
-    job: ModuleType, model: Any, options: Namespace, explain: bool
-) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
-    batches = job.read_batches(options.data, **reader_options(options, separator_of(model)))
+def _read(task: Task, options: Namespace, in_batches: bool) -> Iterator[pd.DataFrame]:
+    """Yield the rows of DATA that meet --where, in batches or in one table."""
+    names = "id", "labels", "encoding", "delimiter", "sheet"
+    given = {name: getattr(options, name) for name in names}
+    given |= {"format": options.input_format, "separator": separator_of(task.model)}
+    for name, columns in ("text", options.text), ("label", options.label):
+        given[name] = columns[0] if columns and len(columns) == 1 else columns
+    is_empty = True
+    for rows in task.read(options.data, in_batches, **given):
+        if len(rows) and options.where is not None:
+            name, value = options.where
+            cells = find_column(rows, name)
+            cells = cells.map(lambda cell: "" if pd.isna(cell) else str(cell).strip().casefold())
+            rows = rows[cells.isin([value.casefold(), f"{value}.0"]).to_numpy()]
+        if len(rows):
+            is_empty = False
+            yield rows
+    if is_empty:
+        condition = "" if options.where is None else " where {} is {!r}".format(*options.where)
+        raise ValueError(f"{options.data} has no row{condition}.")
+
+
+def _predictions(task: Task, options: Namespace) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
     n_rows = 0
-    with tqdm(unit=f" {job.NOUN}", disable=not _shows_bars(options), leave=False) as bar:
-        for batch in batches:
-            if len(rows := wanted_rows(batch, options)):
-                with naming_rows(rows):
-                    found = job.predict(model, rows, explain)
-                bar.clear()
-                yield rows, found
-                n_rows += len(rows)
-                bar.update(len(rows))
-    if n_rows == 0:
-        raise no_rows(options)
-    _report(options, f"Predicted {n_rows:,} {job.NOUN}.")
+    with tqdm(unit=f" {task.noun}", disable=not _shows_bars(options), leave=False) as bar:
+        for rows in _read(task, options, in_batches=True):
+            with _naming_rows(rows):
+                found = task.predict(rows, options.explain)
+            bar.clear()
+            yield rows, found
+            n_rows += len(rows)
+            bar.update(len(rows))
+    _report(options, f"Predicted {n_rows:,} {task.noun}.")
 
 
-def _try_on_held_out(job: ModuleType, model: Any, rows: pd.DataFrame, options: Namespace) -> None:
-    """Hold out the same share of each label, as nearly as leaves it a row to learn from."""
+def _score_holdout(task: Task, rows: pd.DataFrame, options: Namespace) -> None:
+    """Fit and score on a stratified split, in which every label keeps a training row."""
     labelled = rows.loc[rows["label"] != "", "label"]
     rng = np.random.default_rng(options.random_state)
     shuffled = labelled.sample(frac=1, random_state=rng).sort_values(kind="stable")
     quotas = np.floor(np.arange(len(shuffled) + 1) * options.holdout + 0.5)
-    spare = shuffled[shuffled.duplicated().to_numpy() & (np.diff(quotas) > 0)]
-    if spare.empty:
+    held_out = shuffled.index[shuffled.duplicated().to_numpy() & (np.diff(quotas) > 0)]
+    if held_out.empty:
         raise ValueError("Too few rows have a label to hold some out. Leave out --holdout.")
-    held, rest = rows.loc[spare.index], rows.drop(spare.index)
-    _report(options, f"Training without {len(held):,} {job.NOUN}, to test on them.")
-    with naming_rows(rest):
-        model = job.fit(model, rest)
-    with naming_rows(held):
-        predicted = job.predict(model, held, False)["label"].tolist()
-    write_tables([job.summarize(model, held["label"].tolist(), predicted)], None, options.format)
+    test, training = rows.loc[held_out], rows.drop(held_out)
+    _report(options, f"Training without {len(test):,} {task.noun}, to test on them.")
+    with _naming_rows(training):
+        task.fit(training)
+    with _naming_rows(test):
+        predicted = task.predict(test)["label"].tolist()
+    write_tables([task.score(test["label"].tolist(), predicted)], None, options.format)
 
 
-def _warn_of_new_labels(classifier: Any, true: list[str]) -> None:
-    known = set(map(str, getattr(classifier, "nodes_", classifier.classes_)))
-    if new := sorted(set(true) - known):
-        warnings.warn(
-            f"The model has never seen {len(new):,} of the labels, so it cannot predict them: "
-            f"{new!r:.200}.",
-            UserWarning,
-            stacklevel=2,
+@contextmanager
+def _naming_rows(rows: pd.DataFrame) -> Iterator[None]:
+    """In an estimator's errors, replace a row's position in the batch with its id."""
+    try:
+        yield
+    except (ValueError, ImportError) as error:
+        message = re.sub(
+            r"\b([Rr]ow) (\d+) of X\b",
+            lambda found: f"{found[1]} {rows['id'].iloc[int(found[2])]!r}",
+            str(error),
         )
+        error.args = (message,)
+        if isinstance(error, ImportError):
+            error.msg = message
+        raise
 
 
 def _shows_bars(options: Namespace) -> bool:

@@ -1,17 +1,19 @@
-"""Write tables as CSV or JSON Lines, a batch at a time."""
+"""Tables for standard output or a file, and messages for standard error."""
 
 import csv
 import io
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from sslda._atomic import replacing
+
+if TYPE_CHECKING:  # --help must not wait for it
+    from pandas import DataFrame
 
 # Where a spreadsheet could see a formula begin. Some split cells at semicolons or tabs, and then
 # take no notice of our quotes. Chinese and Japanese ones know the full-width signs too.
@@ -19,8 +21,19 @@ _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*+[-+=@\uff0b\uff0d\uff1d\u
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _DIGITS = 4
 
+# The library's messages name its arguments, and the command's name their flags.
+_SAME_NAMES = [
+    *["delimiter", "encoding", "grades", "id", "label", "labels", "language", "min_confidence"],
+    *["n_components", "n_jobs", "n_words", "separator", "sheet", "text"],
+]
+_FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES}
+_FLAGS |= {"format": "--input-format", "seed_words": "--seeds"}
+# A keyword argument, or a name that can be nothing else; never part of a user's path or URL.
+_ARGUMENT = re.compile(r"(?<![^\s(])(?:([a-z_]+)=(?=(\S?))|([a-z]+_[a-z]+)\b)")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
-def write_tables(tables: Iterable[pd.DataFrame], path: Path | None, form: str | None) -> None:
+
+def write_tables(tables: Iterable["DataFrame"], path: Path | None, form: str | None) -> None:
     """Write tables that have the same columns as one, in UTF-8. No path is standard output."""
     if form is None and path is not None and path.suffix.lower() in (".jsonl", ".ndjson"):
         form = "jsonl"
@@ -39,10 +52,10 @@ def write_tables(tables: Iterable[pd.DataFrame], path: Path | None, form: str | 
         sys.stdout.flush()
 
 
-def _as_csv(tables: Iterable[pd.DataFrame]) -> Iterator[str]:
+def _as_csv(tables: Iterable["DataFrame"]) -> Iterator[str]:
     for number, table in enumerate(tables):
         rows = [*([list(table.columns)] if number == 0 else []), *_rows(table)]
-        yield "".join(_csv_line(map(_as_text_only, row)) for row in rows)
+        yield "".join(_csv_line(map(_escape_formulas, row)) for row in rows)
 
 
 def _csv_line(cells: Iterable[Any]) -> str:
@@ -52,15 +65,51 @@ def _csv_line(cells: Iterable[Any]) -> str:
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 
-def _as_json_lines(table: pd.DataFrame) -> str:
+def _as_json_lines(table: "DataFrame") -> str:
     records = (dict(zip(table.columns, row, strict=True)) for row in _rows(table))
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
-def _rows(table: pd.DataFrame) -> list[list[Any]]:
+def _rows(table: "DataFrame") -> list[list[Any]]:
     return table.round(_DIGITS).astype(object).where(table.notna(), None).to_numpy().tolist()
 
 
-def _as_text_only(cell: Any) -> Any:
+def _escape_formulas(cell: Any) -> Any:
     is_safe = not isinstance(cell, str) or _NUMBER.fullmatch(cell)
     return cell if is_safe else _FORMULA.sub("'", cell)
+
+
+def say(message: str) -> None:
+    """Print to standard error. Control characters, as from users' files, are escaped."""
+    print(_CONTROLS.sub(lambda found: repr(found[0])[1:-1], message), file=sys.stderr, flush=True)
+
+
+def warning_printer() -> Callable[..., None]:
+    """Print each warning once. Python forgets what it has shown whenever its filters change."""
+    recent: deque[str] = deque(maxlen=100)
+
+    def show(message: Warning | str, *details: Any, **more: Any) -> None:
+        if str(message) not in recent:
+            recent.append(str(message))
+            say(f"sslda: warning: {_with_flags(str(message))}")
+
+    return show
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return "The memory ran out. Train on fewer rows, or with fewer topics or trees."
+    text = " ".join([str(error), *getattr(error, "__notes__", [])])
+    is_expected = isinstance(error, ValueError | OSError | ImportError)
+    return _with_flags(text) if is_expected else f"{type(error).__name__}: {text}"
+
+
+def _with_flags(message: str) -> str:
+    def as_flag(found: re.Match[str]) -> str:
+        flag = _FLAGS.get(found[1] or found[3])
+        has_value = found[2] not in (None, "", ".", ",", ";", ")")
+        return found[0] if flag is None else flag + " " * has_value
+
+    return _ARGUMENT.sub(as_flag, message)
