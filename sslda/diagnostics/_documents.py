@@ -1,4 +1,4 @@
-"""Rank documents by a topic, or by their likeness to another."""
+"""Rank documents by a topic's share, or by their distance from another document."""
 
 from difflib import get_close_matches
 from numbers import Integral
@@ -7,17 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator
 
 from sslda._validation import check_integer
-from sslda.diagnostics._models import (
-    Documents,
-    find_lda,
-    find_words,
-    infer_proportions,
-    read_documents,
-)
+from sslda.diagnostics._models import Corpus, TopicPipeline, find_topic_pipeline
 from sslda.text import is_binary, read_page
-from sslda.topics import SemiSupervisedLDA
 
 _ENOUGH_TOKENS = 20
 _EXCERPT_LENGTH = 100
@@ -25,7 +19,12 @@ _EXCERPT_WORDS = 20
 
 
 def top_documents(
-    model: Any, X: Any, topic: str | int, n_documents: int = 10, *, min_tokens: int | None = None
+    model: BaseEstimator,
+    X: Any,
+    topic: str | int,
+    n_documents: int = 10,
+    *,
+    min_tokens: int | None = None,
 ) -> pd.DataFrame:
     """List the documents in which a topic has the largest share.
 
@@ -34,6 +33,7 @@ def top_documents(
     model : estimator
         A fitted `SemiSupervisedLDA`, or an estimator, Pipeline or search that holds one.
     X : documents as `model` takes them
+        The documents to rank.
     topic : str or int
         The topic's name, or its position in the model's order.
     n_documents : int, default=10
@@ -58,18 +58,23 @@ def top_documents(
     >>> top_documents(lda, ["A disk and a pawn", "Pawn takes rook"], "chess", 1)["excerpt"].item()
     'Pawn takes rook'
     """
-    lda = find_lda(model)
-    column = _find_topic(lda, topic)
+    pipeline = find_topic_pipeline(model)
+    column = _find_topic(topic, pipeline.lda.topic_names_.tolist())
     _check_limits(n_documents, min_tokens)
-    documents = read_documents(model, X)
-    shares = infer_proportions(lda, documents.counts)[:, column]
-    lengths = _count_tokens(lda, documents.counts)
+    corpus = pipeline.read(X)
+    shares = pipeline.infer(corpus.counts)[:, column]
+    lengths = corpus.counts @ _known_words(pipeline)
     rows = _rank(-shares, lengths, min_tokens)[:n_documents]
-    return _list_rows(model, X, documents, rows, share=shares, n_tokens=lengths)
+    return _list_rows(pipeline, X, corpus, rows, share=shares, n_tokens=lengths)
 
 
 def similar_documents(
-    model: Any, X: Any, document: Any, n_documents: int = 10, *, min_tokens: int | None = None
+    model: BaseEstimator,
+    X: Any,
+    document: Any,
+    n_documents: int = 10,
+    *,
+    min_tokens: int | None = None,
 ) -> pd.DataFrame:
     """List the documents whose topics are most like those of a given one.
 
@@ -82,6 +87,7 @@ def similar_documents(
     model : estimator
         A fitted `SemiSupervisedLDA`, or an estimator, Pipeline or search that holds one.
     X : documents as `model` takes them
+        The documents to rank.
     document : int, str, bytes, or a table or matrix of one row
         A position in `X`, which is then not listed itself; or a new document.
     n_documents : int, default=10
@@ -106,20 +112,21 @@ def similar_documents(
     >>> sorted(similar_documents(lda, texts, "Which disk?", 2)["position"])
     [0, 1]
     """
-    lda = find_lda(model)
+    pipeline = find_topic_pipeline(model)
     _check_limits(n_documents, min_tokens)
-    documents = read_documents(model, X)
-    query, position = _read_query(model, documents.counts, document)
-    if not _count_tokens(lda, query).any():
+    corpus, known = pipeline.read(X), _known_words(pipeline)
+    query, position = _read_query(pipeline, corpus.counts, document)
+    lengths, query_length = corpus.counts @ known, query @ known
+    if not query_length.any():
         raise ValueError(
             "The document has no word that the model knows, so nothing is like it. Pass another."
         )
-    gaps = _root_shares(lda, documents.counts) - _root_shares(lda, query)
+    gaps = np.sqrt(_unsmoothed_shares(pipeline, corpus.counts, lengths))
+    gaps -= np.sqrt(_unsmoothed_shares(pipeline, query, query_length))
     distances = np.minimum(np.linalg.norm(gaps, axis=1) / np.sqrt(2), 1)
-    lengths = _count_tokens(lda, documents.counts)
     rows = _rank(distances, lengths, min_tokens)
     rows = rows[rows != position][:n_documents]
-    return _list_rows(model, X, documents, rows, distance=distances, n_tokens=lengths)
+    return _list_rows(pipeline, X, corpus, rows, distance=distances, n_tokens=lengths)
 
 
 def _check_limits(n_documents: int, min_tokens: int | None) -> None:
@@ -128,8 +135,7 @@ def _check_limits(n_documents: int, min_tokens: int | None) -> None:
         check_integer("min_tokens", min_tokens, 0)
 
 
-def _find_topic(lda: SemiSupervisedLDA, topic: Any) -> int:
-    names = lda.topic_names_.tolist()
+def _find_topic(topic: Any, names: list[str]) -> int:
     if isinstance(topic, str) and topic in names:
         return names.index(topic)
     if _is_integer(topic) and 0 <= topic < len(names):
@@ -147,7 +153,9 @@ def _find_topic(lda: SemiSupervisedLDA, topic: Any) -> int:
     )
 
 
-def _read_query(model: Any, counts: csr_array, document: Any) -> tuple[csr_array, int | None]:
+def _read_query(
+    pipeline: TopicPipeline, counts: csr_array, document: Any
+) -> tuple[csr_array, int | None]:
     """Return the document's counts, and its position if it is a row of X."""
     n_rows = counts.shape[0]
     if _is_integer(document):
@@ -164,24 +172,27 @@ def _read_query(model: Any, counts: csr_array, document: Any) -> tuple[csr_array
             "document must be a position in X, a text, or a table or matrix of one row, "
             f"not {document!r:.80}."
         )
-    return read_documents(model, [document] if is_text else document).counts, None
+    return pipeline.read([document] if is_text else document).counts, None
 
 
 def _is_integer(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
-def _count_tokens(lda: SemiSupervisedLDA, counts: csr_array) -> np.ndarray:
-    """Count the tokens that inference reads: those of words seen in training, and of seeds."""
-    topics = lda._topics()
-    return counts @ ((topics.word_totals > 0) | (topics.word_rules > 0)).astype(np.int64)
+def _known_words(pipeline: TopicPipeline) -> np.ndarray:
+    """Return 1 for each word that inference reads: those seen in training, and hard seeds."""
+    lda = pipeline.lda
+    is_seen = lda.components_.max(axis=0) > lda.topic_word_prior_
+    return (is_seen | (pipeline.is_seed.any(axis=0) & (lda.seed_mode == "hard"))).astype(np.int64)
 
 
-def _root_shares(lda: SemiSupervisedLDA, counts: csr_array) -> np.ndarray:
-    """Return the square roots of each topic's share of a row's tokens; NaN without any."""
-    prior, lengths = lda.doc_topic_prior_, _count_tokens(lda, counts)[:, np.newaxis]
-    smoothed = infer_proportions(lda, counts) * (lengths + prior * lda.n_components_)
-    return np.sqrt(np.maximum(smoothed - prior, 0) / np.where(lengths > 0, lengths, np.nan))
+def _unsmoothed_shares(
+    pipeline: TopicPipeline, counts: csr_array, lengths: np.ndarray
+) -> np.ndarray:
+    """Return each topic's share of a row's tokens, without the prior; NaN if it has none."""
+    prior, lengths = pipeline.lda.doc_topic_prior_, lengths[:, np.newaxis]
+    tokens = pipeline.infer(counts) * (lengths + prior * pipeline.lda.n_components_) - prior
+    return np.maximum(tokens, 0) / np.where(lengths > 0, lengths, np.nan)
 
 
 def _rank(costs: np.ndarray, lengths: np.ndarray, min_tokens: int | None) -> np.ndarray:
@@ -194,13 +205,12 @@ def _rank(costs: np.ndarray, lengths: np.ndarray, min_tokens: int | None) -> np.
 
 
 def _list_rows(
-    model: Any, X: Any, documents: Documents, rows: np.ndarray, **figures: np.ndarray
+    pipeline: TopicPipeline, X: Any, corpus: Corpus, rows: np.ndarray, **figures: np.ndarray
 ) -> pd.DataFrame:
-    if documents.readable is None:
-        words = find_words(model)
-        texts = [_commonest_words(documents.counts[[row]], words) for row in rows]
+    if corpus.raw is None:
+        texts = [_commonest_words(corpus.counts[[row]], pipeline.words) for row in rows]
     else:
-        texts = [_visible_text(documents.readable[row]) for row in rows]
+        texts = [_visible_text(corpus.raw[row]) for row in rows]
     return pd.DataFrame(
         {
             "position": rows,

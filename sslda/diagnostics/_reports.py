@@ -23,6 +23,7 @@ def layer_report(
     separator : str or None, default="/"
         What separates the levels of a label. None makes labels flat.
     sample_weight : array-like of shape (n_samples,), default=None
+        What each row counts for. None is 1.
 
     Returns
     -------
@@ -92,6 +93,7 @@ def node_report(
     separator : str or None, default="/"
         What separates the levels of a label. None makes labels flat.
     sample_weight : array-like of shape (n_samples,), default=None
+        What each row counts for. None is 1.
 
     Returns
     -------

@@ -5,13 +5,11 @@ and `plot` draws it. Drawing needs matplotlib, which the extra `plot` installs.
 """
 
 from sslda.plot._category_tree import CategoryTreeDisplay
-from sslda.plot._convergence import ConvergenceDisplay
+from sslda.plot._grader import OutOfBagDisplay, QualityImportanceDisplay
 from sslda.plot._layer_confusion import LayerConfusionDisplay
-from sslda.plot._out_of_bag import OutOfBagDisplay
 from sslda.plot._pyldavis import to_pyldavis
-from sslda.plot._quality_importance import QualityImportanceDisplay
 from sslda.plot._search import SearchDisplay
-from sslda.plot._top_words import TopWordsDisplay
+from sslda.plot._topics import ConvergenceDisplay, TopWordsDisplay
 
 __all__ = [
     "CategoryTreeDisplay",

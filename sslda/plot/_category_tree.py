@@ -1,36 +1,46 @@
 """The category tree, with each category's accuracy or one page's probabilities."""
 
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from sslda._labels import Path, split_path
 from sslda._validation import check_integer, count_rows
-from sslda.diagnostics import grades_of, node_report, separator_of, unwrap
-from sslda.plot._canvas import (
+from sslda.diagnostics import node_report, unwrap
+from sslda.plot._common import (
     GREY,
     PALE_BLUE,
     PALE_ORANGE,
+    Axes,
+    ClassifierDisplay,
+    ancestry,
     axes_or_new,
-    keep_text_in_scale,
+    import_pyplot,
+    join_path,
+    read_root,
     size_in_points,
+    sort_labels,
 )
-from sslda.plot._extras import import_pyplot
-from sslda.plot._lettering import Lettering
-from sslda.plot._paths import ancestry, join_path, read_root, sort_labels
-from sslda.plot._tree_drawing import Box, TreeDrawing
-from sslda.plot._tree_layout import grow_branches
+from sslda.plot._text import LabelStyle, scale_text_with_axes
 from sslda.text import materialize
 
 # Lengths are in points.
-_USUAL_ROOM = np.array([800, 480])
-_CAPTION_LINE = 13
-_CAPTION_SIZE = 8.5
+_DEFAULT_SIZE = np.array([800, 480])
+_NAME_SIZE, _VALUE_SIZE, _CAPTION_SIZE = 9, 8, 8.5
+_ROW, _BOX, _PAD, _LINK, _COLUMN_GAP, _CAPTION_LINE = 18, 15, 4, 14, 22, 13
+_BRANCH_GAP = 0.4  # in rows, between top-level branches that have children
+_NAME_LETTERS = 28
+_MAX_COLUMNS = 8
+_ACCURACY_COLOURS = {0: "#f2998a", 0.45: "#f9c199", 0.65: "#fbe9a8", 0.82: "#c5e5b4", 1: "#a3d3ea"}
 
 
-class CategoryTreeDisplay:
+class CategoryTreeDisplay(ClassifierDisplay):
     """A tree of categories, each a box that is filled as far as its accuracy or probability.
 
     A category's accuracy is the share of the rows at or below it that are predicted at or below
@@ -76,15 +86,6 @@ class CategoryTreeDisplay:
         self.separator = separator
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any, **options: Any) -> Self:
-        """Draw a fitted classifier's accuracy on `X` and `y`, which it should not have seen.
-
-        It may be a Pipeline or a search. `options` are those of `from_predictions`.
-        """
-        known = {"separator": separator_of(estimator), "order": grades_of(estimator)}
-        return cls.from_predictions(y, estimator.predict(X), **known | options)
-
-    @classmethod
     def from_predictions(
         cls,
         y_true: Any,
@@ -102,9 +103,11 @@ class CategoryTreeDisplay:
         y_true, y_pred : array-like of shape (n_samples,)
             Paths or integers. A row whose true label is "", None or NaN is left out.
         separator : str or None, default="/"
+            What separates the levels of a path. None makes labels flat.
         order : list, default=None
             The labels in the order to draw them. None sorts paths by name, and grades by rank.
         sample_weight : array-like of shape (n_samples,), default=None
+            What each row counts for. None is 1.
         **options
             Those of `plot`: `ax`, `root`, `max_nodes` and `n_columns`.
         """
@@ -115,7 +118,7 @@ class CategoryTreeDisplay:
         return cls(report["recall"], support=report["support"], separator=separator).plot(**options)
 
     @classmethod
-    def from_page(cls, estimator: Any, page: Any, **options: Any) -> Self:
+    def from_page(cls, estimator: BaseEstimator, page: Any, **options: Any) -> Self:
         """Draw the probability that one page lies at or below each category, the likeliest first.
 
         Parameters
@@ -137,9 +140,9 @@ class CategoryTreeDisplay:
         X = _as_one_row(page)
         for transformer in transformers:
             X = transformer.transform(X)
-        chances = classifier.predict_node_proba(X).iloc[0].rename("probability")
+        proba = classifier.predict_node_proba(X).iloc[0].rename("probability")
         display = cls(
-            chances.sort_values(ascending=False, kind="stable"),
+            proba.sort_values(ascending=False, kind="stable"),
             predicted=classifier.predict(X).tolist()[0],
             separator=classifier.separator,
         )
@@ -148,7 +151,7 @@ class CategoryTreeDisplay:
 
     def plot(
         self,
-        ax: Any = None,
+        ax: Axes | None = None,
         *,
         root: str | None = None,
         max_nodes: int | None = 60,
@@ -165,27 +168,28 @@ class CategoryTreeDisplay:
         max_nodes : int or None, default=60
             The most categories to draw: those with the most rows, or the likeliest. None is all.
         n_columns : int, default=None
-            The most columns to deal the top branches into. None chooses what fits best.
+            The most columns to spread the top branches over. None chooses what fits best.
         """
         import_pyplot()
         for name, value in ("max_nodes", max_nodes), ("n_columns", n_columns):
             if value is not None:
                 check_integer(name, value, 1)
-        boxes, weights = self._read_nodes()
-        top = read_root(root, weights, self.separator)
-        weights = {path: weight for path, weight in weights.items() if top in _above(path)}
-        branches = grow_branches(weights, top, max_nodes)
-        shown = [node.path for branch in branches for node in branch.walk() if not node.n_hidden]
-        lettering = Lettering([*(path[-1] for path in shown), join_path(top, self.separator)])
-        under = lettering.shorten(join_path(top, self.separator), 50)
-        caption = self._caption(under, shown, len(weights))
+        nodes = self._read_nodes()
+        top = read_root(root, (node.path for node in nodes), self.separator)
+        nodes = [node for node in nodes if top in [(), *ancestry(node.path[:-1])]]
+        branches = _prune(nodes, top, max_nodes)
+        shown = [node for node in _walk(branches) if not node.n_hidden]
+        style = LabelStyle([*(node.path[-1] for node in shown), join_path(top, self.separator)])
+        caption = self._caption(
+            style.shorten(join_path(top, self.separator), 50), shown, len(nodes)
+        )
 
-        room = _USUAL_ROOM if ax is None else size_in_points(axes_or_new(ax, 0, 0))
-        drawing = TreeDrawing(branches, boxes, lettering, n_columns, room)
-        if lettering.measure(" ".join(caption), _CAPTION_SIZE) < drawing.size[0]:
+        room = _DEFAULT_SIZE if ax is None else size_in_points(axes_or_new(ax, 0, 0))
+        width, height = _lay_out(branches, style, n_columns, room)
+        if style.width([" ".join(caption)], _CAPTION_SIZE) < width:
             caption = [" ".join(caption)]
-        width = max(drawing.size[0], *(lettering.measure(line, _CAPTION_SIZE) for line in caption))
-        size = np.array([width + 2, drawing.size[1] + _CAPTION_LINE * (len(caption) + 0.5)])
+        width = max(width, style.width(caption, _CAPTION_SIZE))
+        size = np.array([width + 2, height + _CAPTION_LINE * (len(caption) + 0.5)])
         self.ax_ = axes_or_new(ax, *(size + 6) / 72)  # the layout keeps 3 points on each side
         self.figure_ = self.ax_.figure
         if ax is not None:
@@ -194,54 +198,39 @@ class CategoryTreeDisplay:
         self.ax_.set_axis_off()
 
         n_earlier = len(self.ax_.texts)
-        bars = drawing.draw(self.ax_)
+        bars = _draw(self.ax_, branches, style)
         self.bars_ = {join_path(path, self.separator): bar for path, bar in bars.items()}
-        style = {"va": "top", "color": GREY, "fontsize": _CAPTION_SIZE, **lettering.style}
-        self.ax_.text(0, drawing.size[1] + _CAPTION_LINE / 2, "\n".join(caption), **style)
-        keep_text_in_scale(self.ax_, self.ax_.texts[n_earlier:], size)
+        font = {"va": "top", "color": GREY, "fontsize": _CAPTION_SIZE, **style.font}
+        self.ax_.text(0, height + _CAPTION_LINE / 2, "\n".join(caption), **font)
+        scale_text_with_axes(self.ax_, self.ax_.texts[n_earlier:], size)
         return self
 
-    def _read_nodes(self) -> tuple[dict[Path, Box], dict[Path, float]]:
-        """Return each node's box, and its claim to a place in the picture."""
-        from matplotlib.colors import LinearSegmentedColormap
-
-        stops = [(0, "#f2998a"), (0.45, "#f9c199"), (0.65, "#fbe9a8"), (0.82, "#c5e5b4")]
-        colour_of = LinearSegmentedColormap.from_list("accuracy", [*stops, (1, "#a3d3ea")])
+    def _read_nodes(self) -> list["_Node"]:
+        """Return every node, each after its parent."""
         values = self._by_path(self.values)
         if not values or not all(0 <= value <= 1 + 1e-6 for value in values.values()):
             raise ValueError("values must give each of one or more paths a number from 0 to 1.")
-        if absent := [node for path in values for node in ancestry(path) if node not in values]:
+        paths = list(dict.fromkeys(node for path in values for node in ancestry(path)))
+        if absent := [path for path in paths if path not in values]:
             name = join_path(absent[0], self.separator)
             raise ValueError(f"values lacks {name!r:.80}. Give the inner nodes a value too.")
-        values = {node: values[node] for path in values for node in ancestry(path)}
-        marked = self._predicted_nodes()
-
-        support = None if self.support is None else self._by_path(self.support)
-        if support is not None and support.keys() != values.keys():
+        predicted = () if self.predicted is None else split_path(self.predicted, self.separator)
+        support = {} if self.support is None else self._by_path(self.support)
+        if self.support is not None and support.keys() != values.keys():
             raise ValueError("support must have the same paths as values.")
-        boxes = {}
-        for path, value in values.items():
-            figure = _as_percent(value)
-            if support is not None:
-                figure += f" of {round(support[path], 2):,.10g}"
-            colour = PALE_BLUE if support is None else colour_of(value)
-            boxes[path] = Box(value, figure, PALE_ORANGE if path in marked else colour)
-        weights = {path: np.inf if path in marked else (support or values)[path] for path in values}
-        return boxes, weights
+        return [
+            _Node(path, values[path], support.get(path), path == predicted[: len(path)])
+            for path in paths
+        ]
 
-    def _predicted_nodes(self) -> list[Path]:
-        return (
-            [] if self.predicted is None else ancestry(split_path(self.predicted, self.separator))
-        )
-
-    def _by_path(self, numbers: Any) -> dict[Path, float]:
+    def _by_path(self, numbers: pd.Series | Mapping[Any, float]) -> dict[Path, float]:
         return {split_path(node, self.separator): float(value) for node, value in numbers.items()}
 
-    def _caption(self, under: str, shown: list[Path], n_nodes: int) -> list[str]:
+    def _caption(self, under: str, shown: list["_Node"], n_nodes: int) -> list[str]:
         is_accuracy = self.support is not None
         what = "Accuracy on the rows of each category" if is_accuracy else "Probability by category"
         lines = [f"{what} under {under}." if under else f"{what}."]
-        if set(self._predicted_nodes()) & set(shown):
+        if any(node.is_predicted for node in shown):
             lines.append("The prediction is orange.")
         if len(shown) < n_nodes:
             which = "largest" if is_accuracy else "likeliest"
@@ -249,15 +238,150 @@ class CategoryTreeDisplay:
         return lines
 
 
-def _above(path: Path) -> list[Path]:
-    return [(), *ancestry(path[:-1])]
+@dataclass
+class _Node:
+    """A box of the picture. One with `n_hidden` stands for that many children of its parent."""
+
+    path: Path
+    value: float = 0
+    support: float | None = None
+    is_predicted: bool = False
+    n_hidden: int = 0
+    children: list["_Node"] = field(default_factory=list)
+    # The rest is set by `_lay_out`.
+    name: str = ""
+    min_width: float = 0
+    width: float = 0
+    left: float = 0
+    row: float = 0
+
+    @property
+    def value_text(self) -> str:
+        percent = f"{self.value:.0%}"
+        if 0 < self.value < 1:  # 0% and 100% are kept for values that are exactly so
+            percent = {"0%": "<1%", "100%": ">99%"}.get(percent, percent)
+        return percent if self.support is None else f"{percent} of {round(self.support, 2):,.10g}"
+
+    @property
+    def n_rows(self) -> int:
+        return sum(child.n_rows for child in self.children) or 1
+
+    def place(self, first_row: float) -> None:
+        """Give each leaf a row, and centre each parent on its children."""
+        self.row = first_row
+        for child in self.children:
+            child.place(first_row)
+            first_row += child.n_rows
+        if self.children:
+            self.row = (self.children[0].row + self.children[-1].row) / 2
 
 
-def _as_percent(share: float) -> str:
-    """Keep 0% and 100% for shares that are exactly so."""
-    if 0 < share <= 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+def _walk(nodes: list[_Node]) -> Iterator[_Node]:
+    for node in nodes:
+        yield node
+        yield from _walk(node.children)
+
+
+def _prune(nodes: list[_Node], root: Path, max_nodes: int | None) -> list[_Node]:
+    """Link the predicted and the largest nodes, in their given order; return the top ones."""
+    priority: dict[Path, float] = {}
+    for node in nodes:
+        own = np.inf if node.is_predicted else node.value if node.support is None else node.support
+        # No node may outrank its parent, or it could be kept without it.
+        priority[node.path] = min(own, priority.get(node.path[:-1], own))
+    kept = set(sorted(priority, key=lambda path: (-priority[path], len(path)))[:max_nodes])
+
+    tree = {root: _Node(root)}
+    for node in nodes:
+        if node.path in kept:
+            tree[node.path] = node
+            tree[node.path[:-1]].children.append(node)
+    for parent, count in Counter(path[:-1] for path in priority if path not in kept).items():
+        if parent in kept:
+            tree[parent].children.append(_Node((*parent, ""), n_hidden=count))
+    return tree[root].children
+
+
+def _lay_out(
+    branches: list[_Node], style: LabelStyle, n_columns: int | None, room: np.ndarray
+) -> np.ndarray:
+    """Place the boxes, by default in the columns that need least shrinking; return the size."""
+    for node in _walk(branches):
+        label = f"+ {node.n_hidden} more" if node.n_hidden else node.path[-1]
+        node.name = style.shorten(label, _NAME_LETTERS)
+        width = style.width([node.name], _NAME_SIZE)
+        if not node.n_hidden:
+            width += 2 * _PAD + style.width([node.value_text], _VALUE_SIZE)
+        node.min_width = 1.08 * width + 2 * _PAD  # hinting can widen text a little
+
+    def arrange(n_columns: int) -> np.ndarray:
+        left = 0.0
+        for column in _pack_columns(branches, n_columns):
+            layers = defaultdict(list)
+            for node in _walk(column):
+                layers[len(node.path)].append(node)
+            for layer in layers.values():
+                width = max(node.min_width for node in layer)
+                for node in layer:
+                    node.left, node.width = left, width
+                left += width + _LINK
+            left += _COLUMN_GAP - _LINK
+        n_rows = max(node.row for node in _walk(branches)) + 1
+        return np.array([left - _COLUMN_GAP, n_rows * _ROW])
+
+    counts = range(1, _MAX_COLUMNS + 1)
+    return arrange(n_columns or max(counts, key=lambda count: min(1, *room / arrange(count))))
+
+
+def _pack_columns(branches: list[_Node], n_columns: int) -> list[list[_Node]]:
+    """Split the branches, in order, into columns, by bisection on the longest column's rows."""
+    gap = _BRANCH_GAP if any(branch.children for branch in branches) else 0
+    heights = [branch.n_rows + gap for branch in branches]
+
+    def pack(limit: int) -> list[list[_Node]]:
+        columns: list[list[_Node]] = []
+        used = np.inf
+        for branch, height in zip(branches, heights, strict=True):
+            if used + height - gap > limit:
+                columns.append([])
+                used = 0
+            columns[-1].append(branch)
+            branch.place(used)
+            used += height
+        return columns
+
+    limits = range(max(branch.n_rows for branch in branches), int(sum(heights)) + 2)
+    return pack(limits[bisect_left(limits, True, key=lambda limit: len(pack(limit)) <= n_columns)])
+
+
+def _draw(ax: Axes, branches: list[_Node], style: LabelStyle) -> dict[Path, Any]:
+    """Draw on axes whose unit is a point. Return each node's filled rectangle."""
+    from matplotlib.collections import LineCollection
+    from matplotlib.colors import LinearSegmentedColormap, to_rgb
+    from matplotlib.patches import Rectangle
+
+    colour_of = LinearSegmentedColormap.from_list("accuracy", list(_ACCURACY_COLOURS.items()))
+    name_font = {"fontsize": _NAME_SIZE, **style.font}
+    value_font: dict[str, Any] = name_font | {"fontsize": _VALUE_SIZE, "color": "#333333"}
+    links, bars = [], {}
+    for node in _walk(branches):
+        middle, right = (node.row + 0.5) * _ROW, node.left + node.width
+        baseline, corner = middle + 0.35 * _NAME_SIZE, (node.left, middle - _BOX / 2)
+        ink = GREY if node.n_hidden else "black"
+        ax.text(node.left + _PAD, baseline, node.name, color=ink, **name_font)
+        if node.n_hidden:
+            continue
+        ax.text(right - _PAD, baseline, node.value_text, ha="right", **value_font)
+        colour = PALE_BLUE if node.support is None else colour_of(node.value)
+        fill = np.array(to_rgb(PALE_ORANGE if node.is_predicted else colour))
+        ax.add_artist(Rectangle(corner, node.width, _BOX, fc=0.7 + 0.3 * fill, lw=0))
+        bars[node.path] = Rectangle(corner, node.value * node.width, _BOX, fc=fill, lw=0)
+        ax.add_artist(bars[node.path])
+        fork = right + _LINK / 2
+        for end in ((child.row + 0.5) * _ROW for child in node.children):
+            links.append([(right, middle), (fork, middle), (fork, end), (right + _LINK, end)])
+    ax.add_collection(LineCollection(links, colors="#aaaaaa", lw=0.8), autolim=False)
+    return bars
 
 
 def _as_one_row(page: Any) -> Any:

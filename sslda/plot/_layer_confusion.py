@@ -1,4 +1,4 @@
-"""Which categories of one layer are taken for which."""
+"""The confusion matrix of one layer of a category tree."""
 
 from collections import Counter
 from typing import Any, Self
@@ -8,19 +8,26 @@ import pandas as pd
 
 from sslda._labels import NONE, Path, read_labels, split_path
 from sslda._validation import check_integer, read_weights
-from sslda.diagnostics import grades_of, separator_of
 from sslda.metrics import accuracy_per_layer
-from sslda.plot._canvas import GREY, add_notes, axes_or_new, pick_largest, size_in_points
-from sslda.plot._lettering import Lettering
-from sslda.plot._paths import join_path, read_root, sort_labels
+from sslda.plot._common import (
+    GREY,
+    Axes,
+    ClassifierDisplay,
+    axes_or_new,
+    join_path,
+    pick_largest,
+    read_root,
+    size_in_points,
+    sort_labels,
+)
+from sslda.plot._text import SLANTED, LabelStyle, add_notes
 from sslda.text import materialize
 
-# Lengths are in points.
 _FONT_SIZE = 9
-_WIDEST_LABEL = 200
+_LABEL_LETTERS = 42
 
 
-class LayerConfusionDisplay:
+class LayerConfusionDisplay(ClassifierDisplay):
     """The confusion matrix of one layer of a category tree, or of flat labels such as grades.
 
     A cell shows its count, and is shaded by its share of the row.
@@ -58,15 +65,6 @@ class LayerConfusionDisplay:
         self.separator = separator
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any, **options: Any) -> Self:
-        """Draw a fitted classifier's confusion on `X` and `y`, which it should not have seen.
-
-        It may be a Pipeline or a search. `options` are those of `from_predictions`.
-        """
-        known = {"separator": separator_of(estimator), "order": grades_of(estimator)}
-        return cls.from_predictions(y, estimator.predict(X), **known | options)
-
-    @classmethod
     def from_predictions(
         cls,
         y_true: Any,
@@ -87,9 +85,11 @@ class LayerConfusionDisplay:
         layer : int, default=1
             Counted from the top.
         separator : str or None, default="/"
+            What separates the levels of a path. None makes labels flat.
         order : list, default=None
             The labels in the order to draw them. None sorts paths by name, and grades by rank.
         sample_weight : array-like of shape (n_samples,), default=None
+            What each row counts for. None is 1.
         **options
             Those of `plot`: `ax`, `root`, `max_categories` and `cmap`.
         """
@@ -116,7 +116,7 @@ class LayerConfusionDisplay:
 
     def plot(
         self,
-        ax: Any = None,
+        ax: Axes | None = None,
         *,
         root: str | None = None,
         max_categories: int | None = 25,
@@ -134,6 +134,7 @@ class LayerConfusionDisplay:
             The most categories to draw, of those with the most rows. None draws all. Predictions
             of the others share a column.
         cmap : str or matplotlib Colormap, default="Blues"
+            The colours of the cells.
         """
         paths = {node: split_path(node, self.separator) for node in self.counts.index}
         top = read_root(root, paths.values(), self.separator)
@@ -142,11 +143,11 @@ class LayerConfusionDisplay:
         cells, extra_names = _fold_columns(rows)
         shown = [paths[node] for node in rows.index]
         names = [join_path(path[len(top) :], self.separator) for path in shown]
-        lettering = Lettering([*names, join_path(top, self.separator)])
-        names = [lettering.fit(name, _WIDEST_LABEL, _FONT_SIZE) for name in names]
+        style = LabelStyle([*names, join_path(top, self.separator)])
+        names = [style.shorten(name, _LABEL_LETTERS) for name in names]
 
         side = max(260 / cells.shape[1], 23)
-        margin = max(lettering.measure(name, _FONT_SIZE) for name in names + extra_names)
+        margin = style.width(names + extra_names, _FONT_SIZE)
         size = side * np.array(cells.shape[::-1]) + [margin + 40, 0.72 * margin + 80]
         self.ax_ = axes_or_new(ax, *size / 72)
         self.figure_ = self.ax_.figure
@@ -154,11 +155,11 @@ class LayerConfusionDisplay:
             side = min(size_in_points(ax) / cells.shape[::-1])
         self._draw_cells(cells, side, cmap)
         self._draw_borders(shown, bool(extra_names))
-        self._label_axes(names, extra_names, side, lettering)
+        self._label_axes(names, extra_names, side, style)
 
         title = [f"Layer {self.layer}"] * (self.layer is not None)
-        title += [f"under {lettering.shorten(join_path(top, self.separator), 40)}"] * bool(top)
-        self.ax_.set_title(" ".join(title), fontsize="medium", **lettering.style)
+        title += [f"under {style.shorten(join_path(top, self.separator), 40)}"] * bool(top)
+        self.ax_.set_title(" ".join(title), fontsize="medium", **style.font)
         notes = ["Shade: share of the row."]
         if self.layer not in (None, 1):
             notes.append("Rows count only if their true path reaches this layer.")
@@ -174,15 +175,16 @@ class LayerConfusionDisplay:
         self.image_ = self.ax_.imshow(
             shares, cmap, aspect="auto", vmin=0, vmax=1, interpolation="nearest"
         )
-        figures = {place: f"{round(n, 2):.10g}" for place, n in np.ndenumerate(cells) if n}
-        longest = max(map(len, figures.values()), default=1)
-        style = {"ha": "center", "va": "center", "fontsize": min(10, 1.3 * side / max(longest, 3))}
-        for (row, column), figure in figures.items():
+        numbers = {place: f"{round(n, 2):.10g}" for place, n in np.ndenumerate(cells) if n}
+        longest = max(map(len, numbers.values()), default=1)
+        size = min(10, 1.3 * side / max(longest, 3))
+        for (row, column), number in numbers.items():
             is_dark = np.dot(self.image_.to_rgba(shares[row, column])[:3], [0.3, 0.6, 0.1]) < 0.5
-            self.ax_.text(column, row, figure, color="white" if is_dark else "black", **style)
+            ink = "white" if is_dark else "black"
+            self.ax_.text(column, row, number, color=ink, fontsize=size, ha="center", va="center")
 
     def _draw_borders(self, paths: list[Path], has_extra_columns: bool) -> None:
-        """Part the children of different parents, and the categories from the extra columns."""
+        """Separate the children of different parents, and the categories from the extra columns."""
         for place in range(1, len(paths)):
             if paths[place][:-1] != paths[place - 1][:-1]:
                 self.ax_.axhline(place - 0.5, color=GREY, lw=0.4)
@@ -191,14 +193,14 @@ class LayerConfusionDisplay:
             self.ax_.axvline(len(paths) - 0.5, color="black", lw=0.8)
 
     def _label_axes(
-        self, names: list[str], extra_names: list[str], side: float, lettering: Lettering
+        self, names: list[str], extra_names: list[str], side: float, style: LabelStyle
     ) -> None:
         size, columns = min(_FONT_SIZE, 0.62 * side), names + extra_names
-        style = {"fontsize": size, **lettering.style}
-        self.ax_.set_yticks(range(len(names)), names, **style)
-        if max(lettering.measure(name, size) for name in columns) > 0.9 * side:
-            style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        self.ax_.set_xticks(range(len(columns)), columns, **style)
+        font = {"fontsize": size, **style.font}
+        self.ax_.set_yticks(range(len(names)), names, **font)
+        if style.width(columns, size) > 0.9 * side:
+            font |= SLANTED
+        self.ax_.set_xticks(range(len(columns)), columns, **font)
         self.ax_.set(xlabel="Predicted", ylabel="True")
         self.ax_.grid(False)
 

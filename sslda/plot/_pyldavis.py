@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import squareform
 from scipy.special import entr
+from sklearn.base import BaseEstimator
 
-from sslda.diagnostics import find_lda, find_words, infer_proportions, read_documents
-from sslda.plot._extras import import_extra
+from sslda.diagnostics import find_topic_pipeline
+from sslda.plot._common import import_extra
 
 _WITHOUT_GENSIM = (
     "On Python 3.14 or later, where its dependency gensim has no wheel and is not needed, run "
@@ -15,7 +16,7 @@ _WITHOUT_GENSIM = (
 )
 
 
-def to_pyldavis(estimator: Any, X: Any, **options: Any) -> Any:
+def to_pyldavis(estimator: BaseEstimator, X: Any, **options: Any) -> Any:
     """Prepare pyLDAvis's interactive map of the topics, in the model's own order.
 
     pyLDAvis knows topics only by numbers from 1, so its topic `n` is ``topic_names_[n - 1]``.
@@ -51,15 +52,15 @@ def to_pyldavis(estimator: Any, X: Any, **options: Any) -> Any:
 
     if fixed := sorted({"sort_topics", "start_index"} & set(options)):
         raise ValueError(f"Leave out {fixed[0]}: topics keep the model's order, counted from 1.")
-    lda = find_lda(estimator)
-    counts = read_documents(estimator, X).counts
+    pipeline = find_topic_pipeline(estimator)
+    lda, counts = pipeline.lda, pipeline.read(X).counts
     if not counts.sum():
         raise ValueError("X holds no word that the model knows. Pass documents like those it saw.")
     prepared = pyldavis.prepare(
         topic_term_dists=lda.topic_word_,
-        doc_topic_dists=infer_proportions(lda, counts),
+        doc_topic_dists=pipeline.infer(counts),
         doc_lengths=counts.sum(axis=1),
-        vocab=[str(word) for word in find_words(estimator)],
+        vocab=[str(word) for word in pipeline.words],
         term_frequency=counts.sum(axis=0),
         sort_topics=False,
         **{"mds": _principal_coordinates, "n_jobs": 1} | options,
@@ -69,7 +70,7 @@ def to_pyldavis(estimator: Any, X: Any, **options: Any) -> Any:
 
 
 def _principal_coordinates(topic_word: Any) -> np.ndarray:
-    """Place the topics as pyLDAvis does, by their Jensen-Shannon divergences.
+    """Place the topics as pyLDAvis does, by classical MDS of their Jensen-Shannon divergences.
 
     Its own function fails on one topic, and can return complex numbers, which JSON cannot hold.
     """

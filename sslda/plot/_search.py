@@ -6,17 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from sslda.plot._canvas import (
-    GREY,
-    add_legend,
-    add_notes,
-    axes_or_new,
-    ordered_colours,
-    tidy,
-)
-from sslda.plot._lettering import Lettering
+from sslda.plot._common import GREY, Axes, axes_or_new, despine, ordered_colours
+from sslda.plot._text import SLANTED, LabelStyle, add_legend, add_notes
 
 _MAX_LINES = 8
 _MAX_TICKS = 12
@@ -56,16 +50,21 @@ class SearchDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
         x: str | None = None,
         hue: str | None = None,
         metric: str | None = None,
-        ax: Any = None,
+        ax: Axes | None = None,
     ) -> Self:
         """Draw a fitted search, or a Pipeline that ends in one.
 
-        The other arguments are those of `plot`. `metric` defaults to the search's `refit`.
+        Parameters
+        ----------
+        estimator : estimator
+            The search, or what holds it.
+        x, hue, metric, ax
+            As in `plot`, but `metric` defaults to the search's `refit`.
         """
         search = estimator
         while isinstance(search, Pipeline):
@@ -81,7 +80,7 @@ class SearchDisplay:
 
     def plot(
         self,
-        ax: Any = None,
+        ax: Axes | None = None,
         *,
         x: str | None = None,
         hue: str | None = None,
@@ -107,11 +106,11 @@ class SearchDisplay:
         x, hue, others = _choose_parameters(settings, x, hue)
         names = _ordered(settings[x])
         lines = [None] if hue is None else _ordered(settings[hue])
-        lettering = Lettering([*settings.columns, metric, *names, *lines])
+        style = LabelStyle([*settings.columns, metric, *names, *lines])
         self.ax_ = ax = axes_or_new(ax, 7, 4)
         self.figure_ = ax.figure
 
-        places, step = _lay_out_axis(ax, names, lettering)
+        places, step = _lay_out_axis(ax, names, style)
         points = scores.assign(
             x=[places[value] for value in settings[x]],
             line=0 if hue is None else [lines.index(value) for value in settings[hue]],
@@ -123,25 +122,23 @@ class SearchDisplay:
         self.lines_ = []
         for line, colour in enumerate(ordered_colours(len(lines))):
             own = points[points["line"] == line].sort_values("x")
-            style = {"color": colour, "ms": 5, "elinewidth": 0.8, "fmt": "o-" if step else "o"}
-            self.lines_.append(ax.errorbar(*own[["x", "mean", "std"]].to_numpy().T, **style)[0])
+            marks = {"color": colour, "ms": 5, "elinewidth": 0.8, "fmt": "o-" if step else "o"}
+            self.lines_.append(ax.errorbar(*own[["x", "mean", "std"]].to_numpy().T, **marks)[0])
         best = points.iloc[0]
         ax.plot(best["x"], best["mean"], "o", ms=13, mfc="none", mec=GREY, mew=1.8)
 
-        ax.set_xlabel(lettering.shorten(x, 60), **lettering.style)
-        ax.set_ylabel(f"Mean test {lettering.shorten(metric, 30)}", **lettering.style)
-        tidy(ax, "y")
+        ax.set_xlabel(style.shorten(x, 60), **style.font)
+        ax.set_ylabel(f"Mean test {style.shorten(metric, 30)}", **style.font)
+        despine(ax, "y")
         if hue is not None:
             add_legend(
-                ax,
-                self.lines_,
-                list(map(_show, lines)),
-                lettering,
-                title=lettering.shorten(hue, 28),
+                ax, self.lines_, list(map(_show, lines)), style, title=style.shorten(hue, 28)
             )
         if others:
-            notes.append(f"Each point is the best over {lettering.shorten(', '.join(others), 50)}.")
-        add_notes(ax, ["Bars: standard deviation over folds. Ring: the best.", *notes], lettering)
+            notes.append(f"Each point is the best over {style.shorten(', '.join(others), 50)}.")
+        add_notes(
+            ax, ["Bars: standard deviation over folds. Ring: the best.", *notes], **style.font
+        )
         return self
 
     def _find_metric(self, metric: str | None) -> str:
@@ -211,16 +208,15 @@ def _choose_parameters(
     return x, hue, [name for name in varying if name != hue]
 
 
-def _lay_out_axis(ax: Any, values: list[Any], lettering: Lettering) -> tuple[dict[Any, Any], int]:
+def _lay_out_axis(ax: Axes, values: list[Any], style: LabelStyle) -> tuple[dict[Any, Any], int]:
     """Return each value's place, and their spacing: 1 in a row of ticks, 0 on a scale."""
     if len(values) > _MAX_TICKS and not any(isinstance(value, str) for value in values):
         if values[0] > 0 and values[-1] > 50 * values[0]:
             ax.set_xscale("log")
         return {value: float(value) for value in values}, 0
     every = 1 + (len(values) - 1) // (3 * _MAX_TICKS)
-    labels = lettering.shorten_all(map(_show, values[::every]), 24)
-    is_crowded = len(labels) * max(map(len, labels)) > 48
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    ax.set_xticks(range(0, len(values), every), labels, **slant, **lettering.style)
+    labels = [style.shorten(_show(value), 24) for value in values[::every]]
+    slant = SLANTED if len(labels) * max(map(len, labels)) > 48 else {}
+    ax.set_xticks(range(0, len(values), every), labels, **slant, **style.font)
     ax.set_xlim(-0.4, len(values) - 0.6)
     return {value: float(place) for place, value in enumerate(values)}, 1

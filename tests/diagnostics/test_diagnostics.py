@@ -26,7 +26,7 @@ from sslda.diagnostics import (
     topic_table,
     topic_words,
 )
-from sslda.diagnostics._models import find_lda
+from sslda.diagnostics._models import find_topic_pipeline
 from sslda.text import TextCleaner
 
 TEXTS = D * 3
@@ -279,7 +279,7 @@ def test_suggestions_work_as_seeds(model, extra):
     texts = [*TEXTS, *[f"pawn rook {extra}"] * 3]
     suggested = suggest_seeds(model.fit(texts), texts, 100)
     seeds = suggested.groupby("label")["seed"].agg(list).to_dict()
-    report = find_lda(model.set_params(seed_words=seeds).fit(texts)).seed_report_
+    report = find_topic_pipeline(model.set_params(seed_words=seeds).fit(texts)).lda.seed_report_
     assert "rook" in suggested["seed"].tolist()
     assert report["words"].tolist() == [[seed] for seed in suggested["seed"]]
     assert set(report["status"]) == {"matched"}

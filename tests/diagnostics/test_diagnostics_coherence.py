@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from sslda import SemiSupervisedLDA
 from sslda.datasets import load_api_docs
-from sslda.diagnostics import _coherence, topic_table, topic_words
+from sslda.diagnostics import _topics, topic_table, topic_words
 
 WORDS = ["disk", "raid", "backup", "pawn", "rook", "gambit", "zzz"]
 
@@ -57,7 +57,7 @@ def lda():
 def test_coherence_equals_its_twin(lda, documents, window, cells_per_batch):
     documents = [*documents, []]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_coherence, "_CELLS_PER_BATCH", cells_per_batch)
+        patch.setattr(_topics, "_CELLS_PER_BATCH", cells_per_batch)
         table = topic_table(lda, map(" ".join, documents), window=window)
     expected = [naive_coherence(top, documents, window) for top in lda.top_words().values()]
     np.testing.assert_allclose(table[["npmi", "umass"]], expected, atol=1e-9)

@@ -15,7 +15,7 @@ from matplotlib.text import Text
 from samples import run_python
 
 from sslda import plot
-from sslda.plot._lettering import Lettering
+from sslda.plot._text import LabelStyle
 
 
 def displays_of(label):
@@ -128,10 +128,10 @@ def test_without_a_font_there_is_one_warning_with_the_fix(number, installed_font
 
 
 def test_shortening_keeps_both_ends_and_counts_wide_characters_twice(installed_fonts):
-    lettering = Lettering([])
-    assert lettering.shorten("Computers/Hardware/Storage", 15) == "Comput…/Storage"
-    assert lettering.shorten("一二三四五六七八九十", 10) == "一二…九十"
-    assert lettering.shorten("two\nlines\0here", 20) == "two lines here"
+    style = LabelStyle([])
+    assert style.shorten("Computers/Hardware/Storage", 15) == "Comput…/Storage"
+    assert style.shorten("一二三四五六七八九十", 10) == "一二…九十"
+    assert style.shorten("two\nlines\0here", 20) == "two lines here"
 
 
 def test_without_the_extras_the_import_works_and_drawing_names_them():

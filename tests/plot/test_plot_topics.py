@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 import sslda
 from sslda import SemiSupervisedLDA
 from sslda.plot import ConvergenceDisplay, TopWordsDisplay, to_pyldavis
-from sslda.plot._canvas import PALE_ORANGE
+from sslda.plot._common import PALE_ORANGE
 
 
 def fit(texts=D, **params):

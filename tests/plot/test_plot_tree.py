@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 from sslda import HierarchicalForestClassifier
 from sslda.plot import CategoryTreeDisplay, LayerConfusionDisplay
-from sslda.plot._canvas import PALE_ORANGE
+from sslda.plot._common import PALE_ORANGE
 
 TRUE = ["Games/Chess", "Games/Chess", "Games/Go", "Games", "News/Local", ""]
 PREDICTED = ["Games/Chess", "Games", "News/World", "Games/Go", "News/Local", "Games"]
