@@ -1,18 +1,23 @@
-"""The docs' examples run, their links lead somewhere, and the reference is current."""
+"""The docs' examples run, their links lead somewhere, and the reference is complete."""
 
-import os
+import inspect
 import re
-import runpy
-import subprocess
-import sysconfig
+import shlex
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from numpydoc.docscrape import NumpyDocString
 from samples import ROOT
+
+import sslda
+from sslda.cli import main
 
 README, DOCS = ROOT / "README.md", ROOT / "docs"
 PAGES = [README, *sorted(DOCS.glob("*.md"))]
+#: Their examples fit no large model.
+QUICK_PAGES = {"cleaning.md", "files.md", "indexes.md", "saving.md"}
 
 
 def blocks(page, language):
@@ -20,11 +25,16 @@ def blocks(page, language):
 
 
 def run_examples(page):
-    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+    namespace = {}
+    for block in blocks(page, "python"):
+        if "to_pyldavis" in block and not find_spec("pyLDAvis"):
+            pytest.skip("the examples ran up to that of pyLDAvis, which is not installed")
+        exec(compile(block, page.name, "exec"), namespace)
 
 
 def commands(page):
-    return [block for block in blocks(page, "sh") if block.startswith("sslda ")]
+    scripts = [block for block in blocks(page, "sh") if block.startswith("sslda ")]
+    return [shlex.split(line, comments=True) for line in "".join(scripts).splitlines()]
 
 
 def anchors(page):
@@ -32,7 +42,36 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def public_names():
+    """Return each public class, function and constant by its dotted name."""
+    members = [getattr(sslda, name) for name in sslda.__all__]
+    return {
+        f"{module.__name__}.{name}": getattr(module, name)
+        for module in [sslda, sslda.dask, *filter(inspect.ismodule, members)]
+        for name in module.__all__
+        if not inspect.ismodule(getattr(module, name))
+    }
+
+
+def own_methods(cls):
+    """Return the public methods of a class that are not scikit-learn's."""
+    return [
+        method
+        for name, method in inspect.getmembers(cls, inspect.isroutine)
+        if not name.startswith("_")
+        and name != "set_params"
+        and method.__module__.startswith("sslda.")
+    ]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[] if page.name in QUICK_PAGES else pytest.mark.slow)
+        for page in PAGES
+        if blocks(page, "python")
+    ],
+)
 def test_examples_run(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples(page)
@@ -40,28 +79,64 @@ def test_examples_run(page, capsys, tmp_path, monkeypatch):
         assert capsys.readouterr().out.splitlines().count("['scipy/interpolate']") == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
-def test_commands_run(page, tmp_path, monkeypatch):
+def test_commands_run(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     run_examples(DOCS / "cli.md")  # which writes the files that they read
-    script = "".join(commands(page))
-    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "warning" not in done.stderr
+    for program, *arguments in commands(page):
+        assert program == "sslda"
+        is_redirected = arguments[-2] == ">"
+        status = main(arguments[:-2] if is_redirected else arguments)
+        out, err = capsys.readouterr()
+        assert status == 0, err
+        assert "warning" not in err
+        if is_redirected:
+            Path(arguments[-1]).write_text(out, "utf-8")
     assert len(pd.read_csv("categories.csv")) == len(list(Path("new_pages").rglob("*.txt")))
     assert len(pd.read_csv("grades.csv")) == len(pd.read_csv("drafts.csv"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    text = page.read_text("utf-8")
+    prose = re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / file if file else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+    for script in re.findall(r"\b(?:benchmarks|tests)/[\w/]+\.py", text):
+        assert (ROOT / script).exists()
 
 
-def test_the_reference_is_current():
-    reference = runpy.run_path(str(DOCS / "make_api.py"))["reference"]()
-    assert (DOCS / "api.md").read_text("utf-8") == reference, "run python docs/make_api.py"
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\(docs/(\w+\.md)", README.read_text("utf-8")))
+    assert linked == {page.name for page in DOCS.glob("*.md")} - {"index.md"}
+
+
+def test_every_public_name_is_in_the_reference():
+    sections = (DOCS / "api.rst").read_text("utf-8").split(".. currentmodule:: ")[1:]
+    listed = {
+        f"{section.split()[0]}.{name}"
+        for section in sections
+        for name in re.findall(r"^(?:   |\.\. data:: )(\w+)$", section, re.MULTILINE)
+    }
+    assert listed == set(public_names())
+
+
+@pytest.mark.parametrize("name", [name for name, each in public_names().items() if callable(each)])
+def test_every_parameter_is_described(name):
+    member = public_names()[name]
+    mismatches = {}
+    for function in [member, *(own_methods(member) if inspect.isclass(member) else [])]:
+        docstring = NumpyDocString(inspect.getdoc(function) or "")
+        assert any(docstring["Summary"]), f"{function.__qualname__} has no docstring"
+        described = {
+            parameter.strip(" \\*")
+            for entry in docstring["Parameters"] + docstring["Other Parameters"]
+            for parameter in entry.name.split(",")
+            if entry.desc
+        }
+        if odd := described ^ (set(inspect.signature(function).parameters) - {"self"}):
+            mismatches[function.__qualname__] = sorted(odd)
+    assert mismatches == {}
