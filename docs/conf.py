@@ -7,7 +7,7 @@ release = sslda.__version__
 
 extensions = ["myst_nb", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
 templates_path = ["_templates"]
-exclude_patterns = ["_build", "_templates", "**/.ipynb_checkpoints"]
+exclude_patterns = ["_build", "_templates", "jupyter_execute"]
 default_role = "literal"
 
 myst_heading_anchors = 3
@@ -23,7 +23,7 @@ html_show_copyright = False
 
 def skip_member(app, what, name, member, is_skipped, options):
     """Leave out scikit-learn's own methods, and the properties, which are under "Attributes"."""
-    is_our_method = callable(member) and getattr(member, "__module__", "").startswith("sslda.")
+    is_our_method = callable(member) and str(getattr(member, "__module__", "")).startswith("sslda.")
     return is_skipped or not is_our_method or name == "set_params"
 
 

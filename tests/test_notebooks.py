@@ -36,7 +36,7 @@ def test_is_stored_with_the_outputs_of_one_clean_run(path):
     check_outputs(cells)
     assert [cell.id for cell in cells if cell.metadata] == []  # such as timings
     assert not re.search(r"site-packages|\s/(home|tmp|Users)/| at 0x", path.read_text("utf-8"))
-    assert path.stat().st_size < 500_000
+    assert path.stat().st_size < 300_000
 
 
 @pytest.mark.slow
