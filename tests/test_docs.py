@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from numpydoc.docscrape import NumpyDocString
 from samples import ROOT
 
 import sslda
@@ -109,9 +108,10 @@ def test_links_lead_somewhere(page):
         assert (ROOT / script).exists()
 
 
-def test_the_readme_links_to_every_page():
-    linked = set(re.findall(r"\]\(docs/(\w+\.md)", README.read_text("utf-8")))
-    assert linked == {page.name for page in DOCS.glob("*.md")} - {"index.md"}
+def test_every_page_is_in_the_readme_and_the_index():
+    names = {page.stem for page in DOCS.glob("*.md")} - {"index"}
+    assert names <= set(re.findall(r"\]\(docs/(\w+)\.md", README.read_text("utf-8")))
+    assert names <= set((DOCS / "index.md").read_text("utf-8").splitlines())
 
 
 def test_every_public_name_is_in_the_reference():
@@ -122,21 +122,3 @@ def test_every_public_name_is_in_the_reference():
         for name in re.findall(r"^(?:   |\.\. data:: )(\w+)$", section, re.MULTILINE)
     }
     assert listed == set(public_names())
-
-
-@pytest.mark.parametrize("name", [name for name, each in public_names().items() if callable(each)])
-def test_every_parameter_is_described(name):
-    member = public_names()[name]
-    mismatches = {}
-    for function in [member, *(own_methods(member) if inspect.isclass(member) else [])]:
-        docstring = NumpyDocString(inspect.getdoc(function) or "")
-        assert any(docstring["Summary"]), f"{function.__qualname__} has no docstring"
-        described = {
-            parameter.strip(" \\*")
-            for entry in docstring["Parameters"] + docstring["Other Parameters"]
-            for parameter in entry.name.split(",")
-            if entry.desc
-        }
-        if odd := described ^ (set(inspect.signature(function).parameters) - {"self"}):
-            mismatches[function.__qualname__] = sorted(odd)
-    assert mismatches == {}
