@@ -1,17 +1,47 @@
 """From a page's bytes to its characters."""
 
+# ruff: noqa: RUF001
+
 import codecs
+import io
 import re
 
 import pytest
 from conftest import DATA, present
 
-from sslda._decoding import declared_encoding, decode
+from sslda._decoding import declared_encoding, decode, iter_decode
+
+CHINESE = "猫是一种小型的食肉动物而人类养猫的历史可以追溯到一万年以前" * 3
+PROSE = [
+    ("Die Eule jagt nachts Mäuse und schläft tagsüber in hohlen Bäumen.", "cp1252"),
+    ("Sowa poluje nocą na myszy, a w dzień śpi w dziupli starego dębu.", "cp1250"),
+    ("Sowa poluje nocą na myszy, a w dzień śpi w dziupli starego dębu.", "iso8859-2"),
+    ("Baykuş geceleri avlanır, gündüzleri ise yaşlı bir ağacın kovuğunda uyur.", "cp1254"),
+    ("Pelėda naktį medžioja peles, o dieną miega seno ąžuolo drevėje.", "cp1257"),
+    ("Сова охотится ночью на мышей, днём же спит в дупле.", "cp1251"),
+    ("Сова охотится ночью на мышей, днём же спит в дупле.", "koi8-r"),
+    ("Οι κουκουβάγιες κυνηγούν ποντίκια τη νύχτα και κοιμούνται την ημέρα.", "cp1253"),
+    ("นกฮูกออกล่าหนูในเวลากลางคืนและนอนในเวลากลางวัน", "cp874"),
+    (CHINESE, "gbk"),
+    ("貓頭鷹在夜間捕捉老鼠而白天則在樹洞裡睡覺", "big5"),
+    ("ふくろうは夜にねずみを捕まえて、昼は木の穴で眠ります。", "cp932"),
+    ("ふくろうは夜にねずみを捕まえて、昼は木の穴で眠ります。", "euc_jp"),
+    ("올빼미는 밤에 쥐를 사냥하고 낮에는 나무 구멍에서 잠을 잡니다.", "cp949"),
+]
 
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
+        ("<meta charset=gbk>é", "utf-8-sig"),
+        ("<meta charset=gbk>é", "utf-8"),
+        ("<p>é", "utf-16"),
+        ("<p>é", "utf-32"),
+        ("<meta charset=koi8-r>сова", "koi8-r"),
+        ("<meta charset=iso-8859-1>“é”", "cp1252"),
+        ("<meta charset=gb2312>猫𠀀", "gb18030"),
+        (f"<p>{CHINESE}", "gbk"),
+        ("<p>ふくろうは夜に飛ぶ", "iso2022-jp"),
         ("<meta charset=latin-1>“é”", "cp1252"),
         ("<meta charset=us-ascii>€", "cp1252"),
         ("<meta charset=iso-8859-9>“ğ”", "cp1254"),
@@ -31,6 +61,30 @@ from sslda._decoding import declared_encoding, decode
 )
 def test_encodings(text, encoding):
     assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(("prose", "encoding"), PROSE, ids=[encoding for _, encoding in PROSE])
+def test_a_code_page_is_guessed_from_one_sentence_among_english(prose, encoding):
+    text = "<p>Owls hunt mice at night.\n" * 5000 + f"<p>{prose}"
+    assert decode(text.encode(encoding)) == text
+    assert "".join(iter_decode(io.BytesIO(text.encode(encoding)).read, None, "file")) == text
+
+
+def test_loanwords_in_english_are_windows_1252():
+    words = "José Müller naïve São Søren Peña Citroën Curaçao £5 20°C µm ½ Ångström Chloë crème"
+    text = "".join(f"{n},The {word},Travel\n" for n, word in enumerate(words.split()))
+    assert decode(text.encode("cp1252")) == text
+
+
+def test_decode_replaces_what_it_cannot_read():
+    assert decode(codecs.BOM_UTF8 + b"a\xff") == "a\ufffd"
+    assert decode(b"<meta charset=utf-16>a\xff").endswith(">a\ufffd")
+    assert decode(b"<meta charset=unknown>a\xff").startswith("<meta")
+    assert len(decode(bytes(range(256)))) == 256
+
+
+def test_utf_8_with_a_stray_byte():
+    assert decode("сова ".encode() + b"\xff" + " спит".encode()) == "сова \ufffd спит"
 
 
 def test_utf_8_that_is_cut_short():

@@ -1,13 +1,11 @@
 """Readers of files and wikis, and corpora to try the estimators on."""
 
-from sslda.datasets._api_docs import load_api_docs
-from sslda.datasets._files.articles import iter_articles, read_articles
-from sslda.datasets._files.cells import name_key
-from sslda.datasets._files.pages import iter_pages, read_pages
-from sslda.datasets._files.seed_words import read_seed_words
+from sslda.datasets._builtin import load_api_docs, make_articles
 from sslda.datasets._mediawiki.api import fetch_mediawiki
 from sslda.datasets._mediawiki.export import iter_mediawiki_export, read_mediawiki_export
-from sslda.datasets._synthetic_articles import make_articles
+from sslda.datasets._readers import iter_articles, iter_pages, read_articles, read_pages
+from sslda.datasets._records import name_key
+from sslda.datasets._seed_words import read_seed_words
 
 __all__ = [
     "fetch_mediawiki",

@@ -1,5 +1,7 @@
 """Pages from CSV, TSV, xlsx, JSON Lines and Parquet, as people save them."""
 
+# ruff: noqa: RUF001
+
 import bz2
 import csv
 import gzip
@@ -16,8 +18,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from sslda.datasets import iter_pages, read_pages
-from sslda.datasets._files import frames, streams
+from sslda.datasets import _open, _readers, _tables, iter_pages, read_pages
 
 ROWS = [
     ["id", "text", "label"],
@@ -152,7 +153,8 @@ def test_whatever_the_csv_module_writes_comes_back(texts, delimiter):
         ("El niño \u2013 €5", "cp1252"),
         ("Zażółć gęślą jaźń", "cp1250"),
         ("Příliš žluťoučký kůň", "cp1250"),
-        ("satranç, ağaç ve şah", "cp1254"),
+        ("Satranç tahtası ağaçtan yapılır, şah ise taştan", "cp1254"),
+        ("체스는 두 사람이 하는 놀이입니다", "cp949"),
         ("шахматы и пешка", "cp1251"),
         ("国际象棋的开局与游戏", "gbk"),
         ("チェスのゲームの規則", "cp932"),
@@ -163,11 +165,15 @@ def test_a_code_page_is_found_even_after_much_ascii(text, encoding):
     assert read(data)["text"][1] == text
 
 
-def test_an_encoding_that_cannot_be_told_is_asked_for():
+def test_an_encoding_that_a_few_letters_cannot_tell_can_be_named():
     data = "text,label\npawn,A\n姐鼎熬菊,B\n".encode("gbk")
+    assert read(data, encoding="gbk")["text"][1] == "姐鼎熬菊"
+
+
+def test_a_line_in_another_encoding_is_named():
+    data = "text,label\nшахматы и пешка,A\n".encode() + "Café,B\n".encode("cp1252")
     with pytest.raises(ValueError, match=r"line 3, is not valid .* encoding="):
         read(data)
-    assert read(data, encoding="gbk")["text"][1] == "姐鼎熬菊"
 
 
 def test_named_columns_layers_and_row_numbers():
@@ -216,6 +222,18 @@ def test_workbook_numbers_merged_cells_and_sheets():
         read(data, sheet="Third")
     with pytest.raises(ValueError, match=r"each of the sheets.*sheet="):
         read(as_xlsx(A=ROWS, B=ROWS))
+
+
+def test_a_workbook_keeps_leading_zeros_and_the_merged_cells_of_the_right_sheet():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.merge_cells("A2:A3")
+    sheet = book.create_sheet("Pages & more", 0)
+    for row in [["text", "label"], ["pawn", 7], ["rook"]]:
+        sheet.append(row)
+    sheet["B2"].number_format = "000"
+    sheet.merge_cells("B2:B3")
+    book.save(file)
+    assert read(file.getvalue()).to_numpy().tolist() == [["2", "pawn", "007"], ["3", "rook", "007"]]
 
 
 @pytest.mark.parametrize(
@@ -286,7 +304,7 @@ def test_parquet_names_its_extra(monkeypatch):
 def test_limits(monkeypatch):
     with pytest.raises(ValueError, match=r"line 2, has a cell over the limit"):
         read_pages(io.BytesIO(b"text\n" + b"a" * 10_000_001))
-    monkeypatch.setattr(streams, "_FREE_BYTES", 1000)
+    monkeypatch.setattr(_open, "_FREE_BYTES", 1000)
     for pack in (bz2.compress, as_zip):
         with pytest.raises(ValueError, match="unpacks to more than"):
             read(pack(b"text\n" + b"a" * 3_000_000))
@@ -294,8 +312,8 @@ def test_limits(monkeypatch):
 
 @pytest.mark.parametrize("line", ["%s,A\n", '{"text": "%s"}\n'])
 def test_batches_are_bounded_by_characters_and_memory_does_not_grow(line, monkeypatch):
-    monkeypatch.setattr(frames, "BATCH_CHARACTERS", 100_000)
-    monkeypatch.setattr("sslda.datasets._files.tables._HEAD_CHARACTERS", 100_000)
+    monkeypatch.setattr(_readers, "_BATCH_CHARACTERS", 100_000)
+    monkeypatch.setattr(_tables, "_HEAD_CHARACTERS", 100_000)
     header = "text,label\n" * line.endswith("A\n")
     pipe = Pipe(header + line % ("pawn " * 2000) * 1000)
     tracemalloc.start()

@@ -56,10 +56,31 @@ def test_only_pages_that_were_fetched_give_rows(pack):
         (b"<p>Owls", "Content-Encoding: gzip"),
         (zlib.compress(b"<p>Owls", wbits=-15), "Content-Encoding: deflate"),
         (brotli.compress(b"<p>Owls"), "Content-Encoding: br"),
+        (b"<p>Owls", "Content-Encoding: br"),
+        (gzip.compress(b"<p>Owls", mtime=0), "Content-Encoding: x-gzip"),
+        (b"3;a=b\n<p>\n4\nOwls\n0\n\n", "Transfer-Encoding: chunked"),
+        (b"7\r\n<p>Owls\r\n0\r\n\r\n", "Cache-Control : no\r\nTransfer-Encoding: chunked"),
     ],
 )
 def test_bodies_are_unpacked_if_they_still_are_packed(body, header):
     assert read(response(body, HTML, header))["text"].tolist() == [b"<p>Owls"]
+
+
+@pytest.mark.parametrize(
+    ("pack", "coding"), [(bytes, "identity"), (gzip.compress, "gzip"), (brotli.compress, "br")]
+)
+def test_a_body_that_the_crawler_cut_short_gives_its_start(pack, coding):
+    page = b"<p>" + b" ".join(b"%d" % number**3 for number in range(5000))
+    body = b"%x\r\n%s" % (len(packed := pack(page)), packed[: len(packed) // 2])
+    headers = HTML, "Transfer-Encoding: chunked", f"Content-Encoding: {coding}"
+    (start,) = read(response(body, *headers))["text"]
+    assert page.startswith(start)
+    assert len(start) > len(page) / 3
+
+
+def test_an_interim_response_is_passed_over():
+    status = "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK"
+    assert read(response(b"<p>Owls", HTML, status=status))["text"].tolist() == [b"<p>Owls"]
 
 
 @pytest.mark.parametrize("encoding", ["koi8-r", "utf-8"])

@@ -1,1 +1,0 @@
-"""Readers of people's files: each format gives `Record`s, from which the frames are made."""

@@ -1,0 +1,409 @@
+"""Open a path or a pipe: undo its compression, tell its format, and list an archive's members."""
+
+import bz2
+import gzip
+import importlib
+import io
+import lzma
+import os
+import re
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO, Any, NamedTuple
+
+from sslda._decoding import guess_encoding, iter_decode, marked_encoding
+from sslda.datasets._records import Options, Readable
+from sslda.text import is_binary
+
+CHUNK_BYTES = 2**16
+TABLE_FORMATS = ("csv", "tsv", "json", "xlsx", "parquet")
+
+#: What format= may be, which is also the usual extension, and what that is read as.
+_FORMATS = {
+    **{name: name for name in ("csv", "tsv", "xlsx", "parquet", "warc", "zip", "tar", "mediawiki")},
+    **dict.fromkeys(["jsonl", "ndjson", "json"], "json"),
+    **dict.fromkeys(["html", "text", "txt"], "page"),
+    "wet": "warc",
+}
+_SIGNATURES = {
+    "zip": re.compile(rb"PK(?:\x03\x04|\x05\x06)"),
+    "parquet": re.compile(rb"PAR1[\x00-\x1f]"),
+    "warc": re.compile(rb"\s*WARC/\d"),
+    "tar": re.compile(rb".{257}ustar[\x00 ]", re.DOTALL),
+}
+_MEDIAWIKI = re.compile(r"(?:<\?xml[^>]*>\s*)?<mediawiki[\s>]")
+_JSON = re.compile(r'(?:\[\s*)?\{\s*"')
+_PAGE_SUFFIXES = {
+    ".html",
+    ".htm",
+    ".xhtml",
+    ".shtml",
+    ".mht",
+    ".mhtml",
+    ".md",
+    ".wiki",
+    ".wikitext",
+}
+_SAVE_AS_XLSX = "Save it as xlsx or CSV, without a password."
+
+_COMPRESSION = re.compile(
+    rb"(?P<gz>\x1f\x8b)|(?P<bz2>BZh\d(?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\x00)"
+    rb"|(?P<zst>\x28\xb5\x2f\xfd)"
+)
+_COMPRESSION_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst"}
+_MAX_COMPRESSION_LAYERS = 3
+# The limit on the unpacked size, against decompression bombs.
+_FREE_BYTES, _MAX_RATIO = 2**28, 500
+_READ_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+_ZIP_ERRORS = (zipfile.BadZipFile, OSError, EOFError, ValueError, NotImplementedError)
+_ZIP_ENCRYPTED, _ZIP_UTF8_NAME = 0x1, 0x800
+_DOS_CODE_PAGES = ("cp850", "cp866", "gb18030", "big5hkscs", "cp932", "cp949")
+_SYSTEM_NAMES = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
+
+
+class Source:
+    """A path or an open binary file, and its name in messages."""
+
+    def __init__(self, source: Readable, name: str | None = None) -> None:
+        self.path: Path | None = None
+        self._file: IO[bytes] | None = None
+        self._copy: IO[bytes] | None = None
+        if isinstance(source, str) and source == "-":
+            self._file, self.name = sys.stdin.buffer, "standard input"
+        elif isinstance(source, str | os.PathLike):
+            self.path = _existing_path(os.fsdecode(source))
+            self.name = str(self.path)
+        elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
+            own_name = getattr(source, "name", None)
+            self._file = source
+            self.name = name or (own_name if isinstance(own_name, str) else "the stream")
+        else:
+            raise ValueError(
+                f"The source is a {type(source).__name__}. Pass a path, '-' for standard input, "
+                "or a file opened in binary mode."
+            )
+        self.is_file = bool(self.path and self.path.is_file())
+        self.is_folder = bool(self.path and self.path.is_dir())
+
+    @contextmanager
+    def open(self, max_ratio: int | None = _MAX_RATIO) -> Iterator["Stream"]:
+        """Give the bytes with gzip, bzip2, xz or zstd undone. None lifts the size limit."""
+        with self._open_raw() as raw, ExitStack() as stack:
+            is_seekable = self.is_file or self._copy is not None
+            stream = packed = stack.enter_context(Stream(raw, self.name, is_seekable=is_seekable))
+
+            def check_size(n_unpacked: int) -> None:
+                if max_ratio is not None:
+                    check_ratio(n_unpacked, packed.tell(), self.name, max_ratio)
+
+            for _ in range(_MAX_COMPRESSION_LAYERS):
+                if not (found := _COMPRESSION.match(stream.head)):
+                    break
+                opener, errors = _decompressor(found.lastgroup, self.name)
+                file = stack.enter_context(opener(io.BufferedReader(stream)))
+                stream = stack.enter_context(Stream(file, self.name, errors, check_size))
+            yield stream
+
+    @contextmanager
+    def rereadable(self) -> Iterator[None]:
+        """Allow several calls of `open`, for which a pipe is copied to a temporary file."""
+        if self.is_file or self.is_folder or self._copy is not None:
+            yield
+            return
+        with self._open_raw() as raw, tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(raw, copy)
+            self._copy = copy
+            yield
+
+    def _open_raw(self) -> AbstractContextManager[Any]:
+        if self._copy is not None:
+            self._copy.seek(0)
+            return nullcontext(self._copy)
+        return self.path.open("rb") if self.path else nullcontext(self._file)
+
+
+class Stream(io.RawIOBase):
+    """Bytes to read once, whose `head` can be looked at first. Damage raises a ValueError."""
+
+    def __init__(
+        self,
+        file: IO[bytes],
+        name: str,
+        errors: tuple[type[Exception], ...] = (),
+        check_size: Callable[[int], None] | None = None,
+        is_seekable: bool = False,
+    ) -> None:
+        self.name, self.suffix = name, suffix_of(name)
+        self._file, self._is_seekable, self._check_size = file, is_seekable, check_size
+        self._errors: tuple[type[Exception], ...] = (*_READ_ERRORS, *errors)
+        self._copy: IO[bytes] | None = None
+        self._n_fetched = self._position = 0
+        self.head = read_up_to(self._fetch, CHUNK_BYTES)
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.head[self._position : self._position + len(buffer)] or self._fetch(len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        if self._copy is not None:
+            self._copy.close()
+        super().close()
+
+    def as_file(self) -> IO[bytes]:
+        """Return a seekable file at its start: the source itself, or else a temporary copy."""
+        if not self._is_seekable and self._copy is None:
+            self._copy = tempfile.TemporaryFile()  # noqa: SIM115
+            shutil.copyfileobj(self, self._copy)
+        file = self._file if self._copy is None else self._copy
+        file.seek(0)
+        return file
+
+    def text_head(self) -> str:
+        """Return the first characters, well enough decoded to look for ASCII in."""
+        return self.head.decode(marked_encoding(self.head) or "latin-1", "replace").lstrip()
+
+    def iter_text(self, encoding: str | None) -> Iterator[str]:
+        return iter_decode(partial(read_up_to, self.read), encoding, self.name)
+
+    def _fetch(self, size: int) -> bytes:
+        try:
+            data = self._file.read(size)
+        except self._errors as error:
+            raise damaged(self.name, error) from None
+        self._n_fetched += len(data)
+        if self._check_size:
+            self._check_size(self._n_fetched)
+        return data
+
+
+class Member(NamedTuple):
+    """A file in an archive or a folder."""
+
+    #: The folders, then the file's name.
+    parts: tuple[str, ...]
+    #: None if it cannot be read.
+    open: Callable[[], IO[bytes]] | None
+
+
+class Opened(NamedTuple):
+    #: A value of `_FORMATS`, "folder", or "plain" for text that may be prose or a table.
+    format: str
+    #: Empty for a folder.
+    stream: Stream
+    #: The visible files of a zip or tar archive.
+    members: Sequence[Member] = ()
+
+
+@contextmanager
+def open_source(source: Source, options: Options, needs_table: bool = False) -> Iterator[Opened]:
+    """Open a source and tell its format. An archive of one data file counts as that file."""
+    if source.is_folder:
+        yield Opened("folder", Stream(io.BytesIO(), source.name))
+        return
+    with ExitStack() as stack:
+        opened = _identify(stack.enter_context(source.open()), options, needs_table)
+        if len(opened.members) == 1:
+            parts, opener = opened.members[0]
+            if opener and (needs_table or _is_data_file(parts, options)):
+                member = Source(stack.enter_context(opener()), f"{source.name}/{parts[-1]}")
+                opened = _identify(stack.enter_context(member.open()), options, needs_table)
+        yield opened
+
+
+def check_format(format: object) -> None:
+    if format is not None and _named_format(format) is None:
+        raise ValueError(f"format= must be one of {', '.join(sorted(_FORMATS))}, not {format!r}.")
+
+
+def _named_format(name: object) -> str | None:
+    return _FORMATS.get(str(name).lower().lstrip("."))
+
+
+def _is_data_file(parts: tuple[str, ...], options: Options) -> bool:
+    """Tell whether an archive's only file is the source, and not a page in a labelled folder."""
+    suffix = suffix_of(parts[-1])
+    is_named = options.format is not None and _named_format(options.format) not in ("zip", "tar")
+    is_data = suffix == ".xml" or _named_format(suffix) not in (None, "page")
+    return is_named or is_data or len(parts) <= 2  # the top folder is no label
+
+
+def _identify(stream: Stream, options: Options, needs_table: bool) -> Opened:
+    name, format = stream.name, _detect_format(stream, options.format)
+    if format == "plain":
+        if needs_table or options.text or options.delimiter:
+            return Opened("csv", stream)
+        if not stream.suffix and not stream.text_head():
+            raise ValueError(f"{name} is empty. Check the command that made it.")
+    if format == "tar":
+        return Opened(format, stream, _tar_members(stream.as_file(), name))
+    if format != "zip":
+        return Opened(format, stream)
+    archive = _open_zip(stream.as_file(), name)
+    paths = set(archive.namelist())
+    if paths & {"[Content_Types].xml", "META-INF/manifest.xml"}:
+        if "xl/workbook.xml" in paths:
+            return Opened("xlsx", stream)
+        raise ValueError(f"{name} is an office document, but no xlsx workbook. {_SAVE_AS_XLSX}")
+    if stream.suffix == ".xlsx":
+        raise damaged(name, "it holds no workbook")
+    return Opened(format, stream, _zip_members(archive, name, options.encoding))
+
+
+def _detect_format(stream: Stream, given: str | None) -> str:
+    """Go by the magic number, then by format= or the extension, then by how the text begins."""
+    for format, signature in _SIGNATURES.items():
+        if signature.match(stream.head):
+            return format
+    if stream.head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError(f"{stream.name} is an old or locked Office file. {_SAVE_AS_XLSX}")
+    named = _named_format(given or stream.suffix)
+    if named in ("xlsx", *_SIGNATURES):
+        if given or is_binary(stream.head) or not stream.head:
+            raise damaged(stream.name, f"it does not begin as {named} files do")
+        named = None
+    if is_binary(stream.head) and not marked_encoding(stream.head):
+        raise ValueError(
+            f"{stream.name} is a binary file of no format that can be read. Pass pages as HTML or "
+            "text, a table as CSV, xlsx, JSON Lines or Parquet, or an archive as zip or tar."
+        )
+    start = stream.text_head()
+    if named and (given or named != "page"):
+        return "json" if not given and _JSON.match(start) else named
+    if _MEDIAWIKI.match(start):
+        return "mediawiki"
+    if stream.suffix in _PAGE_SUFFIXES or start.startswith("<"):
+        return "page"
+    return "json" if _JSON.match(start) else "plain"
+
+
+def _open_zip(file: IO[bytes], name: str) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(file)
+    except _ZIP_ERRORS as error:
+        raise damaged(name, error) from None
+    infos = archive.infolist()
+    check_ratio(sum(info.file_size for info in infos), file.seek(0, os.SEEK_END), name)
+    if any(info.flag_bits & _ZIP_ENCRYPTED for info in infos):
+        raise ValueError(f"{name} is locked with a password. Unpack it first.")
+    return archive
+
+
+def _zip_members(archive: zipfile.ZipFile, name: str, encoding: str | None) -> list[Member]:
+    def open_member(info: zipfile.ZipInfo) -> IO[bytes]:
+        try:
+            return archive.open(info)
+        except NotImplementedError as error:
+            raise ValueError(f"{name} cannot be read here ({error}). Unpack it first.") from None
+        except _ZIP_ERRORS as error:
+            raise damaged(name, error) from None
+
+    infos = [info for info in archive.infolist() if not info.is_dir()]
+    # zipfile reads unmarked names as cp437, but macOS writes UTF-8 and Windows its code page.
+    raw = {i: i.filename.encode("cp437", "replace") for i in infos if ~i.flag_bits & _ZIP_UTF8_NAME}
+    sample = b"\n".join(raw.values()).replace(b"/", b"\n")
+    guess = "utf-8" if sample.isascii() else guess_encoding(sample, _DOS_CODE_PAGES)
+    encoding = guess if guess == "utf-8" else encoding or guess
+    paths = {info: path.decode(encoding, "replace") for info, path in raw.items()}
+    return _visible((paths.get(i, i.filename), partial(open_member, i)) for i in infos)
+
+
+def _tar_members(file: IO[bytes], name: str) -> list[Member]:
+    try:
+        archive = tarfile.TarFile(fileobj=file, encoding="utf-8", errors="backslashreplace")
+        infos = [info for info in archive.getmembers() if not info.isdir()]
+    except (tarfile.TarError, ValueError) as error:
+        raise damaged(name, error) from None
+    # tarfile takes a missing or broken header for the end.
+    file.seek(archive.offset)
+    if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise damaged(name, f"it breaks off after {len(infos)} files")
+
+    def opener(info: tarfile.TarInfo) -> Callable[[], Any] | None:
+        with suppress(KeyError, RecursionError):  # a link that leads out, or in a circle
+            if info.isfile() or archive.extractfile(info):
+                return partial(archive.extractfile, info)
+        return None
+
+    return _visible((info.name, opener(info)) for info in infos)
+
+
+def _visible(files: Iterable[tuple[str, Callable[[], IO[bytes]] | None]]) -> list[Member]:
+    members = []
+    for path, opener in files:
+        parts = tuple(p for p in path.replace("\\", "/").split("/") if p not in ("", ".", ".."))
+        if parts and not any(map(is_hidden, parts)):
+            members.append(Member(parts, opener))
+    return members
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
+
+
+def _existing_path(name: str) -> Path:
+    path = Path(os.path.expanduser(name))
+    if not (name and os.path.exists(path)):
+        fix = "Download it first." if "://" in name else "Check the path."
+        raise FileNotFoundError(f"There is no file or folder {name!r:.300}. {fix}")
+    return path
+
+
+def _decompressor(kind: str | None, name: str) -> tuple[Any, tuple[type[Exception], ...]]:
+    """Return the `open` function of a compression, and the errors that only it raises."""
+    if kind in ("gz", "bz2", "xz"):
+        return {"gz": gzip, "bz2": bz2, "xz": lzma}[kind].open, ()
+    for module in ("compression.zstd", "backports.zstd"):
+        with suppress(ImportError):
+            zstd = importlib.import_module(module)
+            return zstd.open, (zstd.ZstdError,)
+    raise ImportError(
+        f"{name} is compressed with zstd, which needs Python 3.14 or the extra 'zstd': "
+        'run pip install ".[zstd]" in a clone of sslda, or unpack the file.'
+    )
+
+
+def read_up_to(read: Callable[[int], bytes | None], size: int) -> bytes:
+    """Read `size` bytes, unless they end first, without setting aside that much memory."""
+    pieces = []
+    while size > 0 and (piece := read(min(size, CHUNK_BYTES))):
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)
+
+
+def suffix_of(name: str) -> str:
+    """Return the extension in lower case, from under that of any compression."""
+    path = PurePath(name.lower())
+    return PurePath(path.stem).suffix if path.suffix in _COMPRESSION_SUFFIXES else path.suffix
+
+
+def damaged(name: str, cause: object) -> ValueError:
+    return ValueError(
+        f"{name} is damaged or cut short ({str(cause).strip():.200}). "
+        "Copy, download or save it again."
+    )
+
+
+def check_ratio(unpacked: int, packed: int, name: str, max_ratio: int = _MAX_RATIO) -> None:
+    if unpacked > _FREE_BYTES + max_ratio * packed:
+        raise ValueError(
+            f"{name} unpacks to more than {_FREE_BYTES >> 20} MiB plus {max_ratio} times its "
+            "size, which is the limit. If you trust it, unpack it first."
+        )

@@ -1,0 +1,213 @@
+"""What all formats share: the options of a call, the records it yields, and cells as strings."""
+
+import codecs
+import os
+import re
+import sys
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple
+
+from sslda._decoding import decode
+from sslda._labels import check_separator, is_missing
+from sslda.text import MAX_LENGTH
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Readable = str | os.PathLike[str] | IO[bytes]
+Names = str | Sequence[str] | None
+
+_NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,' \xa0\u202f]*+(?:[eE][-+]?\d++)?")
+
+
+class Record(NamedTuple):
+    """One page or article."""
+
+    id: str
+    #: None where the source has no text at all.
+    text: str | bytes | None
+    label: str
+    #: The source's other columns.
+    others: dict[str, Any]
+    #: The file and the row, for messages.
+    place: str
+
+
+@dataclass
+class Options:
+    """The checked arguments of one call."""
+
+    text: Names = None
+    label: Names | Literal[False] = None
+    id: str | None = None
+    labels: "Readable | pd.DataFrame | None" = None
+    separator: str | None = "/"
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | int | None = None
+    #: Articles have flat labels, and need no text.
+    for_articles: bool = False
+    _warned: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        check_separator(self.separator)
+        _check_names("text", self.text)
+        if self.label is False:
+            self.labels = None
+        else:
+            _check_names("label", self.label)
+        if not isinstance(self.id, str | None):
+            raise ValueError(f"id= must be the name of a column, not {self.id!r:.80}.")
+        if self.delimiter in ("\\t", "tab"):
+            self.delimiter = "\t"
+        if self.delimiter is not None:
+            _check_delimiter(self.delimiter)
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+
+    def warn(self, message: str) -> None:
+        """Warn once, however often the source is read, and point at the caller's line."""
+        if message in self._warned:
+            return
+        self._warned.add(message)
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__package__") == __package__:
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, UserWarning, stacklevel=level)
+
+
+def _check_names(option: str, names: object) -> None:
+    is_list = isinstance(names, list | tuple) and names and all(isinstance(n, str) for n in names)
+    if not (isinstance(names, str | None) or is_list):
+        raise ValueError(
+            f"{option}= must be the name of a column or a list of names, not {names!r:.80}."
+        )
+
+
+def _check_delimiter(delimiter: object) -> None:
+    if not isinstance(delimiter, str) or len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ValueError(
+            f"delimiter= must be one character, such as ';', or 'tab', not {delimiter!r}."
+        )
+
+
+def _check_encoding(encoding: Any) -> None:
+    try:
+        "".encode(codecs.lookup(encoding).name)
+    except (LookupError, TypeError):
+        raise ValueError(
+            f"encoding={encoding!r} is no known encoding. Try 'utf-8', 'cp1252' or 'gbk'."
+        ) from None
+
+
+def as_list(names: Names | Literal[False]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def check_size(size: int, place: str, what: str = "one page") -> None:
+    if size > MAX_LENGTH:
+        raise ValueError(
+            f"{place} is over the limit of {MAX_LENGTH:,} characters or bytes for {what}. "
+            "Remove it, or cut it shorter."
+        )
+
+
+class Examples:
+    """A count of things to report, and the first few of them."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._first: list[str] = []
+
+    def add(self, example: str) -> None:
+        self.count += 1
+        if len(self._first) < 5:
+            self._first.append(f"{example:.200}")
+
+    def __bool__(self) -> bool:
+        return self.count > 0
+
+    def __str__(self) -> str:
+        n_more = self.count - len(self._first)
+        return ", ".join(self._first) + (f" and {n_more:,} more" if n_more else "")
+
+
+def as_string(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell
+    if is_missing(cell):
+        return ""
+    if isinstance(cell, bytes):
+        return decode(cell)
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def is_blank(cell: Any) -> bool:
+    return not cell or cell.isspace() if isinstance(cell, str) else is_missing(cell)
+
+
+def looks_numeric(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return len(cell) < 100 and bool(_NUMERIC.fullmatch(cell.strip()))
+    return isinstance(cell, int | float)
+
+
+def tidy(cell: Any) -> str:
+    """Return the cell as it looks: with single plain spaces, and with accents composed."""
+    visible = as_string(cell).replace("\ufeff", "").replace("\u200b", "")
+    whole = visible.encode(errors="ignore").decode()  # JSON can hold half of a character
+    return unicodedata.normalize("NFC", " ".join(whole.split()))
+
+
+def name_key(name: Any) -> str:
+    """Return what "File name", "file_name" and "FILENAME" have in common."""
+    return re.sub(r"[ _-]", "", tidy(name[:200] if isinstance(name, str) else name).casefold())
+
+
+def as_label(cells: Iterable[Any], separator: str | None, place: str) -> str:
+    """Join one cell a layer, each of which may be a path itself."""
+    names = []
+    for cell in cells:
+        if isinstance(cell, list | tuple | dict):
+            if isinstance(cell, dict) or len(cell) > 1:
+                raise ValueError(
+                    f"{place} has the label {cell!r:.80}. Write one label a row, such as "
+                    "'Games/Chess', or name another column with label=."
+                )
+            cell = cell[0] if cell else None
+        names.append(tidy(cell))
+    while names and not names[-1]:
+        names.pop()
+    if "" in names:
+        raise ValueError(
+            f"{place} has an empty layer above a filled one: {names!r:.200}. Fill in the parent, "
+            "or check the order of the columns in label=."
+        )
+    if separator is None:
+        return "/".join(names)
+    levels = (level.strip() for name in names for level in name.split(separator))
+    return separator.join(filter(None, levels))
+
+
+def warn_of_case(labels: Iterable[str], name: str, options: Options) -> None:
+    """Warn of labels, or upper layers of them, that differ only in letter case."""
+    separator = options.separator
+    spellings: dict[tuple[str, str], dict[str, None]] = {}
+    for label in labels:
+        parent = ""
+        for level in label.split(separator) if separator else [label]:
+            spellings.setdefault((parent, level.casefold()), {})[parent + level] = None
+            parent += level + (separator or "")
+    clashes = Examples()
+    for group in spellings.values():
+        if len(group) > 1:
+            clashes.add(" and ".join(map(repr, group)))
+    if clashes:
+        options.warn(
+            f"Some labels for {name} differ only in letter case, and are kept apart: {clashes}. "
+            "If they mean the same, spell them the same."
+        )
