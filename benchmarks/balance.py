@@ -13,7 +13,7 @@ from libraries import new_sslda
 from matrices import generate_counts, read_counts
 from scipy.sparse import csr_array
 
-from sslda._gibbs.restrictions import Restrictions
+from sslda._gibbs.restrictions import Restrictions, TopicMasks
 from sslda._gibbs.schedule import Schedule
 from sslda.topics._input import as_counts
 
@@ -58,11 +58,11 @@ def main() -> None:
     for name, counts in ("20news", news), ("100 M tokens", generate_counts(10**8)):
         counts = as_counts(counts)
         for n_topics in 50, 1024:
-            no_rules = (np.zeros(size, np.uint32) for size in counts.shape)
-            rules = Restrictions(np.ones((1, n_topics), bool), *no_rules).for_kernels()
-            schedule = Schedule(counts, rules)
+            no_masks = (np.zeros(size, np.uint32) for size in counts.shape)
+            masks = TopicMasks.of(Restrictions(np.ones((1, n_topics), bool), *no_masks))
+            schedule = Schedule(counts, masks)
             limits = (f"{limit(schedule, n):.2f}" for n in THREADS)
-            print_row([name, n_topics, schedule.plan.n_groups, *limits])
+            print_row([name, n_topics, schedule.config.n_groups, *limits])
 
 
 if __name__ == "__main__":

@@ -22,8 +22,7 @@ from scipy.special import gammaln
 from sklearn.decomposition import LatentDirichletAllocation
 
 from sslda import SemiSupervisedLDA
-from sslda._gibbs.completion import log_likelihood_per_token
-from sslda._gibbs.inference import Topics
+from sslda._gibbs import Topics, log_likelihood_per_token
 from sslda._parallel import Threads
 from sslda.topics._input import as_counts
 
@@ -84,9 +83,9 @@ def perplexity(topic_word: np.ndarray, counts: csr_array) -> float:
     """Score any library's topics by one method: sslda's document completion."""
     n_topics, n_words = topic_word.shape
     word_topic = np.ascontiguousarray(topic_word.T, np.float64)
-    no_rules = np.ones((1, n_topics), bool), np.zeros(n_words, np.uint32)
+    no_masks = np.ones((1, n_topics), bool), np.zeros(n_words, np.uint32)
     is_known = np.ones(n_words, np.int64)
-    topics = Topics(word_topic, word_topic.sum(axis=0), is_known, ALPHA, BETA, *no_rules)
+    topics = Topics(word_topic, word_topic.sum(axis=0), is_known, ALPHA, BETA, *no_masks)
     return float(np.exp(-log_likelihood_per_token(topics, as_counts(counts), Threads())))
 
 

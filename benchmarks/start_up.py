@@ -9,10 +9,10 @@ import numpy as np
 from corpora import print_header, print_row, span, timed
 
 IMPORTS = "import numba, sklearn.base, sklearn.feature_extraction.text"
-# Lists are not used below 2**15 tokens.
+# Sparse counts are not used below 2**15 tokens.
 FITS = {
-    "tables": "import sslda; sslda.SemiSupervisedLDA(max_iter=10).fit(['disk raid', 'pawn rook'])",
-    "lists": "import sslda; sslda.SemiSupervisedLDA(300, max_iter=1).fit([[2**14, 2**14]])",
+    "dense": "import sslda; sslda.SemiSupervisedLDA(max_iter=10).fit(['disk raid', 'pawn rook'])",
+    "sparse": "import sslda; sslda.SemiSupervisedLDA(300, max_iter=1).fit([[2**14, 2**14]])",
 }
 
 
@@ -22,9 +22,7 @@ def run(code: str, cache: str) -> None:
 
 
 def main() -> None:
-    print_header(
-        "counts in", "seconds to compile", "seconds beyond importing scikit-learn and Numba"
-    )
+    print_header("counts", "seconds to compile", "seconds beyond importing scikit-learn and Numba")
     for name, fit in FITS.items():
         with tempfile.TemporaryDirectory() as cache:
             cold = timed(run, fit, cache)

@@ -12,15 +12,17 @@ import numba
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # No kernel raises these, so they can only come from reading or writing the cache.
 _CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError)
+# A kernel may call helpers only from its own folder and from these files.
+_SHARED_SOURCES = "_jit.py", "_gibbs/simd.py", "_trees/flat.py"
 
 _HELPER_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
-_LEAN_OPTIONS = {**_HELPER_OPTIONS, "_nrt": False}
+_NO_REFCOUNT_OPTIONS = {**_HELPER_OPTIONS, "_nrt": False}
 
 #: Decorates a helper that only kernels call.
 inlined: Callable[[Callable[..., Any]], Any] = numba.njit(**_HELPER_OPTIONS)
 #: The same for one that makes no array and returns none. It counts no references to arrays, which
 #: takes an atomic instruction each time, on a counter that all threads share.
-lean: Callable[[Callable[..., Any]], Any] = numba.njit(**_LEAN_OPTIONS)
+lean: Callable[[Callable[..., Any]], Any] = numba.njit(**_NO_REFCOUNT_OPTIONS)
 
 
 class Kernel:
@@ -29,7 +31,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         # Numba names cache files after the function and watches only the function's own file.
-        # A digest in the name makes an edit to a helper beside it, or to the vector type, count.
+        # A digest in the name makes an edit to a helper beside it, or to a shared source, count.
         function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
         try:
             self._compiled: Any = numba.njit(function, cache=True, **_OPTIONS)
@@ -51,7 +53,7 @@ class Kernel:
 
 @functools.cache
 def _digest(folder: Path) -> str:
-    vectors = [Path(__file__).parent / "_gibbs" / name for name in ("vector.py", "memory.py")]
-    sources = [Path(__file__), *vectors, *sorted(folder.glob("*.py"))]
+    shared = [Path(__file__).parent / name for name in _SHARED_SOURCES]
+    sources = [*shared, *sorted(folder.glob("*.py"))]
     contents = b"".join(path.read_bytes() for path in sources if path.is_file())
     return hashlib.sha256(contents).hexdigest()[:12]

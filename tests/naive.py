@@ -16,13 +16,13 @@ def tokens_of(counts):
 
 
 def allowed_topics(restrictions, doc, word):
-    rule = restrictions.word_rules[word]
-    if rule == 0:
-        rule = restrictions.doc_rules[doc]
-    return np.flatnonzero(restrictions.allowed[rule]).tolist()
+    mask = restrictions.word_rules[word]
+    if mask == 0:
+        mask = restrictions.doc_rules[doc]
+    return np.flatnonzero(restrictions.allowed[mask]).tolist()
 
 
-def tables(tokens, topics, shape, n_topics):
+def count_matrices(tokens, topics, shape, n_topics):
     doc_topic = np.zeros((shape[0], n_topics), int)
     word_topic = np.zeros((shape[1], n_topics), int)
     for (doc, word), topic in zip(tokens, topics, strict=True):
@@ -82,94 +82,96 @@ def pick(weights, fraction):
     return int(np.searchsorted(np.cumsum(weights), fraction * np.sum(weights), "right"))
 
 
-def draw(weights, across, down):
+def draw(weights, u_lane, u_row):
     """Pick a lane, which holds every sixteenth weight, and then a weight within it."""
-    lane = pick([weights[lane::LANES].sum() for lane in range(LANES)], across)
-    return lane + LANES * pick(weights[lane::LANES], down)
+    lane = pick([weights[lane::LANES].sum() for lane in range(LANES)], u_lane)
+    return lane + LANES * pick(weights[lane::LANES], u_row)
 
 
 class Sampler:
-    """A chain's tokens and full tables, which is sampled one section at a time."""
+    """A chain's tokens and dense counts, which is sampled one section at a time."""
 
     def __init__(self, chain, tokens, topics, alpha, beta):
         self.tokens, self.topics, self.alpha, self.beta = tokens, topics, alpha, beta
-        self.plan, self.restrictions = chain.schedule.plan, chain.restrictions
+        self.config, self.restrictions = chain.schedule.config, chain.restrictions
         self.doc_topic = chain.counts.doc_topic().toarray()
         self.word_topic = chain.counts.word_topic().toarray()
         self.totals = self.word_topic.sum(axis=0)
 
-    def count(self, place, change):
-        (doc, word), topic = self.tokens[place], self.topics[place]
+    def count(self, position, change):
+        (doc, word), topic = self.tokens[position], self.topics[position]
         if topic is not None:
             self.doc_topic[doc, topic] += change
             self.word_topic[word, topic] += change
             self.totals[topic] += change
 
-    def doc_weights(self, place, totals):
-        doc, word = self.tokens[place]
+    def doc_weights(self, position, totals):
+        doc, word = self.tokens[position]
         is_allowed = np.isin(range(len(totals)), allowed_topics(self.restrictions, doc, word))
-        smoothing = len(self.word_topic) * self.beta
-        return is_allowed * (self.doc_topic[doc] + self.alpha) / (totals + smoothing)
+        beta_sum = len(self.word_topic) * self.beta
+        return is_allowed * (self.doc_topic[doc] + self.alpha) / (totals + beta_sum)
 
-    def sample_dense(self, places, key):
+    def sample_dense(self, positions, key):
         """Take the streams in lockstep, with the totals of the last refresh."""
-        for step, first in enumerate(places[:: self.plan.n_streams]):
-            lockstep = range(first, min(first + self.plan.n_streams, places.stop))
-            for place in lockstep:
-                self.count(place, -1)
-            if step % self.plan.refresh == 0:
+        for step, first in enumerate(positions[:: self.config.n_streams]):
+            lockstep = range(first, min(first + self.config.n_streams, positions.stop))
+            for position in lockstep:
+                self.count(position, -1)
+            if step % self.config.refresh_every == 0:
                 totals = self.totals.copy()
-            for place in lockstep:
-                _, word = self.tokens[place]
-                weights = self.doc_weights(place, totals) * (self.word_topic[word] + self.beta)
-                self.topics[place] = draw(weights, uniform(key, place), uniform(key, place + 2**31))
-            for place in lockstep:
-                self.count(place, +1)
+            for position in lockstep:
+                _, word = self.tokens[position]
+                weights = self.doc_weights(position, totals) * (self.word_topic[word] + self.beta)
+                self.topics[position] = draw(
+                    weights, uniform(key, position), uniform(key, position + 2**31)
+                )
+            for position in lockstep:
+                self.count(position, +1)
 
-    def sample_sparse(self, places, key, word_lists):
+    def sample_sparse(self, positions, key, word_rows):
         """Draw from a word's listed topics, or else from the prior's part of the weights."""
-        last_rule = None
-        for step, place in enumerate(places):
-            doc, word = self.tokens[place]
-            rule = self.restrictions.word_rules[word] or self.restrictions.doc_rules[doc]
-            self.count(place, -1)
-            if step % self.plan.refresh == 0 or rule != last_rule:
-                totals, last_rule = self.totals.copy(), rule
-            listed, counts = word_lists[word], self.word_topic[word]
-            in_prior = self.beta * self.doc_weights(place, totals)
-            in_list = (counts * self.doc_weights(place, totals))[listed]
-            point = uniform(key, place) * (in_list.sum() + in_prior.sum())
-            down = uniform(key, place + 2**31)
-            if point < in_list.sum():
-                topic = listed[draw(in_list, point / in_list.sum(), down)]
+        last_mask = None
+        for step, position in enumerate(positions):
+            doc, word = self.tokens[position]
+            mask = self.restrictions.word_rules[word] or self.restrictions.doc_rules[doc]
+            self.count(position, -1)
+            if step % self.config.refresh_every == 0 or mask != last_mask:
+                totals, last_mask = self.totals.copy(), mask
+            listed, counts = word_rows[word], self.word_topic[word]
+            prior_bucket = self.beta * self.doc_weights(position, totals)
+            word_bucket = (counts * self.doc_weights(position, totals))[listed]
+            point = uniform(key, position) * (word_bucket.sum() + prior_bucket.sum())
+            u_row = uniform(key, position + 2**31)
+            if point < word_bucket.sum():
+                topic = listed[draw(word_bucket, point / word_bucket.sum(), u_row)]
             else:
-                topic = draw(in_prior, (point - in_list.sum()) / in_prior.sum(), down)
+                topic = draw(prior_bucket, (point - word_bucket.sum()) / prior_bucket.sum(), u_row)
             if topic not in listed:
                 cell = [*counts[listed], 0].index(0)
                 listed[cell : cell + 1] = [topic]
-            self.topics[place] = topic
-            self.count(place, +1)
+            self.topics[position] = topic
+            self.count(position, +1)
 
 
 def infer(phi, row, alpha, boosts=0):
     """Run CVB0 on one document. `phi` is topics x words, with zeros where a seed forbids.
 
-    `boosts` are added to alpha while the shares are found, and not to the result.
+    `boosts` are added to alpha while gamma is found, and not to the result.
     """
     words = np.flatnonzero(row)
-    shares = {w: phi[:, w] / phi[:, w].sum() for w in words}
+    gamma = {w: phi[:, w] / phi[:, w].sum() for w in words}
     group = max(1, min(1 + len(words) // 8, 256 // (math.ceil(len(phi) / LANES) * LANES)))
 
     def expected():
-        return sum((row[w] * shares[w] for w in words), np.zeros(len(phi)))
+        return sum((row[w] * gamma[w] for w in words), np.zeros(len(phi)))
 
     for _ in range(50):
         before = expected()
         for first in range(0, len(words), group):
             seen = expected()
             for w in words[first : first + group]:
-                weights = (seen - shares[w] + alpha + boosts) * phi[:, w]
-                shares[w] = weights / weights.sum()
+                weights = (seen - gamma[w] + alpha + boosts) * phi[:, w]
+                gamma[w] = weights / weights.sum()
         if np.maximum(expected() - before, 0).sum() <= 3e-3 * row.sum():
             break
     return (expected() + alpha) / (expected() + alpha).sum()
@@ -186,7 +188,7 @@ def boosts(guide, doc_topic):
     return table
 
 
-def toss_tokens(row):
+def random_half(row):
     """Flip one coin for each token of a document, and count each word's heads."""
     key = 0
     for word in np.flatnonzero(row):
@@ -220,7 +222,7 @@ def shuffling_losses(tree, table, y, donors, groups):
     return losses
 
 
-def margins(X, is_member, costs, orders):
+def linear_svm(X, is_member, costs, orders):
     """Descend on the dual of each column's squared hinge loss, visiting the rows as ordered."""
     rows = np.hstack([X.toarray(), np.ones((X.shape[0], 1))])
     columns = []
@@ -228,8 +230,8 @@ def margins(X, is_member, costs, orders):
         duals = np.zeros(len(rows))
         for row in itertools.chain(*orders):
             weights = (duals * signs) @ rows
-            slack = 1 / (2 * costs[row])
-            slope = signs[row] * rows[row] @ weights - 1 + duals[row] * slack
-            duals[row] = max(0, duals[row] - slope / (rows[row] @ rows[row] + slack))
+            diagonal = 1 / (2 * costs[row])
+            gradient = signs[row] * rows[row] @ weights - 1 + duals[row] * diagonal
+            duals[row] = max(0, duals[row] - gradient / (rows[row] @ rows[row] + diagonal))
         columns.append((duals * signs) @ rows)
     return np.transpose(columns)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from sslda import _linear_svm as margins
+from sslda import _linear_svm
 
 
 def problem(n_rows, n_columns, seed=0):
@@ -40,33 +40,35 @@ def test_the_kernel_takes_the_same_steps_as_its_twin(n_rows, n_columns, seed):
     cells = X.indptr.astype(np.int64), X.indices.astype(np.uint32), X.data
     for rows in orders:
         before = duals.copy()
-        moved = margins._descend(rows, *cells, costs, is_member, duals, weights)
+        moved = _linear_svm._coordinate_descent(rows, *cells, costs, is_member, duals, weights)
         assert moved == pytest.approx(np.abs(duals - before).sum(), abs=1e-4)
-    expected = naive.margins(X, is_member, costs, orders)
+    expected = naive.linear_svm(X, is_member, costs, orders)
     np.testing.assert_allclose(weights[:, :n_columns], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("n_columns", [3, 16, 35])
 def test_it_converges_to_linear_svc(n_columns, monkeypatch):
-    monkeypatch.setattr(margins, "_MAX_PASSES", 1000)
+    monkeypatch.setattr(_linear_svm, "_MAX_EPOCHS", 1000)
     X, is_member = problem(200, n_columns)
-    weights = margins.fit_margins(X, is_member, 0, tolerance=1e-6)
+    weights = _linear_svm.fit_margins(X, is_member, 0, tolerance=1e-6)
     np.testing.assert_allclose(weights, linear_svc(X, is_member), atol=1e-3)
 
 
 def test_it_stops_near_the_optimum():
     X, is_member = problem(200, 3)
-    reached = objective(X, is_member, margins.fit_margins(X, is_member, 0))
+    reached = objective(X, is_member, _linear_svm.fit_margins(X, is_member, 0))
     np.testing.assert_allclose(reached, objective(X, is_member, linear_svc(X, is_member)), 0.05)
 
 
-def test_cutting_a_pass_into_calls_changes_nothing(monkeypatch):
+def test_cutting_an_epoch_into_calls_changes_nothing(monkeypatch):
     X, is_member = problem(50, 3)
-    whole = margins.fit_margins(X, is_member, 0)
-    monkeypatch.setattr(margins, "_WORK_PER_CALL", 10)
-    np.testing.assert_array_equal(margins.fit_margins(X, is_member, 0), whole)
+    whole = _linear_svm.fit_margins(X, is_member, 0)
+    monkeypatch.setattr(_linear_svm, "_WORK_PER_CALL", 10)
+    np.testing.assert_array_equal(_linear_svm.fit_margins(X, is_member, 0), whole)
 
 
 def test_no_rows_give_no_weight():
     X, is_member = problem(5, 2)
-    np.testing.assert_array_equal(margins.fit_margins(X[:0], is_member[:0], 0), np.zeros((31, 2)))
+    np.testing.assert_array_equal(
+        _linear_svm.fit_margins(X[:0], is_member[:0], 0), np.zeros((31, 2))
+    )

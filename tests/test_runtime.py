@@ -13,7 +13,8 @@ from samples import PACKAGE, generated_counts, run_python, start_python
 from sklearn.base import clone
 
 from sslda import HierarchicalForestClassifier, SemiSupervisedLDA
-from sslda._gibbs.plan import Plan
+from sslda._gibbs.schedule import SamplerConfig
+from sslda._jit import _SHARED_SOURCES
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and permissions")
 TINY_FIT = """
@@ -27,7 +28,7 @@ TINY_RESULT = "{'chess': ['pawn'], 'storage': ['disk']}"
 def fingerprint(n_jobs=1):
     """Hash what every kernel computes, on a corpus large enough to be cut into blocks."""
     counts, theta = generated_counts(3000, 100, 6)
-    assert Plan.for_corpus(counts.sum(), 3000, 19, 32).n_groups == 4
+    assert SamplerConfig.for_corpus(counts.sum(), 3000, 19, 32).n_groups == 4
     labels = np.where(np.arange(3000) < 200, theta.argmax(axis=1), None)
     seeds = {0: [0, 1], 1: [1, 2]}
     lda = SemiSupervisedLDA(19, seed_words=seeds, max_iter=25, n_jobs=n_jobs, random_state=0)
@@ -121,6 +122,10 @@ def test_an_edit_to_a_helper_is_noticed(call_kernel, tmp_path):
     helper = tmp_path / "helper.py"
     helper.write_text(helper.read_text().replace("1", "100"))
     assert call_kernel() == "101 0"
+
+
+def test_the_shared_sources_in_the_cache_key_exist():
+    assert all((PACKAGE / name).is_file() for name in _SHARED_SOURCES)
 
 
 @posix_only

@@ -1,28 +1,43 @@
-"""One Markov chain over the topics of a corpus's tokens."""
+"""One Markov chain over the topics of a corpus's tokens: its input, its state and its limits."""
 
+import os
 import time
+from contextlib import suppress
 from functools import partial
-from hashlib import blake2b
+from hashlib import blake2b, sha256
+from pathlib import Path
+from typing import NamedTuple, Self
 
+import joblib
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from sslda._gibbs.board import begin_sweep, is_all_claimed, new_board
 from sslda._gibbs.dense import DenseCounts
-from sslda._gibbs.draw import Model, Worker
-from sslda._gibbs.guidance import boosts_for
-from sslda._gibbs.inference import Topics
-from sslda._gibbs.plan import Plan
-from sslda._gibbs.restrictions import Restrictions
-from sslda._gibbs.schedule import Schedule
+from sslda._gibbs.inference import Topics, as_topics
+from sslda._gibbs.restrictions import Restrictions, TopicMasks
+from sslda._gibbs.schedule import (
+    MAX_DENSE_CELLS,
+    MAX_DENSE_TOPICS,
+    UNASSIGNED,
+    SamplerConfig,
+    Schedule,
+)
+from sslda._gibbs.simd import padded
 from sslda._gibbs.sparse import SparseCounts
-from sslda._gibbs.tokens import UNASSIGNED, place_tokens
-from sslda._gibbs.vector import padded
+from sslda._gibbs.work_queue import SweepParams, Worker, WorkQueue
 from sslda._parallel import Threads
+
+#: Counts are int32, and topics uint16 with one value reserved.
+MAX_TOKENS = 2**31 - 1
+MAX_TOPICS = 2**16 - 1
+#: Within these no float32 weight underflows or overflows.
+MIN_PRIOR, MAX_PRIOR = 1e-10, 1e10
 
 # Tokens times topics in one kernel call: about a tenth of a second, so that Ctrl-C is heard.
 _WORK_PER_CALL = 2**29
-_NAP_SECONDS = 1e-5
+_SLEEP_SECONDS = 1e-5
+# Where a container finds its own limit, under the two versions of Linux's control groups.
+_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 class Chain:
@@ -30,14 +45,14 @@ class Chain:
 
     Restricted tokens start in a named topic that they may take. If documents are labelled, the
     other tokens get their topics from the first sweep, so they gather around the labels. So do
-    those of plain LDA with many topics, whose lists then start short. In all other cases, and
-    always with pseudo-counts, they start uniformly, which measures better there. A guide starts
-    documents under their pseudo-labels.
+    those of plain LDA with many topics, whose sparse rows then start short. In all other cases,
+    and always with pseudo-counts, they start uniformly, which measures better there. Documents
+    with a pseudo-label start under it.
 
     `pseudo_counts` (words x topics, whole numbers) are added to the topic-word prior.
     `start` overrides where tokens start, in the order of `assignments`, wherever it is not
-    `UNASSIGNED`. With `is_blank`, all tokens that have a choice get their topics from the first
-    sweep, unless a guide places them.
+    `UNASSIGNED`. With `is_blank`, all tokens that have a choice and no pseudo-label get their
+    topics from the first sweep.
     `word_totals`, of a larger corpus that this is a part of, make room for the rest's counts.
     """
 
@@ -47,7 +62,7 @@ class Chain:
         restrictions: Restrictions,
         seed: int,
         pseudo_counts: coo_array | None = None,
-        plan: Plan | None = None,
+        config: SamplerConfig | None = None,
         start: np.ndarray | None = None,
         *,
         is_blank: bool = False,
@@ -58,30 +73,50 @@ class Chain:
         self.restrictions, self.pseudo_counts = restrictions, pseudo_counts
         self.seed, self.n_sweeps = seed, 0
         in_force = restrictions.with_common_words()
-        self._rules = in_force.for_kernels()
-        self.schedule = Schedule(counts, self._rules, plan)
-        self.n_tokens = int(self.schedule.doc_lengths.sum())
+        self._masks = TopicMasks.of(in_force)
+        self.schedule = schedule = Schedule(counts, self._masks, config)
+        self.n_tokens = int(schedule.doc_lengths.sum())
 
-        choices = self._first_choices(in_force, is_blank)
-        self._tokens = place_tokens(self.schedule, self._rules, *choices, self._key())
+        self._tokens = schedule.make_tokens(*self._initial_sets(in_force, is_blank), self._key())
         if start is not None:
-            for _, places in self.schedule.walk():
-                given, start = start[: len(places)], start[len(places) :]
+            for _, positions in schedule.batches():
+                given, start = start[: len(positions)], start[len(positions) :]
                 is_given = given != UNASSIGNED
-                self._tokens.topics[places[is_given]] = given[is_given]
-        kind = SparseCounts if self.schedule.plan.is_sparse else DenseCounts
-        room = self.schedule.word_totals if word_totals is None else word_totals
-        most_boost = 0 if restrictions.guide is None else restrictions.guide.most_boost
-        doc_room = self.schedule.doc_lengths * (1 + most_boost)
-        self.counts: SparseCounts | DenseCounts = kind(
-            self.schedule, self._tokens, pseudo_counts, room, doc_room
-        )
+                self._tokens.topics[positions[is_given]] = given[is_given]
+
         self._totals = np.zeros(padded(restrictions.n_topics), np.int32)
         self.totals[:] = pseudo_counts.sum(axis=0)
-        self.counts.count(self._totals)
-        self._board = new_board(self.schedule.diagonals, self._totals)
+        max_boost = 0 if restrictions.guide is None else restrictions.guide.max_boost
+        word_totals = schedule.word_totals if word_totals is None else word_totals
+        capacities = schedule.doc_lengths * (1 + max_boost), word_totals
+        kind = SparseCounts if schedule.config.is_sparse else DenseCounts
+        self.counts = kind(schedule, self._tokens, pseudo_counts, capacities, self._totals)
+        self._queue = WorkQueue.of(schedule.diagonals, self._totals)
         self._workers: list[Worker] = []
-        self._is_abandoned = False
+        self._is_interrupted = False
+
+    def sweep(self, alpha: float, beta: float, threads: Threads) -> None:
+        """Sample every token once."""
+        self.n_sweeps += 1
+        beta_sum, key = np.float32(beta * len(self.schedule.word_totals)), self._key()
+        params = SweepParams(np.float32(alpha), np.float32(beta), beta_sum, self._masks, key)
+        n_workers = min(threads.count, self.schedule.config.n_groups)
+        while len(self._workers) < n_workers:
+            self._workers.append(self.counts.new_worker(self._queue))
+        # A boost of alpha is added to n_dk, for this sweep only.
+        guide = self.restrictions.guide
+        boosts = None if guide is None else guide.boosts(self.counts.doc_topic())
+        if boosts is not None:
+            self.counts.add_to_docs(*boosts)
+        self._queue.reset()
+        try:
+            threads.map(partial(self._drain_queue, params), self._workers[:n_workers])
+        except BaseException:
+            self._is_interrupted = True  # after Ctrl-C, the other threads must stop too
+            raise
+        if boosts is not None:
+            self.counts.add_to_docs(boosts.topics, -boosts.amounts)
+        self.counts.compact()
 
     @property
     def totals(self) -> np.ndarray:
@@ -90,73 +125,136 @@ class Chain:
 
     def assignments(self) -> np.ndarray:
         """Return every token's topic, ordered by document and then by word."""
-        return np.concatenate([self._tokens.topics[places] for _, places in self.schedule.walk()])
+        return np.concatenate([self._tokens.topics[at] for _, at in self.schedule.batches()])
 
     def topics(self, alpha: float, beta: float) -> Topics:
         """Return the topics as they stand, with the words' restrictions."""
         return as_topics(self.counts.word_topic(), self.restrictions, alpha, beta)
 
-    def sweep(self, alpha: float, beta: float, threads: Threads) -> None:
-        """Sample every token once."""
-        self.n_sweeps += 1
-        smoothing = np.float32(beta * len(self.schedule.word_totals))
-        model = Model(np.float32(alpha), np.float32(beta), smoothing, self._rules, self._key())
-        n_workers = min(threads.count, self.schedule.plan.n_groups)
-        while len(self._workers) < n_workers:
-            self._workers.append(self.counts.new_worker(self._board))
-        guide = self.restrictions.guide
-        boosts = None if guide is None else boosts_for(guide, self.counts.doc_topic())
-        if boosts is not None:
-            self.counts.add_to_docs(*boosts)
-        begin_sweep(self._board)
-        try:
-            threads.map(partial(self._take_turns, model), self._workers[:n_workers])
-        except BaseException:
-            self._is_abandoned = True  # after Ctrl-C, the other threads must stop too
-            raise
-        if boosts is not None:
-            self.counts.add_to_docs(boosts.topics, -boosts.amounts)
-        self.counts.tidy()
-
-    def _take_turns(self, model: Model, worker: Worker) -> None:
+    def _drain_queue(self, params: SweepParams, worker: Worker) -> None:
         budget = 1 + _WORK_PER_CALL // (len(self._totals) + 128)
-        while not (is_all_claimed(self._board) or self._is_abandoned):
-            if worker(model, budget) == 0 and not is_all_claimed(self._board):
-                time.sleep(_NAP_SECONDS)
+        while not (self._queue.is_empty() or self._is_interrupted):
+            if worker(params, budget) == 0 and not self._queue.is_empty():
+                time.sleep(_SLEEP_SECONDS)
 
     def _key(self) -> np.uint64:
         digest = blake2b(f"{self.seed} {self.n_sweeps}".encode(), digest_size=8).digest()
         return np.uint64(int.from_bytes(digest))
 
-    def _first_choices(
+    def _initial_sets(
         self, restrictions: Restrictions, is_blank: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return sets of topics to start in, first those of the rules, and each document's set."""
+        """Return sets of topics to start in, first those of the masks, and each document's set."""
         allowed, doc_rules, guide = restrictions.allowed, restrictions.doc_rules, restrictions.guide
-        choices = allowed & (np.arange(allowed.shape[1]) < restrictions.n_named)
+        sets = allowed & (np.arange(allowed.shape[1]) < restrictions.n_named)
         is_labelled = doc_rules.any()
-        is_plain_and_wide = self.schedule.plan.is_sparse and not restrictions.word_rules.any()
-        choices[0] = self.pseudo_counts.nnz > 0 or not (is_labelled or is_plain_and_wide)
-        choices &= not is_blank
+        is_plain_and_sparse = self.schedule.config.is_sparse and not restrictions.word_rules.any()
+        sets[0] = self.pseudo_counts.nnz > 0 or not (is_labelled or is_plain_and_sparse)
+        sets &= not is_blank
         is_fixed = allowed.sum(axis=1) == 1
-        choices[is_fixed] = allowed[is_fixed]
+        sets[is_fixed] = allowed[is_fixed]
         if guide is None:
-            return choices, doc_rules
-        is_guided = (doc_rules == 0) & (guide.first_labels >= 0)
-        of_docs = np.where(is_guided, len(choices) + guide.first_labels, doc_rules)
-        return np.vstack([choices, guide.first_choices]), of_docs.astype(np.uint32)
+            return sets, doc_rules
+        has_pseudo_label = (doc_rules == 0) & (guide.first_labels >= 0)
+        doc_sets = np.where(has_pseudo_label, len(sets) + guide.first_labels, doc_rules)
+        return np.vstack([sets, guide.first_choices]), doc_sets.astype(np.uint32)
 
 
-def as_topics(counts: csr_array, restrictions: Restrictions, alpha: float, beta: float) -> Topics:
-    """Return the topics that some counts, words x topics, stand for."""
-    smoothed = (counts * 1.0).toarray()
-    smoothed += beta
-    return Topics(
-        smoothed,
-        totals=counts.sum(axis=0) + len(smoothed) * beta,
-        word_totals=np.rint(counts.sum(axis=1)).astype(np.int64),
-        alpha=alpha,
-        beta=beta,
-        allowed=restrictions.allowed[: restrictions.word_rules.max() + 1].copy(),
-        word_rules=restrictions.word_rules,
-    )
+class Job(NamedTuple):
+    """What a chain samples, as its first arguments."""
+
+    counts: csr_array
+    restrictions: Restrictions
+    seed: int
+    pseudo_counts: coo_array
+
+    def fingerprint(self) -> str:
+        """Return a digest of all but the seed."""
+        matrices = fingerprint(self.counts), fingerprint(self.pseudo_counts.tocsr())
+        return joblib.hash([matrices, vars(self.restrictions)])
+
+
+def fingerprint(matrix: csr_array) -> str:
+    """Return a digest of a matrix's content, wherever in memory its arrays are."""
+    digest = sha256()
+    for part in matrix.indptr, matrix.indices, matrix.data:
+        digest.update(np.ascontiguousarray(part, np.int32).data)
+    return digest.hexdigest()
+
+
+class Snapshot(NamedTuple):
+    """All that a chain holds between sweeps, beyond its input and the number of the sweep."""
+
+    assignments: np.ndarray
+    order: np.ndarray
+
+    @classmethod
+    def of(cls, chain: Chain) -> Self:
+        return cls(chain.assignments(), chain.counts.order().astype(np.uint16))
+
+    def restore(self, inputs: Job) -> Chain:
+        """Return the chain. Raise a ValueError if the arrays cannot be of this input."""
+        n_tokens, n_topics = inputs.counts.data.sum(dtype=np.int64), inputs.restrictions.n_topics
+        if any(part.dtype != np.uint16 or part.ndim != 1 for part in self):
+            raise ValueError("its arrays are of the wrong kind")
+        if len(self.assignments) != n_tokens or self.assignments.max() >= n_topics:
+            raise ValueError("its topics do not match the tokens")
+        chain = Chain(*inputs, start=self.assignments)
+        chain.counts.restore_order(self.order)
+        return chain
+
+
+def check_fits(counts: csr_array, n_topics: int, limit: int | None = None) -> None:
+    """Refuse a corpus that a chain cannot count, or that needs more than `limit` bytes.
+
+    The default is the machine's memory.
+    """
+    (n_docs, n_words), lengths = counts.shape, counts.sum(axis=1, dtype=np.int64)
+    n_tokens = int(lengths.sum())
+    check_countable(n_topics, n_tokens)
+    needed = _bytes_needed(n_docs, n_words, n_topics, n_tokens, int(lengths.max()))
+    limit = limit or memory_limit()
+    if limit and needed > limit:
+        raise ValueError(
+            f"Fitting {n_topics:,} topics to {n_tokens:,} tokens, {n_docs:,} documents and "
+            f"{n_words:,} words needs about {needed / 1e9:,.1f} GB of memory, and this machine "
+            f"has {limit / 1e9:,.1f} GB. Use fewer topics, documents or words (raise min_df), "
+            "or partial_fit on batches."
+        )
+
+
+def check_countable(n_topics: int, n_tokens: int) -> None:
+    if n_topics > MAX_TOPICS:
+        raise ValueError(
+            f"The model would have {n_topics:,} topics, and the limit is {MAX_TOPICS:,}. "
+            "Lower n_components or topics_per_label, or use fewer labels."
+        )
+    if n_tokens > MAX_TOKENS:
+        raise ValueError(
+            f"X holds {n_tokens:,} tokens, and the limit is {MAX_TOKENS:,}. "
+            "Fit on a sample of the documents, or call partial_fit on batches."
+        )
+
+
+def _bytes_needed(n_docs: int, n_words: int, n_topics: int, n_tokens: int, longest_doc: int) -> int:
+    doc_cells, word_cells = n_docs * padded(n_topics), n_words * padded(n_topics)
+    if n_topics > MAX_DENSE_TOPICS and doc_cells > MAX_DENSE_CELLS:
+        doc_counts = 6 * min(doc_cells, n_tokens)
+    else:
+        doc_counts = (2 if longest_doc < 2**16 else 4) * doc_cells
+    # A token's document, word, topic and mask, and its share of the checked input.
+    tokens = 20 * n_tokens + 4 * longest_doc
+    # The words' counts, and the topics in float64 with a copy for cross-fitting.
+    topics = 20 * word_cells
+    # The likelihood reads the non-zero counts, of which there are seldom more than this.
+    return tokens + doc_counts + topics + 12 * min(doc_cells, n_tokens // 3)
+
+
+def memory_limit() -> int | None:
+    limits = []
+    with suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path in _CONTAINER_LIMITS:
+        with suppress(ValueError, OSError):  # it says "max" if there is none
+            limits.append(int(Path(path).read_text()))
+    return min((limit for limit in limits if limit > 0), default=None)

@@ -1,13 +1,13 @@
-"""Infer the training documents under topics that their labels have not shaped.
+"""Infer the training documents out of fold, under topics that their labels have not shaped.
 
 A label shapes the topics through its document's own counts, so those come out. They come out a
 whole random fold at a time: if each document were left out alone, pages made from one template
 would differ only in which topic had lost their counts, and a forest reads the label from that.
 
 A labelled document also pulls similar ones into its topic, wherever they are free to follow. So
-unless every token is fixed, the chain runs on for a while without the fold, to forget it. A guide
-pulls far harder than that could undo. So it is learned again without the fold, and the unlabelled
-documents' tokens in named topics start anew under it.
+unless every token is fixed, the chain runs on for a while without the fold, as a new burn-in.
+Pseudo-labels pull far harder than that could undo. So they are learned again without the fold, and
+the unlabelled documents' tokens in named topics start anew under them.
 """
 
 from dataclasses import replace
@@ -17,15 +17,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sslda._gibbs.chain import Chain
-from sslda._gibbs.guidance import Guide
 from sslda._gibbs.inference import Topics
-from sslda._gibbs.restrictions import Restrictions
-from sslda._gibbs.tokens import UNASSIGNED
+from sslda._gibbs.restrictions import Guide, Restrictions
+from sslda._gibbs.schedule import UNASSIGNED
 from sslda._parallel import Threads
 
-_FEWEST_FOLDS, _MOST_FOLDS = 8, 32
-_GUIDED_FOLDS = 5  # each learns its guide again
-_SWEEPS_TO_FORGET = 20
+_MIN_FOLDS, _MAX_FOLDS = 8, 32
+_SELF_TRAINING_FOLDS = 5  # each learns its pseudo-labels again
+_BURN_IN_SWEEPS = 20
 
 
 class FoldPlan(NamedTuple):
@@ -38,13 +37,14 @@ class FoldPlan(NamedTuple):
         cls, n_docs: int, n_tokens: int, n_sampled: int, n_sweeps_run: int, is_guided: bool
     ) -> Self:
         # More folds leave the topics more data, and cost less the fewer tokens are sampled.
-        affordable = _FEWEST_FOLDS * n_tokens // max(1, n_sampled)
-        n_sweeps = min(n_sweeps_run, _SWEEPS_TO_FORGET) if n_sampled else 0
-        return cls(min(n_docs, affordable, _GUIDED_FOLDS if is_guided else _MOST_FOLDS), n_sweeps)
+        affordable = _MIN_FOLDS * n_tokens // max(1, n_sampled)
+        n_sweeps = min(n_sweeps_run, _BURN_IN_SWEEPS) if n_sampled else 0
+        max_folds = _SELF_TRAINING_FOLDS if is_guided else _MAX_FOLDS
+        return cls(min(n_docs, affordable, max_folds), n_sweeps)
 
 
 class CrossFitting:
-    """The folds of a finished chain. It keeps the chain's assignments, but not its tables.
+    """The folds of a finished chain. It keeps the chain's assignments, but not its counts.
 
     A chain that holds only part of a corpus is given the `plan` of the whole, and the number of
     documents in the parts before it.
@@ -66,10 +66,10 @@ class CrossFitting:
             n_docs, chain.n_tokens, chain.schedule.n_sampled, chain.n_sweeps, is_guided
         )
         order = np.random.default_rng(chain.seed).permutation(n_docs)
-        # The labelled documents are dealt in a row, so that a few of them spread evenly.
-        # A guide learns a class from very few, so for it each class is dealt in a row.
-        groups = doc_rules if is_guided else doc_rules == 0
-        order = order[np.argsort(groups[order], kind="stable")]
+        # The folds are stratified by having a label, so that a few labels spread evenly.
+        # Self-training learns a class from very few, so for it they are stratified by class.
+        strata = doc_rules if is_guided else doc_rules == 0
+        order = order[np.argsort(strata[order], kind="stable")]
         self._folds = np.empty(n_docs, np.uint8)
         self._folds[order] = (n_before + np.arange(n_docs)) % self.n_folds
         self._token_folds = np.repeat(self._folds, chain.schedule.doc_lengths)
@@ -79,9 +79,9 @@ class CrossFitting:
         rows = np.flatnonzero(self._folds == fold)
         return rows, self._counts[rows]
 
-    def of_rules(self, rules: np.ndarray) -> tuple[np.ndarray, csr_array]:
-        """Return the rows that have one of some rules, and their counts."""
-        rows = np.flatnonzero(np.isin(self._restrictions.doc_rules, rules))
+    def of_rules(self, masks: np.ndarray) -> tuple[np.ndarray, csr_array]:
+        """Return the rows that have one of some masks, and their counts."""
+        rows = np.flatnonzero(np.isin(self._restrictions.doc_rules, masks))
         return rows, self._counts[rows]
 
     def rest_of(self, fold: int) -> tuple[csr_array, Restrictions]:
@@ -97,8 +97,9 @@ class CrossFitting:
         counts, restrictions = self.rest_of(fold)
         start = self._assignments[self._token_folds != fold]
         if (old := self._restrictions.guide) is not None:
-            is_open = np.repeat(restrictions.doc_rules == 0, counts.sum(axis=1, dtype=np.int64))
-            start[is_open & (start < restrictions.n_named)] = UNASSIGNED
+            lengths = counts.sum(axis=1, dtype=np.int64)
+            is_unlabelled = np.repeat(restrictions.doc_rules == 0, lengths)
+            start[is_unlabelled & (start < restrictions.n_named)] = UNASSIGNED
             if guide is not None:
                 guide = guide._replace(first_labels=guide.labels, common_words=old.common_words)
         return Chain(
@@ -123,17 +124,17 @@ class CrossFitting:
 
     def _subtract(self, fold: int, topics: Topics) -> Topics:
         n_words, n_topics = topics.word_topic.shape
-        table, changed = self._subtracted or (topics.word_topic.copy(), np.empty(0, int))
-        table.flat[changed] = topics.word_topic.flat[changed]
+        word_topic, changed = self._subtracted or (topics.word_topic.copy(), np.empty(0, int))
+        word_topic.flat[changed] = topics.word_topic.flat[changed]
         _, held_out = self.held_out(fold)
         words = np.repeat(held_out.indices.astype(np.int64), held_out.data)
-        taken = self._assignments[self._token_folds == fold]
-        cells, amounts = np.unique(words * n_topics + taken, return_counts=True)
-        table.flat[cells] = np.maximum(table.flat[cells] - amounts, topics.beta)
-        self._subtracted = table, cells
-        totals = topics.totals - np.bincount(taken, minlength=n_topics)
+        assigned = self._assignments[self._token_folds == fold]
+        cells, amounts = np.unique(words * n_topics + assigned, return_counts=True)
+        word_topic.flat[cells] = np.maximum(word_topic.flat[cells] - amounts, topics.beta)
+        self._subtracted = word_topic, cells
+        totals = topics.totals - np.bincount(assigned, minlength=n_topics)
         return topics._replace(
-            word_topic=table,
+            word_topic=word_topic,
             totals=np.maximum(totals, n_words * topics.beta),
             word_totals=topics.word_totals - np.bincount(words, minlength=n_words),
         )

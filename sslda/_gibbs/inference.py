@@ -1,6 +1,10 @@
-"""Infer documents' topic proportions under fixed topics.
+"""Infer documents' topic proportions under fixed topics, by CVB0.
 
-The update is the sampler's own conditional with expected counts in place of drawn ones (CVB0).
+The update is the sampler's own conditional with expected counts in place of drawn ones (Asuncion,
+Welling, Smyth and Teh, 2009). A word's responsibility for topic k is
+
+    gamma_wk ~ (E[n_dk] - gamma_wk + alpha) * phi_kw.
+
 It needs no random numbers, so a document's result depends on that document alone.
 """
 
@@ -10,12 +14,9 @@ import numpy as np
 from numpy import uint64 as index
 from scipy.sparse import csr_array
 
-from sslda._gibbs.guidance import Boosts
-from sslda._gibbs.hints import short_loop
-from sslda._gibbs.memory import aligned_zeros, load, store
-from sslda._gibbs.restrictions import as_masks
-from sslda._gibbs.schedule import cut_rows
-from sslda._gibbs.vector import LANES, at_least_zero, splat, total
+from sslda._gibbs.restrictions import Boosts, Restrictions, float_masks
+from sslda._gibbs.schedule import CsrRows, split_rows
+from sslda._gibbs.simd import LANES, aligned_zeros, load, no_unroll, reduce_add, relu, splat, store
 from sslda._jit import Kernel, lean
 from sslda._parallel import Threads
 
@@ -24,10 +25,10 @@ _MAX_PASSES = 50
 _TOLERANCE = 3e-3
 # Non-zero counts times topics in one kernel call, small enough for Ctrl-C and for balance.
 _WORK_PER_CALL = 2**23
-# A few words are updated from the same counts, so that the CPU overlaps them. They must be a small
-# part of their document, or they could swap topics for ever. Wide rows overlap by themselves.
-_WORDS_PER_PARTNER = 8
-_GROUP_TOPICS = 256
+# A group of words is updated from the same counts, so that the CPU overlaps them. It must be a
+# small part of its document, or they could swap topics for ever. Wide rows overlap by themselves.
+_MIN_GROUPS = 8
+_MAX_GROUP_CELLS = 256
 
 
 class Topics(NamedTuple):
@@ -38,39 +39,51 @@ class Topics(NamedTuple):
     word_totals: np.ndarray  # its counts' sums over topics
     alpha: float
     beta: float
-    allowed: np.ndarray  # bool, word rules x topics
+    allowed: np.ndarray  # bool, the words' masks x topics
     word_rules: np.ndarray
 
 
-class _Scratch(NamedTuple):
-    phi: np.ndarray  # a row for each of a document's words
-    shares: np.ndarray  # the same
-    weights: np.ndarray  # each word's count
-    proposals: np.ndarray  # a group's new shares, before scaling
-    scales: np.ndarray
-    expected: np.ndarray  # the document's tokens per topic
-    before: np.ndarray  # the same, a pass ago
-    priors: np.ndarray  # its alpha for each topic
+def as_topics(counts: csr_array, restrictions: Restrictions, alpha: float, beta: float) -> Topics:
+    """Return the topics that some counts, words x topics, stand for."""
+    smoothed = (counts * 1.0).toarray()
+    smoothed += beta
+    return Topics(
+        smoothed,
+        totals=counts.sum(axis=0) + len(smoothed) * beta,
+        word_totals=np.rint(counts.sum(axis=1)).astype(np.int64),
+        alpha=alpha,
+        beta=beta,
+        allowed=restrictions.allowed[: restrictions.word_rules.max() + 1].copy(),
+        word_rules=restrictions.word_rules,
+    )
+
+
+def counts_of(topics: Topics) -> csr_array:
+    """Return the counts in some topics, words x topics. They need not be whole."""
+    cells = np.flatnonzero(topics.word_topic > topics.beta)
+    n_words, n_topics = topics.word_topic.shape
+    indptr = np.searchsorted(cells, np.arange(n_words + 1) * n_topics)
+    amounts = topics.word_topic.ravel()[cells] - topics.beta
+    return csr_array((amounts, cells % n_topics, indptr), (n_words, n_topics))
 
 
 def infer(
     topics: Topics, counts: csr_array, threads: Threads, boosts: Boosts | None = None
 ) -> np.ndarray:
-    """Return the topic proportions of each row. `boosts` draw tokens, and are not counted."""
+    """Return the topic proportions of each row. `boosts` attract tokens, and are not counted."""
     boosted, amounts = boosts or np.zeros((2, counts.shape[0]), np.int64)
     amounts = amounts.astype(np.float32)
-    factors = as_masks(topics.allowed)
-    factors[:, : len(topics.totals)] /= topics.totals
+    inv_totals = float_masks(topics.allowed)
+    inv_totals[:, : len(topics.totals)] /= topics.totals
     theta = np.empty((counts.shape[0], len(topics.totals)))
 
     def infer_batch(rows: slice) -> None:
-        bounds = counts.indptr[rows.start : rows.stop + 1]
-        longest, width = int(np.diff(bounds).max()), factors.shape[1]
-        group = max(1, _GROUP_TOPICS // width)
+        batch, batch_boosts = CsrRows.of(counts, rows), Boosts(boosted[rows], amounts[rows])
+        longest, width = int(np.diff(batch.indptr).max()), inv_totals.shape[1]
+        group = max(1, _MAX_GROUP_CELLS // width)
         shapes = [(longest, width)] * 2 + [(longest,), (group, width), (group,)] + [(width,)] * 3
         scratch = _Scratch(*(aligned_zeros(shape, np.float32) for shape in shapes))
-        cells, own = (bounds, counts.indices, counts.data), Boosts(boosted[rows], amounts[rows])
-        _infer_rows(topics, factors, *cells, own, scratch, theta[rows])
+        _infer_rows(topics, inv_totals, batch, batch_boosts, scratch, theta[rows])
 
     threads.map(infer_batch, row_batches(counts, len(topics.totals)))
     theta /= theta.sum(axis=1, keepdims=True)
@@ -79,98 +92,110 @@ def infer(
 
 def row_batches(counts: csr_array, n_topics: int) -> list[slice]:
     """Cut rows into slices that each take a kernel a short time."""
-    return cut_rows(np.diff(counts.indptr) + 1, max(1, _WORK_PER_CALL // (n_topics + 2 * LANES)))
+    return split_rows(np.diff(counts.indptr) + 1, max(1, _WORK_PER_CALL // (n_topics + 2 * LANES)))
+
+
+class _Scratch(NamedTuple):
+    phi: np.ndarray  # a row for each of a document's words
+    gamma: np.ndarray  # the same
+    word_counts: np.ndarray
+    updates: np.ndarray  # a group's new gamma, before it is normalised
+    inv_sums: np.ndarray  # what normalises each
+    expected: np.ndarray  # E[n_dk]
+    previous: np.ndarray  # the same, a pass ago
+    alphas: np.ndarray  # the document's alpha for each topic
 
 
 @Kernel
 def _infer_rows(
     topics: Topics,
-    factors: np.ndarray,
-    bounds: np.ndarray,
-    words: np.ndarray,
-    counts: np.ndarray,
+    inv_totals: np.ndarray,
+    X: CsrRows,
     boosts: Boosts,
     scratch: _Scratch,
     theta: np.ndarray,
 ) -> None:
-    """Write each document's expected tokens per topic, plus alpha."""
+    """Write each document's E[n_dk] + alpha."""
     word_topic, totals, word_totals, alpha, _, _, word_rules = topics
-    phi, shares, weights = scratch[:3]
+    indptr, words, counts = X
+    phi, gamma, word_counts = scratch[:3]
     n_topics = index(len(totals))
     for doc in range(len(theta)):
-        n_used = index(0)
-        for entry in range(bounds[doc], bounds[doc + 1]):
-            word = index(words[entry])
-            rule = word_rules[word]
+        n_words = index(0)
+        for cell in range(indptr[doc], indptr[doc + 1]):
+            word = index(words[cell])
+            mask = word_rules[word]
             # A word that the topics have never seen would only favour the smallest of them.
-            if counts[entry] and (word_totals[word] or rule):
+            if counts[cell] and (word_totals[word] or mask):
                 for k in range(n_topics):
-                    phi[n_used, k] = np.float32(word_topic[word, k]) * factors[rule, k]
-                weights[n_used] = counts[entry]
-                n_used += index(1)
+                    phi[n_words, k] = np.float32(word_topic[word, k]) * inv_totals[mask, k]
+                word_counts[n_words] = counts[cell]
+                n_words += index(1)
 
-        scratch.priors[:] = alpha
-        scratch.priors[boosts.topics[doc]] += boosts.amounts[doc]
-        _settle(scratch, np.int64(n_used))
+        scratch.alphas[:] = alpha
+        scratch.alphas[boosts.topics[doc]] += boosts.amounts[doc]
+        _run_cvb0(scratch, np.int64(n_words))
 
-        mix = theta[doc]
+        doc_theta = theta[doc]
         for k in range(n_topics):
-            mix[k] = alpha
-        for row in range(n_used):
-            weight = np.float64(weights[row])
+            doc_theta[k] = alpha
+        for row in range(n_words):
+            count = np.float64(word_counts[row])
             for k in range(n_topics):
-                mix[k] += weight * shares[row, k]
+                doc_theta[k] += count * gamma[row, k]
 
 
 @lean
-def _settle(scratch: _Scratch, n_words: int) -> None:
-    """Find the share of each of one document's words that goes to each topic."""
-    phi, shares, weights, proposals, scales, expected, before, priors = scratch
+def _run_cvb0(scratch: _Scratch, n_words: int) -> None:
+    """Find gamma for the words of one document."""
+    phi, gamma, word_counts, updates, inv_sums, expected, previous, alphas = scratch
     width = len(expected)
-    group = min(len(proposals), 1 + n_words // _WORDS_PER_PARTNER)
+    group = min(len(updates), 1 + n_words // _MIN_GROUPS)
 
-    # Every word starts from its own evidence alone, so the first ones have no head start.
+    # Every word starts from its own phi alone, so the order of the words gives none an advantage.
     for k in range(0, width, LANES):
         store(expected, k, splat(0.0))
     for row in range(n_words):
         sums = splat(0.0)
         for k in range(0, width, LANES):
-            short_loop()
+            no_unroll()
             sums = sums + load(phi, row * width + k)
-        scale = splat(np.float32(1) / total(sums))
+        inv_sum = splat(np.float32(1) / reduce_add(sums))
         for k in range(0, width, LANES):
-            short_loop()
-            share = load(phi, row * width + k) * scale
-            store(shares, row * width + k, share)
-            store(expected, k, load(expected, k) + splat(weights[row]) * share)
+            no_unroll()
+            new = load(phi, row * width + k) * inv_sum
+            store(gamma, row * width + k, new)
+            store(expected, k, load(expected, k) + splat(word_counts[row]) * new)
 
     for _ in range(_MAX_PASSES):
         for k in range(0, width, LANES):
-            short_loop()
-            store(before, k, load(expected, k))
+            no_unroll()
+            store(previous, k, load(expected, k))
         for first in range(0, n_words, group):
             rows = range(index(first), index(min(first + group, n_words)))
+            # Compute the update for each word of the group.
             for member, row in enumerate(rows):
                 sums, at = splat(0.0), np.int64(row) * width
                 for k in range(0, width, LANES):
-                    short_loop()
-                    others = at_least_zero(load(expected, k) - load(shares, at + k))
-                    weight = (others + load(priors, k)) * load(phi, at + k)
-                    store(proposals, member * width + k, weight)
+                    no_unroll()
+                    others = relu(load(expected, k) - load(gamma, at + k))
+                    weight = (others + load(alphas, k)) * load(phi, at + k)
+                    store(updates, member * width + k, weight)
                     sums = sums + weight
-                scales[index(member)] = np.float32(1) / total(sums)
+                inv_sums[index(member)] = np.float32(1) / reduce_add(sums)
+            # Normalise it, and move E[n_dk] by the change in gamma.
             for member, row in enumerate(rows):
-                scale, times = splat(scales[index(member)]), splat(weights[row])
+                inv_sum, count = splat(inv_sums[index(member)]), splat(word_counts[row])
                 at = np.int64(row) * width
                 for k in range(0, width, LANES):
-                    short_loop()
-                    share = load(proposals, member * width + k) * scale
-                    store(expected, k, load(expected, k) + times * (share - load(shares, at + k)))
-                    store(shares, at + k, share)
-        gained, size = splat(0.0), splat(0.0)
+                    no_unroll()
+                    new = load(updates, member * width + k) * inv_sum
+                    store(expected, k, load(expected, k) + count * (new - load(gamma, at + k)))
+                    store(gamma, at + k, new)
+        moved, size = splat(0.0), splat(0.0)
         for k in range(0, width, LANES):
-            short_loop()
-            gained = gained + at_least_zero(load(expected, k) - load(before, k))
+            no_unroll()
+            moved = moved + relu(load(expected, k) - load(previous, k))
             size = size + load(expected, k)
-        if total(gained) <= _TOLERANCE * total(size):
+        if reduce_add(moved) <= _TOLERANCE * reduce_add(size):
             break

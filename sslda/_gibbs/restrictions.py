@@ -1,82 +1,148 @@
-"""Which topics each token may take."""
+"""Which topics each token may take, and which ones pseudo-labels favour.
+
+Seeds and labels are hard restrictions: a mask of allowed topics for a word, or for a document as
+in Labeled LDA (Ramage, Hall, Nallapati and Manning, 2009).
+
+A pseudo-label is a soft one. A document in which its topic trails a rival gets a larger alpha for
+that topic, and any other is sampled as in plain LDA. So the constraint acts as a hinge, as in
+posterior regularisation (Ganchev, Graça, Gillenwater and Taskar, 2010), and a true mixture of
+topics stays one.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from sslda._gibbs.guidance import Guide
-from sslda._gibbs.memory import aligned_zeros
-from sslda._gibbs.vector import LANES, padded
-from sslda._jit import lean
+from sslda._gibbs.simd import LANES, aligned_zeros, padded, starts_of
+from sslda._jit import Kernel, lean
 
-
-class Rules(NamedTuple):
-    """Restrictions as kernels read them. A rule lists only the vectors that hold its topics."""
-
-    of_docs: np.ndarray
-    of_words: np.ndarray
-    sizes: np.ndarray  # how many topics each rule allows
-    starts: np.ndarray  # where its vectors begin in `offsets`
-    offsets: np.ndarray  # the first topic of each vector
-    masks: np.ndarray  # float32, rules x padded topics: 1 for an allowed topic, else 0
+#: What a topic is to a pseudo-label. At 0 it is unconstrained.
+OWN, RIVAL = 1, -1
+# Pseudo-counts for each token by which a document's own topic trails.
+_GAIN = 2
 
 
 @dataclass(frozen=True)
 class Restrictions:
-    """Rules, each a set of topics, and the rule of every document and word.
+    """Masks, each a set of topics, and the number of every document's and word's mask.
 
-    Rule 0 allows every topic. A token follows its word's rule unless that is 0, and else its
+    Mask 0 allows every topic. A token has its word's mask unless that is 0, and else its
     document's.
     """
 
-    allowed: np.ndarray  # bool, rules x topics
+    allowed: np.ndarray  # bool, masks x topics
     doc_rules: np.ndarray  # uint32
     word_rules: np.ndarray  # uint32
     #: A restricted token starts in one of its allowed topics below this one, if it has any.
     n_named: int = 0
-    guide: Guide | None = None
+    guide: "Guide | None" = None
 
     @property
     def n_topics(self) -> int:
         return self.allowed.shape[1]
 
     def with_common_words(self) -> Self:
-        """Add a rule for each set of the guide's common words."""
+        """Add a mask for each set of common words that came with the pseudo-labels."""
         allowed, word_rules = self.allowed, self.word_rules.copy()
         for words, topics in self.guide.common_words if self.guide else ():
             word_rules[words] = len(allowed)
             allowed = np.vstack([allowed, topics])
         return replace(self, allowed=allowed, word_rules=word_rules)
 
-    def for_kernels(self) -> Rules:
-        masks = as_masks(self.allowed)
-        is_used = masks.reshape(len(masks), -1, LANES).any(axis=2)
-        return Rules(
-            self.doc_rules,
-            self.word_rules,
-            sizes=self.allowed.sum(axis=1),
+
+class TopicMasks(NamedTuple):
+    """Hard restrictions as kernels read them. Each mask lists the vectors that hold its topics."""
+
+    of_docs: np.ndarray
+    of_words: np.ndarray
+    sizes: np.ndarray  # how many topics each mask allows
+    starts: np.ndarray  # where its vectors begin in `offsets`
+    offsets: np.ndarray  # the first topic of each vector
+    rows: np.ndarray  # as `float_masks` gives them
+
+    @classmethod
+    def of(cls, restrictions: Restrictions) -> Self:
+        rows = float_masks(restrictions.allowed)
+        is_used = rows.reshape(len(rows), -1, LANES).any(axis=2)
+        return cls(
+            restrictions.doc_rules,
+            restrictions.word_rules,
+            sizes=restrictions.allowed.sum(axis=1),
             starts=starts_of(is_used.sum(axis=1)).astype(np.uint64),
             offsets=(np.nonzero(is_used)[1] * LANES).astype(np.uint32),
-            masks=masks,
+            rows=rows,
         )
 
 
+def float_masks(allowed: np.ndarray) -> np.ndarray:
+    """Return masks as padded float32 rows of ones and zeros, for kernels to multiply by."""
+    n_masks, n_topics = allowed.shape
+    rows = aligned_zeros((n_masks, padded(n_topics)), np.float32)
+    rows[:, :n_topics] = allowed
+    return rows
+
+
 @lean
-def rule_of(rules: Rules, doc: int, word: int) -> int:
-    """Return the rule of a token."""
-    of_doc, of_word = rules.of_docs[doc], rules.of_words[word]
+def mask_of(masks: TopicMasks, doc: int, word: int) -> int:
+    """Return the number of a token's mask."""
+    of_doc, of_word = masks.of_docs[doc], masks.of_words[word]
     return of_word if of_word else of_doc
 
 
-def starts_of(sizes: np.ndarray) -> np.ndarray:
-    """Return where each of some consecutive runs begins, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+class CommonWords(NamedTuple):
+    """Words that several classes share, and the only topics that they take."""
+
+    words: np.ndarray
+    topics: np.ndarray  # bool
 
 
-def as_masks(allowed: np.ndarray) -> np.ndarray:
-    """Return rules as padded rows of ones and zeros, for kernels to multiply by."""
-    n_rules, n_topics = allowed.shape
-    masks = aligned_zeros((n_rules, padded(n_topics)), np.float32)
-    masks[:, :n_topics] = allowed
-    return masks
+class Boosts(NamedTuple):
+    """For each document, a topic and what is added to its alpha there."""
+
+    topics: np.ndarray
+    amounts: np.ndarray
+
+
+class Guide(NamedTuple):
+    """The documents' pseudo-labels, and what each pseudo-label asks of the topics."""
+
+    roles: np.ndarray  # int8, pseudo-labels x topics
+    odds: np.ndarray  # how many times its rival's tokens each pseudo-label must have
+    first_choices: np.ndarray  # bool, as `roles`: where a pseudo-label's tokens start
+    #: Each document's pseudo-label, and the one under which it starts. -1 is none.
+    labels: np.ndarray
+    first_labels: np.ndarray
+    common_words: tuple[CommonWords, ...] = ()
+
+    @property
+    def max_boost(self) -> int:
+        """The most pseudo-counts that a document can get for each of its tokens."""
+        return _GAIN * int(self.odds.max())
+
+    def boosts(self, doc_topic: csr_array) -> Boosts:
+        """Return the boosts of the next sweep, which depend on the chain's state alone."""
+        topics = np.argmax(self.roles == OWN, axis=1)[self.labels]
+        boosts = Boosts(topics, np.zeros(len(topics), np.int32))
+        cells = doc_topic.indptr, doc_topic.indices, doc_topic.data
+        _find_boosts(self.roles, self.odds, self.labels, cells, boosts)
+        return boosts
+
+
+@Kernel
+def _find_boosts(
+    roles: np.ndarray, odds: np.ndarray, labels: np.ndarray, cells: tuple, boosts: Boosts
+) -> None:
+    indptr, topics, counts = cells
+    for doc, label in enumerate(labels):
+        if label < 0:
+            continue
+        own = rival = 0
+        for cell in range(indptr[doc], indptr[doc + 1]):
+            role, count = roles[label, topics[cell]], counts[cell]
+            if role == OWN and count > own:
+                own, boosts.topics[doc] = count, topics[cell]
+            elif role == RIVAL:
+                rival = max(rival, count)
+        boosts.amounts[doc] = min(_GAIN * max(odds[label] * rival - own, 0), 2**30)

@@ -1,294 +1,426 @@
-"""The sampler for many topics: lists of non-zero counts, and a weight only for those.
+"""The sampler for many topics: sparse counts, and a weight only for the non-zero ones.
 
-With w_k = (n_dk + alpha) / (n_k + V * beta), a topic's weight is n_wk * w_k + beta * w_k, as in
-SparseLDA (Yao, Mimno and McCallum, 2009). The first term needs only the word's list. The second
-has a sum that is cheap to keep up to date, and it is small, so few draws have to look inside it.
+This is SparseLDA (Yao, Mimno and McCallum, 2009). With the coefficients
+c_k = (n_dk + alpha) / (n_k + V * beta), the collapsed Gibbs weight of topic k is
 
-A visit samples a run of one document's tokens, with that document's list spread out by topic.
-Indices are cast to unsigned integers, which spares Numba's check for negative ones.
+    (n_dk + alpha) * (n_wk + beta) / (n_k + V * beta) = n_wk * c_k + beta * c_k.
+
+The first terms, the paper's topic-word bucket q, need only the word's non-zero counts. The second
+ones are its smoothing and document buckets, taken together. Their mass s + r is cheap to keep up to
+date, and it is small, so few draws have to look inside them.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import uint64 as index
 from scipy.sparse import coo_array, csr_array
 
-from sslda._gibbs.board import Board, claim_turn, finish_turn
-from sslda._gibbs.draw import Model, Worker, draw_one, search_lane
-from sslda._gibbs.hints import short_loop
-from sslda._gibbs.lists import (
-    Lists,
-    add_one,
-    add_to_rows,
-    as_csr,
-    count_into,
-    drop_zeros,
-    new_lists,
-    refill,
+from sslda._gibbs.random import ROW_COUNTER, draw_one, search_lane, uniforms
+from sslda._gibbs.schedule import UNASSIGNED, Schedule, Tokens
+from sslda._gibbs.simd import (
+    LANES,
+    aligned_zeros,
+    decrement,
+    extract,
+    find_lane,
+    gather_keys,
+    load,
+    no_unroll,
+    padded,
+    prefetch,
+    prefix_sum,
+    reduce_add,
+    splat,
+    starts_of,
+    store,
 )
-from sslda._gibbs.memory import aligned_zeros, load, look_up, prefetch, store, take_one
-from sslda._gibbs.random import SECOND, uniforms
-from sslda._gibbs.schedule import Schedule
-from sslda._gibbs.tokens import UNASSIGNED, Tokens
-from sslda._gibbs.vector import LANES, in_lane, lane_at, padded, prefix_sum, splat, total
+from sslda._gibbs.work_queue import SweepParams, Worker, WorkQueue, claim_block, finish_block
 from sslda._jit import Kernel, lean
 
-_TOKENS_AHEAD = 4
+_PREFETCH_DISTANCE = 4
 
 
-class _Scratch(NamedTuple):
-    scales: np.ndarray  # 1 / (n_k + V * beta), and 0 for a forbidden topic
-    weights: np.ndarray  # w_k
-    running: np.ndarray  # sums down the lanes
-    across: np.ndarray  # each token's first random number, until the next refresh
-    down: np.ndarray  # its second
-    doc_counts: np.ndarray  # n_dk
-    visited: np.ndarray  # every topic that the document has had in this visit, some twice
+class SparseRows(NamedTuple):
+    """Rows of counts that store only the topics in use, with room to grow.
+
+    A row's first `size` cells have distinct topics. A word's other cells have a count of 0.
+    """
+
+    starts: np.ndarray  # uint64
+    sizes: np.ndarray  # uint16
+    topics: np.ndarray  # uint16
+    counts: np.ndarray  # int32
+
+    @classmethod
+    def empty(cls, capacities: np.ndarray, n_topics: int, multiple: int) -> Self:
+        """Make rows with room for so many topics and a spare cell, in whole `multiple`s."""
+        n_cells = np.minimum(capacities, n_topics) + 1
+        starts = starts_of(-(-n_cells // multiple) * multiple)
+        topics, counts = (aligned_zeros((starts[-1],), dtype) for dtype in (np.uint16, np.int32))
+        return cls(starts.astype(np.uint64), np.zeros(len(capacities), np.uint16), topics, counts)
+
+    def assign(self, matrix: csr_array) -> None:
+        """Replace the rows by a matrix's, in their stored order. They must have room."""
+        if self.sizes.any():  # memory that is never written costs nothing
+            self.counts.fill(0)
+        sizes = np.diff(matrix.indptr)
+        shifts = self.starts[:-1].astype(np.int64) - matrix.indptr[:-1]
+        cells = np.arange(matrix.nnz) + np.repeat(shifts, sizes)
+        self.topics[cells], self.counts[cells], self.sizes[:] = matrix.indices, matrix.data, sizes
+
+    def to_csr(self, n_topics: int) -> csr_array:
+        """Copy the non-zero counts. With no `topics`, a row holds every topic in order."""
+        data, indices = (np.empty(np.count_nonzero(self.counts) + 1, np.int32) for _ in range(2))
+        indptr = np.zeros(len(self.sizes) + 1, np.int32)
+        nnz = _copy_nonzero(self, data, indices, indptr)
+        return csr_array((data[:nnz], indices[:nnz], indptr), (len(self.sizes), n_topics))
 
 
 class SparseCounts:
-    """The topics of each document and of each word, with their counts."""
+    """n_dk and n_wk, as sparse rows. It has the arguments and methods of `DenseCounts`."""
 
     def __init__(
         self,
         schedule: Schedule,
         tokens: Tokens,
         pseudo_counts: coo_array,
-        word_totals: np.ndarray,
-        doc_totals: np.ndarray,
+        capacities: tuple[np.ndarray, np.ndarray],
+        totals: np.ndarray,
     ) -> None:
         self._tokens, self._schedule, self._n_topics = tokens, schedule, pseudo_counts.shape[1]
-        nothing = csr_array((len(schedule.doc_lengths), self._n_topics), dtype=np.int32)
-        # Pseudo-counts take one more cell at most.
-        self._docs = new_lists(
-            np.minimum(doc_totals, schedule.doc_lengths + 1), nothing, multiple=1
-        )
-        self._words = new_lists(word_totals, pseudo_counts.tocsr(), multiple=LANES)
+        (doc_capacities, word_capacities), prior = capacities, pseudo_counts.tocsr()
+        # A document's boost takes one more cell at most.
+        doc_capacities = np.minimum(doc_capacities, schedule.doc_lengths + 1)
+        word_capacities = word_capacities + np.diff(prior.indptr)
+        self._docs = SparseRows.empty(doc_capacities, self._n_topics, multiple=1)
+        self.word_rows = SparseRows.empty(word_capacities, self._n_topics, multiple=LANES)
+        self.word_rows.assign(prior)
+        for rows, token_rows, lengths, sums in (
+            (self._docs, tokens.docs, schedule.doc_lengths, np.zeros_like(totals)),
+            (self.word_rows, tokens.words, schedule.word_totals, totals),
+        ):
+            buffers = starts_of(lengths), np.empty_like(tokens.topics), np.full(len(totals), -1)
+            _count_tokens(rows, token_rows, tokens.topics, sums, buffers)
 
     def doc_topic(self) -> csr_array:
-        return as_csr(*self._docs, self._n_topics)
+        return self._docs.to_csr(self._n_topics)
 
     def word_topic(self) -> csr_array:
-        return as_csr(*self._words, self._n_topics)
-
-    def set_word_topic(self, table: csr_array) -> None:
-        refill(self._words, table)
+        return self.word_rows.to_csr(self._n_topics)
 
     def order(self) -> np.ndarray:
-        """Return the topics of all lists, whose order decides where a random number lands."""
+        """Return the topics of all rows, whose order decides where a random number lands."""
         return np.concatenate([self.doc_topic().indices, self.word_topic().indices])
 
     def restore_order(self, order: np.ndarray) -> None:
-        """Put the lists in an `order` that was taken of the same counts."""
-        for lists in self._docs, self._words:
-            table = as_csr(*lists, self._n_topics)
-            wanted, order = order[: table.nnz], order[table.nnz :]
-            if len(wanted) != table.nnz:
-                raise ValueError("the lists are too short")
-            rows = np.repeat(np.arange(table.shape[0]) << 16, np.diff(table.indptr))
-            sources, targets = np.argsort(rows + table.indices), np.argsort(rows + wanted)
-            if not np.array_equal(table.indices[sources], wanted[targets]):
-                raise ValueError("the lists do not match the tokens")
-            table.data[targets], table.indices[:] = table.data[sources], wanted
-            refill(lists, table)
+        """Put the rows in an `order` that was taken of the same counts."""
+        for rows in self._docs, self.word_rows:
+            matrix = rows.to_csr(self._n_topics)
+            wanted, order = order[: matrix.nnz], order[matrix.nnz :]
+            if len(wanted) != matrix.nnz:
+                raise ValueError("the sparse rows are too short")
+            keys = np.repeat(np.arange(matrix.shape[0]) << 16, np.diff(matrix.indptr))
+            sources, targets = np.argsort(keys + matrix.indices), np.argsort(keys + wanted)
+            if not np.array_equal(matrix.indices[sources], wanted[targets]):
+                raise ValueError("the sparse rows do not match the tokens")
+            matrix.data[targets], matrix.indices[:] = matrix.data[sources], wanted
+            rows.assign(matrix)
 
-    def count(self, totals: np.ndarray) -> None:
-        """Count the tokens that have a topic."""
-        docs, words, topics, *_ = self._tokens
-        count_into(self._docs, docs, topics, self._schedule.doc_lengths, np.zeros_like(totals))
-        count_into(self._words, words, topics, self._schedule.word_totals, totals)
+    def compact(self) -> None:
+        """Shorten the words' rows, between sweeps."""
+        _drop_zeros(self.word_rows)
 
     def add_to_docs(self, topics: np.ndarray, amounts: np.ndarray) -> None:
-        """Add pseudo-counts to one topic of each document, or take them out again."""
-        add_to_rows(self._docs, topics, amounts)
+        _add_to_rows(self._docs, topics, amounts)
 
-    def tidy(self) -> None:
-        """Shorten the words' lists, between sweeps."""
-        drop_zeros(self._words)
+    def new_worker(self, queue: WorkQueue) -> Worker:
+        width, refresh_every = padded(self._n_topics), self._schedule.config.refresh_every
+        inv_totals, coefficients, cumsums = aligned_zeros((3, width), np.float32)
+        u_lane, u_row = aligned_zeros((2, padded(refresh_every)), np.float32)
+        counts, topics = np.zeros(width, np.int32), np.zeros(width + refresh_every, np.uint16)
+        scratch = _Scratch(inv_totals, coefficients, cumsums, u_lane, u_row, counts, topics)
+        rows = self._docs, self.word_rows
+        return partial(_sample_blocks, self._tokens, *rows, queue, scratch, refresh_every)
 
-    def new_worker(self, board: Board) -> Worker:
-        """Return a function for one thread to call."""
-        width, refresh = padded(self._n_topics), self._schedule.plan.refresh
-        scales, weights, running = aligned_zeros((3, width), np.float32)
-        across, down = aligned_zeros((2, padded(refresh)), np.float32)
-        doc_counts, visited = np.zeros(width, np.int32), np.zeros(width + refresh, np.uint16)
-        scratch = _Scratch(scales, weights, running, across, down, doc_counts, visited)
-        lists = self._docs, self._words
-        return partial(_sample_blocks, self._tokens, *lists, board, scratch, refresh)
+
+class _Scratch(NamedTuple):
+    inv_totals: np.ndarray  # 1 / (n_k + V * beta), and 0 for a forbidden topic
+    coefficients: np.ndarray  # c_k
+    cumsums: np.ndarray  # of a bucket's weights, in each lane
+    u_lane: np.ndarray  # each token's first random number, until the next refresh
+    u_row: np.ndarray  # its second
+    doc_counts: np.ndarray  # n_dk of the loaded document
+    doc_topics: np.ndarray  # every topic that it has had since it was loaded, some twice
 
 
 @Kernel
 def _sample_blocks(
     tokens: Tokens,
-    doc_lists: Lists,
-    word_lists: Lists,
-    board: Board,
+    doc_rows: SparseRows,
+    word_rows: SparseRows,
+    queue: WorkQueue,
     scratch: _Scratch,
-    refresh: int,
-    model: Model,
+    refresh_every: int,
+    params: SweepParams,
     budget: int,
 ) -> int:
     n_done = 0
     while n_done < budget:
-        turn = claim_turn(board)
-        if turn < 0:
+        claimed = claim_block(queue)
+        if claimed < 0:
             break
-        totals, block = board.own_totals[turn % len(board.own_totals)], board.order[turn]
+        totals, block = queue.local_totals[claimed % len(queue.local_totals)], queue.blocks[claimed]
         for section in range(2 * block, 2 * block + 2):
             stop = tokens.starts[section + 1]
-            for first in range(tokens.starts[section], stop, refresh):
-                run = index(first), index(min(first + refresh, stop)), section % 2 == 1
-                _sample_run(tokens, doc_lists, word_lists, totals, model, scratch, run)
+            for first in range(tokens.starts[section], stop, refresh_every):
+                run = index(first), index(min(first + refresh_every, stop)), section % 2 == 1
+                _sample_run(tokens, doc_rows, word_rows, totals, params, scratch, run)
             n_done += stop - tokens.starts[section]
-        finish_turn(board)
+        finish_block(queue)
     return n_done
 
 
 @lean
 def _sample_run(
     tokens: Tokens,
-    doc_lists: Lists,
-    word_lists: Lists,
+    doc_rows: SparseRows,
+    word_rows: SparseRows,
     totals: np.ndarray,
-    model: Model,
+    params: SweepParams,
     scratch: _Scratch,
     run: tuple[np.uint64, np.uint64, bool],
 ) -> None:
-    """Sample consecutive tokens. The totals are read at the first, and where the rule changes."""
-    docs, words, topics, token_rules, _ = tokens
-    alpha, beta, _, rules, key = model
-    scales, weights, running, across, down, doc_counts, visited = scratch
+    """Sample consecutive tokens. The totals are read at the first, and where the mask changes."""
+    docs, words, topics, token_masks, _ = tokens
+    alpha, beta, _, masks, key = params
+    inv_totals, coefficients, cumsums, u_lane, u_row, doc_counts, doc_topics = scratch
     first, stop, is_narrow = run
     one, lanes = index(1), index(LANES)
     for token in range(first, stop, lanes):
-        store(across, token - first, uniforms(key, token))
-        store(down, token - first, uniforms(key, token + index(SECOND)))
+        store(u_lane, token - first, uniforms(key, token))
+        store(u_row, token - first, uniforms(key, token + index(ROW_COUNTER)))
 
-    # No document and no rule is open yet. The weights add up to `base` plus the document's `extra`.
-    doc, rule, n_visited = index(len(doc_lists.sizes)), index(len(rules.sizes)), index(0)
-    begin, end, base, extra = index(0), index(0), 0.0, 0.0
+    # No document and no mask is loaded yet. The two masses are s / beta and r / beta.
+    doc, mask, n_doc_topics = index(len(doc_rows.sizes)), index(len(masks.sizes)), index(0)
+    begin, end, smoothing_mass, doc_mass = index(0), index(0), 0.0, 0.0
     for token in range(first, stop + one):
-        own_rule = rule
+        # 1. At a new document or mask, store the last document, and set up c_k, s and r.
+        next_mask = mask
         if token < stop:
-            own_rule = index(token_rules[token] if is_narrow else 0)
-        if token == stop or docs[token] != doc or own_rule != rule:
+            next_mask = index(token_masks[token] if is_narrow else 0)
+        if token == stop or docs[token] != doc or next_mask != mask:
             if token > first:
-                _close_visit(doc_lists, doc, scratch, n_visited, alpha)
-            if token == stop or own_rule != rule:
+                _store_doc(doc_rows, doc, scratch, n_doc_topics, alpha)
+            if token == stop or next_mask != mask:
                 for vector in range(begin, end):
-                    short_loop()
-                    store(scales, rules.offsets[vector], splat(0.0))
-                    store(weights, rules.offsets[vector], splat(0.0))
+                    no_unroll()
+                    store(inv_totals, masks.offsets[vector], splat(0.0))
+                    store(coefficients, masks.offsets[vector], splat(0.0))
                 if token == stop:
                     return
-                rule, begin, end = own_rule, rules.starts[own_rule], rules.starts[own_rule + one]
-                base = _read_totals(totals, topics[token], model, scratch, rule)
+                mask, begin, end = next_mask, masks.starts[next_mask], masks.starts[next_mask + one]
+                smoothing_mass = _load_totals(totals, topics[token], params, scratch, mask)
             doc = index(docs[token])
-            n_visited, extra = index(doc_lists.sizes[doc]), _open_visit(doc_lists, doc, scratch)
+            n_doc_topics, doc_mass = index(doc_rows.sizes[doc]), _load_doc(doc_rows, doc, scratch)
 
+        # 2. Take the token out of n_dk and n_k, and so out of c_k and r.
         word, old = words[token], topics[token]
-        coming = word_lists.starts[words[min(token + index(_TOKENS_AHEAD), stop - one)]]
-        prefetch(word_lists.topics, coming)
-        prefetch(word_lists.counts, coming)
-        prefetch(word_lists.counts, coming + lanes)
+        ahead = word_rows.starts[words[min(token + index(_PREFETCH_DISTANCE), stop - one)]]
+        prefetch(word_rows.topics, ahead)
+        prefetch(word_rows.counts, ahead)
+        prefetch(word_rows.counts, ahead + lanes)
         if old != UNASSIGNED:
-            extra -= _change(scratch, totals, old, -1, alpha)
+            doc_mass -= _update_doc(scratch, totals, old, -1, alpha)
 
-        top, n_rows = word_lists.starts[word], (word_lists.sizes[word] + lanes - one) // lanes
+        # 3. Take it out of n_wk, and accumulate the topic-word bucket: q is the sum of n_wk * c_k.
+        start, n_rows = word_rows.starts[word], (word_rows.sizes[word] + lanes - one) // lanes
         sums = splat(0.0)
         for row in range(n_rows):
-            short_loop()
-            cell = top + row * lanes
-            counts = take_one(word_lists.counts, word_lists.topics, cell, old)
-            sums = sums + counts * look_up(weights, word_lists.topics, cell)
-            store(running, row * lanes, sums)
+            no_unroll()
+            cell = start + row * lanes
+            counts = decrement(word_rows.counts, word_rows.topics, cell, old)
+            sums = sums + counts * gather_keys(coefficients, word_rows.topics, cell)
+            store(cumsums, row * lanes, sums)
         ends = prefix_sum(sums)
 
-        in_list, in_prior = in_lane(ends, LANES - 1), beta * np.float32(base + max(extra, 0))
-        point, second = across[token - first] * (in_list + in_prior), down[token - first]
-        if point < in_list:
-            cell = top + search_lane(running, lane_at(sums, ends, splat(point)), n_rows, second)
-            new = index(word_lists.topics[cell])
-            word_lists.counts[cell] += 1
+        # 4. Draw a bucket by its mass, q or s + r, then a topic in it. Put the token back in n_wk.
+        word_mass = extract(ends, LANES - 1)
+        prior_mass = beta * np.float32(smoothing_mass + max(doc_mass, 0))
+        point, u = u_lane[token - first] * (word_mass + prior_mass), u_row[token - first]
+        if point < word_mass:
+            cell = start + search_lane(cumsums, find_lane(sums, ends, splat(point)), n_rows, u)
+            new = index(word_rows.topics[cell])
+            word_rows.counts[cell] += 1
         else:
             sums = splat(0.0)
             for vector in range(begin, end):
-                sums = sums + load(weights, rules.offsets[vector])
-                store(running, (vector - begin) * lanes, sums)
-            cell = draw_one(running, end - begin, (point - in_list) / in_prior, second)
-            new = rules.offsets[begin + cell // lanes] + cell % lanes
-            add_one(word_lists, word, new)
+                sums = sums + load(coefficients, masks.offsets[vector])
+                store(cumsums, (vector - begin) * lanes, sums)
+            cell = draw_one(cumsums, end - begin, (point - word_mass) / prior_mass, u)
+            new = masks.offsets[begin + cell // lanes] + cell % lanes
+            _increment(word_rows, word, new)
 
-        extra += _change(scratch, totals, new, 1, alpha)
-        topics[token] = visited[n_visited] = new
-        n_visited += index(doc_counts[new] == 1)
+        # 5. Put it back into n_dk and n_k, and so into c_k and r.
+        doc_mass += _update_doc(scratch, totals, new, 1, alpha)
+        topics[token] = doc_topics[n_doc_topics] = new
+        n_doc_topics += index(doc_counts[new] == 1)
 
 
 @lean
-def _read_totals(
-    totals: np.ndarray, own: int, model: Model, scratch: _Scratch, rule: np.uint64
+def _load_totals(
+    totals: np.ndarray, old: int, params: SweepParams, scratch: _Scratch, mask: np.uint64
 ) -> float:
-    """Weigh a rule's vectors for an empty document, less a token of one topic. Return the sum."""
-    alpha, _, smoothing, rules, _ = model
-    if own != UNASSIGNED:
-        totals[own] -= 1
+    """Set a mask's c_k for an empty document, with a token of `old` left out. Return their sum."""
+    alpha, _, beta_sum, masks, _ = params
+    if old != UNASSIGNED:
+        totals[old] -= 1
     sums = splat(0.0)
-    for vector in range(rules.starts[rule], rules.starts[rule + index(1)]):
-        short_loop()
-        k = rules.offsets[vector]
-        scale = load(rules.masks, rule * index(len(scratch.scales)) + k) / (
-            load(totals, k) + splat(smoothing)
-        )
-        store(scratch.scales, k, scale)
-        store(scratch.weights, k, scale * splat(alpha))
-        sums = sums + scale * splat(alpha)
-    if own != UNASSIGNED:
-        totals[own] += 1
-    return np.float64(total(sums))
+    for vector in range(masks.starts[mask], masks.starts[mask + index(1)]):
+        no_unroll()
+        k = masks.offsets[vector]
+        is_allowed = load(masks.rows, mask * index(len(scratch.inv_totals)) + k)
+        inv_total = is_allowed / (load(totals, k) + splat(beta_sum))
+        store(scratch.inv_totals, k, inv_total)
+        store(scratch.coefficients, k, inv_total * splat(alpha))
+        sums = sums + inv_total * splat(alpha)
+    if old != UNASSIGNED:
+        totals[old] += 1
+    return np.float64(reduce_add(sums))
 
 
 @lean
-def _open_visit(doc_lists: Lists, doc: np.uint64, scratch: _Scratch) -> float:
-    """Spread out a document's list, and return what that adds to the sum of the weights."""
-    starts, sizes, topics, counts = doc_lists
+def _load_doc(doc_rows: SparseRows, doc: np.uint64, scratch: _Scratch) -> float:
+    """Scatter a document's row by topic, and return what that adds to the sum of c_k."""
+    starts, sizes, topics, counts = doc_rows
     prefetch(topics, starts[doc + index(1)])
     prefetch(counts, starts[doc + index(1)])
-    top, extra = starts[doc], 0.0
+    start, doc_mass = starts[doc], 0.0
     for cell in range(index(sizes[doc])):
-        short_loop()
-        topic, count = topics[top + cell], counts[top + cell]
-        scratch.visited[cell], scratch.doc_counts[topic] = topic, count
-        weight = np.float32(count) * scratch.scales[topic]
-        scratch.weights[topic] += weight
-        extra += weight
-    return extra
+        no_unroll()
+        topic, count = topics[start + cell], counts[start + cell]
+        scratch.doc_topics[cell], scratch.doc_counts[topic] = topic, count
+        weight = np.float32(count) * scratch.inv_totals[topic]
+        scratch.coefficients[topic] += weight
+        doc_mass += weight
+    return doc_mass
 
 
 @lean
-def _change(
+def _update_doc(
     scratch: _Scratch, totals: np.ndarray, topic: int, step: int, alpha: np.float32
 ) -> np.float32:
-    """Add a token to the open document or take one out, and return what a token weighs there."""
-    count, scale = np.int32(scratch.doc_counts[topic] + step), scratch.scales[topic]
-    scratch.doc_counts[topic], scratch.weights[topic] = count, (np.float32(count) + alpha) * scale
+    """Add a token to the loaded document or take one out, and return what a token adds to c_k."""
+    count, inv_total = np.int32(scratch.doc_counts[topic] + step), scratch.inv_totals[topic]
+    coefficient = (np.float32(count) + alpha) * inv_total
+    scratch.doc_counts[topic], scratch.coefficients[topic] = count, coefficient
     totals[topic] += step
-    return scale
+    return inv_total
 
 
 @lean
-def _close_visit(
-    doc_lists: Lists, doc: np.uint64, scratch: _Scratch, n_visited: np.uint64, alpha: np.float32
+def _store_doc(
+    doc_rows: SparseRows, doc: np.uint64, scratch: _Scratch, n_topics: np.uint64, alpha: np.float32
 ) -> None:
-    """Write a document's list back, and leave the weights as for an empty document."""
-    starts, sizes, topics, counts = doc_lists
-    top = kept = starts[doc]
-    for cell in range(n_visited):
-        short_loop()
-        topic = scratch.visited[cell]
-        count = scratch.doc_counts[topic]
-        topics[kept], counts[kept] = topic, count
+    """Write a document's row back, and leave c_k as for an empty document."""
+    starts, sizes, topics, counts = doc_rows
+    start = kept = starts[doc]
+    for cell in range(n_topics):
+        no_unroll()
+        k = scratch.doc_topics[cell]
+        count = scratch.doc_counts[k]
+        topics[kept], counts[kept] = k, count
         kept += index(count > 0)
-        scratch.doc_counts[topic], scratch.weights[topic] = 0, alpha * scratch.scales[topic]
-    sizes[doc] = kept - top
+        scratch.doc_counts[k], scratch.coefficients[k] = 0, alpha * scratch.inv_totals[k]
+    sizes[doc] = kept - start
+
+
+@lean
+def _increment(rows: SparseRows, row: int, topic: int) -> None:
+    """Count a token in its topic's cell, or else in the first empty one."""
+    start = rows.starts[row]
+    stop = start + rows.sizes[row]
+    for cell in range(start, stop):
+        if rows.topics[cell] == topic:
+            rows.counts[cell] += 1
+            return
+    cell = start
+    while rows.counts[cell]:
+        cell += index(1)
+    rows.topics[cell], rows.counts[cell] = topic, 1
+    rows.sizes[row] += cell == stop
+
+
+@Kernel
+def _add_to_rows(rows: SparseRows, row_topics: np.ndarray, amounts: np.ndarray) -> None:
+    """Add an amount to one topic of each row. A cell that falls to 0 goes."""
+    starts, sizes, topics, counts = rows
+    for row, amount in enumerate(amounts):
+        if amount == 0:
+            continue
+        cell, stop = starts[row], starts[row] + sizes[row]
+        while cell < stop and topics[cell] != row_topics[row]:
+            cell += index(1)
+        if cell == stop:
+            topics[cell], counts[cell] = row_topics[row], 0
+            sizes[row] += 1
+        counts[cell] += amount
+        if counts[cell] == 0:
+            last = stop - index(1)
+            topics[cell], counts[cell] = topics[last], counts[last]
+            counts[last] = 0
+            sizes[row] -= 1
+
+
+@Kernel
+def _drop_zeros(rows: SparseRows) -> None:
+    starts, sizes, topics, counts = rows
+    for row in range(len(sizes)):
+        kept = starts[row]
+        for cell in range(kept, kept + sizes[row]):
+            topic, count = topics[cell], counts[cell]
+            counts[cell] = 0
+            topics[kept], counts[kept] = topic, count
+            kept += index(count > 0)
+        sizes[row] = kept - starts[row]
+
+
+@Kernel
+def _count_tokens(
+    rows: SparseRows, token_rows: np.ndarray, topics: np.ndarray, totals: np.ndarray, buffers: tuple
+) -> None:
+    """Add the tokens that have a topic to their rows, and to the topic totals."""
+    ends, by_row, cell_of = buffers
+    for token, row in enumerate(token_rows):  # a counting sort: each row's start moves to its end
+        by_row[ends[row]] = topics[token]
+        ends[row] += 1
+    for row in range(len(rows.sizes)):
+        start = np.int64(rows.starts[row])
+        for cell in range(start, start + rows.sizes[row]):
+            cell_of[rows.topics[cell]] = cell
+        for token in range(ends[row - 1] if row else 0, ends[row]):
+            topic = by_row[token]
+            if topic != UNASSIGNED:
+                if cell_of[topic] < start:
+                    cell_of[topic] = start + rows.sizes[row]
+                    rows.topics[cell_of[topic]] = topic
+                    rows.sizes[row] += 1
+                rows.counts[cell_of[topic]] += 1
+                totals[topic] += 1
+
+
+@Kernel
+def _copy_nonzero(
+    rows: SparseRows, data: np.ndarray, indices: np.ndarray, indptr: np.ndarray
+) -> int:
+    starts, sizes, topics, counts = rows
+    kept = index(0)
+    for row in range(len(sizes)):
+        start = starts[row]
+        for cell in range(start, start + sizes[row]):
+            count = counts[cell]
+            data[kept], indices[kept] = count, topics[cell] if len(topics) else cell - start
+            kept += index(count > 0)
+        indptr[row + 1] = kept
+    return int(kept)

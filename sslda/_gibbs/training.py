@@ -1,16 +1,32 @@
-"""Run a chain until it settles, learning its priors on the way."""
+"""Run a chain until it converges, learning its priors on the way, on a corpus or on one batch."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from sslda._gibbs.chain import Chain
-from sslda._gibbs.evidence import Evidence
+import numpy as np
+from scipy.sparse import csr_array
+
+from sslda._gibbs.chain import MAX_TOKENS, MIN_PRIOR, Chain, Job
+from sslda._gibbs.likelihood import Evidence
 from sslda._parallel import Threads
 
 # Gains are averaged over this many evaluations, so that one unlucky dip does not end a fit.
 _WINDOW = 3
-_FIRST_SHARE = 0.1
+_FIRST_ALPHA_SHARE = 0.1
+_FOLD_IN_SWEEPS = 20
+
+# The constants of online learning were chosen on training rows.
+_BURN_IN_SHARE = 0.2
+_THINNING = 5
+# Of the beta that suits one sample: more lets topics take new words, less suits a mean of samples.
+_SAMPLING_BETA_FACTOR, _FINAL_BETA_FACTOR = 1.75, 0.5
+# The first batch makes the topics, from few documents. A large beta would leave some of them empty.
+_FIRST_BATCH_BETA = 0.02
+FIRST_BATCH_EFFORT = 3
+# With named topics, earlier batches weigh less in the prior, so that later labels and seeds can
+# still pull a topic towards its name.
+_HISTORY_WEIGHT_IF_NAMED = 0.1
 
 
 class Sampler(Protocol):
@@ -21,13 +37,14 @@ class Sampler(Protocol):
 
 @dataclass
 class ChainSampler:
-    """One chain on this machine's threads."""
+    """One chain on this machine's threads. It samples with beta times `beta_factor`."""
 
     chain: Chain
     threads: Threads
+    beta_factor: float = 1
 
     def sweep(self, alpha: float, beta: float) -> None:
-        self.chain.sweep(alpha, beta, self.threads)
+        self.chain.sweep(alpha, beta * self.beta_factor, self.threads)
 
     def evidence(self) -> Evidence:
         return Evidence.of(self.chain)
@@ -45,7 +62,7 @@ class Training:
     trace: dict[int, float] = field(default_factory=dict)
     converged: bool = False
     n_sweeps: int = 0
-    #: Evaluations up to this sweep are of another chain, so they cannot show this one settling.
+    #: Evaluations up to this sweep are of another chain, so they cannot show this one converging.
     restarted_at: int = 0
 
     def run(
@@ -57,29 +74,120 @@ class Training:
             sweep = self.n_sweeps = self.n_sweeps + 1
             is_due = sweep % evaluate_every == 0
             if is_due or sweep in (1, last_sweep):
-                evidence = sampler.evidence()
+                statistics = sampler.evidence()
                 if is_due:
-                    self._learn_priors(evidence, is_first=sweep == evaluate_every)
-                self.trace[sweep] = evidence.log_likelihood(self.alpha, self.beta)
-                self.converged = bool(tol > 0 and self._has_settled(tol))
+                    self._learn_priors(statistics, is_first=sweep == evaluate_every)
+                self.trace[sweep] = statistics.log_likelihood(self.alpha, self.beta)
+                self.converged = bool(tol > 0 and self._has_converged(tol))
             yield sweep
 
     def note_restart(self) -> None:
         self.restarted_at = self.n_sweeps
 
-    def _learn_priors(self, evidence: Evidence, is_first: bool) -> None:
+    def _learn_priors(self, statistics: Evidence, is_first: bool) -> None:
         # Where alpha outweighs the documents, as 50 / K does short ones, the topics stay noise,
         # and noise is best explained by larger priors still. So the first update brings alpha
         # well under a document's weight and leaves beta alone. Later ones may raise both.
         if self.learn_alpha:
-            self.alpha = evidence.better_alpha(self.alpha, _FIRST_SHARE if is_first else None)
+            max_share = _FIRST_ALPHA_SHARE if is_first else None
+            self.alpha = statistics.optimize_alpha(self.alpha, max_share)
         if self.learn_beta and not is_first:
-            self.beta = evidence.better_beta(self.beta)
+            self.beta = statistics.optimize_beta(self.beta)
 
-    def _has_settled(self, tol: float) -> bool:
+    def _has_converged(self, tol: float) -> bool:
         if len(self.trace) <= _WINDOW:
             return False
         (then, before), *_, (now, after) = list(self.trace.items())[-1 - _WINDOW :]
         if then <= self.restarted_at:
             return False
         return (after - before) / (now - then) <= tol * abs(after)
+
+
+def place_under(
+    known: csr_array, inputs: Job, alpha: float, beta: float, threads: Threads
+) -> np.ndarray:
+    """Fold a corpus into known counts, and return its assignments for a chain to start from."""
+    chain = _chain_with_prior(known, inputs)
+    for _ in range(_FOLD_IN_SWEEPS):
+        chain.sweep(alpha, beta, threads)
+    return chain.assignments()
+
+
+def _chain_with_prior(known: csr_array, inputs: Job) -> Chain:
+    """Start a chain in which known counts are part of the prior, and no token has a topic yet.
+
+    The counts are rounded stochastically, and shrunk if they would overflow.
+    """
+    counts, restrictions, seed, pseudo_counts = inputs
+    room = MAX_TOKENS - counts.data.sum(dtype=np.int64) - pseudo_counts.sum() - known.nnz
+    amounts = known.data * np.clip(room / max(1, known.data.sum()), 0, 1)
+    amounts += np.random.default_rng([seed, known.nnz]).random(known.nnz)
+    whole = csr_array((amounts.astype(np.int32), known.indices, known.indptr), known.shape)
+    prior = whole + pseudo_counts.tocsr()
+    return Chain(counts, restrictions, seed, prior.tocoo(), is_blank=True)
+
+
+class Batch:
+    """One step of online learning, in which the earlier batches' counts are the prior.
+
+    Their documents are never seen again. Sampled plainly, that would make the first batches'
+    accidents permanent, at a cost of a quarter in perplexity. So a batch adds its mean counts over
+    many sweeps, a learned beta is raised while it is sampled, and earlier counts are discounted.
+    """
+
+    def __init__(
+        self, history: csr_array | None, inputs: Job, training: Training, threads: Threads
+    ) -> None:
+        self._history, self._inputs, self._training = history, inputs, training
+        weight = _HISTORY_WEIGHT_IF_NAMED if inputs.restrictions.n_named else 1
+        chain = Chain(*inputs) if history is None else _chain_with_prior(history * weight, inputs)
+        chain.n_sweeps = training.n_sweeps
+        beta_factor = _SAMPLING_BETA_FACTOR if training.learn_beta else 1
+        self._sampler = ChainSampler(chain, threads, beta_factor)
+        self._sum = csr_array(inputs.pseudo_counts.shape)
+        self._n_samples = 0
+
+    def run(self, n_sweeps: int, evaluate_every: int) -> Iterator[int]:
+        """Sweep, yielding the number of each sweep once it is done."""
+        training, last = self._training, self._training.n_sweeps + n_sweeps
+        final_factor = _FINAL_BETA_FACTOR if training.learn_beta else 1
+        if self._history is not None:
+            training.beta /= final_factor
+        elif training.learn_beta:
+            training.beta = min(training.beta, _FIRST_BATCH_BETA)
+        for sweep in training.run(self._sampler, last, evaluate_every, tol=0):
+            n_left = last - sweep
+            if n_left < (1 - _BURN_IN_SHARE) * n_sweeps and n_left % _THINNING == 0:
+                self._sum = self._sum + self._sampler.chain.counts.word_topic()
+                self._n_samples += 1
+            yield sweep
+        training.beta = max(training.beta * final_factor, MIN_PRIOR)
+
+    def counts(self) -> csr_array:
+        """Return the counts of all batches so far, words x topics."""
+        added = self._sum - self._sampler.chain.pseudo_counts.tocsr() * float(self._n_samples)
+        added.data /= self._n_samples
+        added = added + self._inputs.pseudo_counts.tocsr()
+        if self._history is None:
+            return added
+        return _add_discounted(self._history, added, self._inputs.restrictions.n_named)
+
+
+def _add_discounted(old: csr_array, new: csr_array, n_named: int) -> csr_array:
+    """Add up counts, but discount the old ones in sharing out each word's tokens in free topics.
+
+    Named topics are left alone, so that labels weigh the same in whichever batch they come.
+    """
+    is_free = np.arange(old.shape[1]) >= n_named
+    in_old, in_new = old @ is_free, new @ is_free
+    if not in_old.any():
+        return old + new
+    discount = in_old.sum() / (in_old.sum() + in_new.sum())
+    weighed = discount * in_old + in_new
+    scales = np.divide(in_old + in_new, weighed, out=np.ones_like(weighed), where=weighed > 0)
+
+    def scaled(counts: csr_array, by_word: np.ndarray) -> csr_array:
+        factors = np.where(is_free[counts.indices], np.repeat(by_word, np.diff(counts.indptr)), 1)
+        return csr_array((counts.data * factors, counts.indices, counts.indptr), counts.shape)
+
+    return scaled(old, discount * scales) + scaled(new, scales)

@@ -15,32 +15,32 @@ from scipy.sparse import coo_array, csr_array
 from scipy.stats import chisquare
 
 from sslda._gibbs import chain as chain_module
-from sslda._gibbs.chain import Chain
-from sslda._gibbs.completion import log_likelihood_per_token, toss_tokens
+from sslda._gibbs.chain import MAX_PRIOR, MIN_PRIOR, Chain
 from sslda._gibbs.cross_fitting import CrossFitting
-from sslda._gibbs.draw import draw_many, draw_one
-from sslda._gibbs.evidence import Evidence
-from sslda._gibbs.guidance import OWN, Boosts, Guide, boosts_for
 from sslda._gibbs.inference import Topics, infer
-from sslda._gibbs.limits import MAX_PRIOR, MIN_PRIOR
-from sslda._gibbs.memory import store
-from sslda._gibbs.plan import Plan
-from sslda._gibbs.restrictions import Restrictions
-from sslda._gibbs.tokens import UNASSIGNED
-from sslda._gibbs.vector import LANES, splat
+from sslda._gibbs.likelihood import Evidence, log_likelihood_per_token, random_half
+from sslda._gibbs.random import draw_many, draw_one
+from sslda._gibbs.restrictions import OWN, Boosts, Guide, Restrictions
+from sslda._gibbs.schedule import UNASSIGNED, CsrRows, SamplerConfig
+from sslda._gibbs.simd import LANES, splat, store
 from sslda._parallel import Threads
 
 seeds = st.integers(0, 2**31)
 topic_counts = st.sampled_from([1, 2, 7, 15, 16, 17, 33, 90])
-DENSE_PLANS = [Plan(), Plan(1, 16, 4), Plan(2, 3, 1), Plan(4, 16, 64)]
-SPARSE_PLANS = [
-    Plan(is_sparse=True),
-    Plan(2, 1, 5, is_sparse=True),
-    Plan(3, 1, 512, is_sparse=True),
+DENSE_CONFIGS = [
+    SamplerConfig(),
+    SamplerConfig(1, 16, 4),
+    SamplerConfig(2, 3, 1),
+    SamplerConfig(4, 16, 64),
 ]
-plans = st.sampled_from(DENSE_PLANS + SPARSE_PLANS)
+SPARSE_CONFIGS = [
+    SamplerConfig(is_sparse=True),
+    SamplerConfig(2, 1, 5, is_sparse=True),
+    SamplerConfig(3, 1, 512, is_sparse=True),
+]
+configs = st.sampled_from(DENSE_CONFIGS + SPARSE_CONFIGS)
 both_samplers = pytest.mark.parametrize(
-    "plan", [DENSE_PLANS[-1], SPARSE_PLANS[-1]], ids=["dense", "sparse"]
+    "config", [DENSE_CONFIGS[-1], SPARSE_CONFIGS[-1]], ids=["dense", "sparse"]
 )
 
 
@@ -59,8 +59,8 @@ def random_problem(seed, n_topics, n_docs=9, n_words=12):
 
 def unrestricted(counts, n_topics):
     n_docs, n_words = counts.shape
-    rules = np.zeros(n_docs, np.uint32), np.zeros(n_words, np.uint32)
-    return Restrictions(np.ones((1, n_topics), bool), *rules)
+    masks = np.zeros(n_docs, np.uint32), np.zeros(n_words, np.uint32)
+    return Restrictions(np.ones((1, n_topics), bool), *masks)
 
 
 def swept(chain, sweeps, alpha=0.1, beta=0.05, n_threads=1):
@@ -72,7 +72,7 @@ def swept(chain, sweeps, alpha=0.1, beta=0.05, n_threads=1):
 
 def assert_counted(chain, counts, pseudo_counts=0):
     state = naive.tokens_of(counts), chain.assignments(), counts.shape, len(chain.totals)
-    doc_topic, word_topic = naive.tables(*state)
+    doc_topic, word_topic = naive.count_matrices(*state)
     np.testing.assert_array_equal(chain.counts.doc_topic().toarray(), doc_topic)
     np.testing.assert_array_equal(chain.counts.word_topic().toarray(), word_topic + pseudo_counts)
     np.testing.assert_array_equal(chain.totals, (word_topic + pseudo_counts).sum(axis=0))
@@ -80,8 +80,8 @@ def assert_counted(chain, counts, pseudo_counts=0):
 
 def topics_of(word_topic, restrictions, alpha, beta):
     smoothed = word_topic + beta
-    rules = restrictions.allowed, restrictions.word_rules
-    return Topics(smoothed, smoothed.sum(axis=0), word_topic.sum(axis=1), alpha, beta, *rules)
+    masks = restrictions.allowed, restrictions.word_rules
+    return Topics(smoothed, smoothed.sum(axis=0), word_topic.sum(axis=1), alpha, beta, *masks)
 
 
 def naive_theta(topics, row, boosts=0):
@@ -90,14 +90,14 @@ def naive_theta(topics, row, boosts=0):
     return naive.infer(phi, row * is_known, topics.alpha, boosts)
 
 
-@given(seeds, topic_counts, plans)
-def test_schedule_holds_each_token_once_and_keeps_blocks_apart(seed, n_topics, plan):
+@given(seeds, topic_counts, configs)
+def test_schedule_holds_each_token_once_and_keeps_blocks_apart(seed, n_topics, config):
     counts, restrictions = random_problem(seed, n_topics)
-    chain = Chain(counts, restrictions, seed, plan=plan)
+    chain = Chain(counts, restrictions, seed, config=config)
     state, tokens = chain._tokens, naive.tokens_of(counts)
-    places = np.concatenate([places for _, places in chain.schedule.walk()])
-    assert sorted(places) == list(range(len(tokens)))
-    assert list(zip(state.docs[places], state.words[places], strict=True)) == tokens
+    positions = np.concatenate([positions for _, positions in chain.schedule.batches()])
+    assert sorted(positions) == list(range(len(tokens)))
+    assert list(zip(state.docs[positions], state.words[positions], strict=True)) == tokens
 
     sampled = set()
     for diagonal in chain.schedule.diagonals:
@@ -106,158 +106,160 @@ def test_schedule_holds_each_token_once_and_keeps_blocks_apart(seed, n_topics, p
             members = [set(column[block]) for block in blocks]
             assert sum(map(len, members)) == len(set().union(*members))
         sampled.update(*blocks)
-    for place, token in zip(places, tokens, strict=True):
+    for position, token in zip(positions, tokens, strict=True):
         choices = naive.allowed_topics(restrictions, *token)
-        assert (place in sampled) == (len(choices) > 1)
-        assert state.topics[place] in (choices if len(choices) == 1 else [*choices, UNASSIGNED])
+        assert (position in sampled) == (len(choices) > 1)
+        assert state.topics[position] in (choices if len(choices) == 1 else [*choices, UNASSIGNED])
 
 
 @settings(max_examples=80)
-@given(seeds, topic_counts, plans, st.booleans())
-def test_sweeps_match_the_naive_sampler_draw_for_draw(seed, n_topics, plan, has_pseudo_counts):
+@given(seeds, topic_counts, configs, st.booleans())
+def test_sweeps_match_the_naive_sampler_draw_for_draw(seed, n_topics, config, has_pseudo_counts):
     counts, restrictions = random_problem(seed, n_topics)
     extra = np.random.default_rng(seed).poisson(0.5 * has_pseudo_counts, (12, n_topics))
-    chain = Chain(counts, restrictions, seed, coo_array(extra), plan)
+    chain = Chain(counts, restrictions, seed, coo_array(extra), config)
     tokens = list(zip(chain._tokens.docs.tolist(), chain._tokens.words.tolist(), strict=True))
     topics = [None if topic == UNASSIGNED else topic for topic in chain._tokens.topics.tolist()]
     twin = naive.Sampler(chain, tokens, topics, 0.3, 0.2)
     sections = [range(*bounds) for bounds in pairwise(chain.schedule.starts)]
     for _ in range(2):
         listed = chain.counts.word_topic()
-        word_lists = [part.tolist() for part in np.split(listed.indices, listed.indptr[1:-1])]
+        word_rows = [part.tolist() for part in np.split(listed.indices, listed.indptr[1:-1])]
         chain.sweep(0.3, 0.2, Threads())
         for diagonal in chain.schedule.diagonals:
             totals = twin.word_topic.sum(axis=0)
             for block in diagonal:
                 twin.totals = totals.copy()
-                for places in sections[2 * block : 2 * block + 2]:
-                    if plan.is_sparse:
-                        twin.sample_sparse(places, chain._key(), word_lists)
+                for positions in sections[2 * block : 2 * block + 2]:
+                    if config.is_sparse:
+                        twin.sample_sparse(positions, chain._key(), word_rows)
                     else:
-                        twin.sample_dense(places, chain._key())
+                        twin.sample_dense(positions, chain._key())
         assert chain._tokens.topics.tolist() == topics
     assert_counted(chain, counts, extra)
 
 
 @pytest.mark.parametrize("n_topics", [15, 40])
-def test_the_variant_for_a_known_width_draws_the_same(n_topics):
+def test_the_variant_for_a_constant_width_draws_the_same(n_topics):
     counts, restrictions = random_problem(0, n_topics, n_docs=200)
     general, special = (
-        swept(Chain(counts, restrictions, 0, plan=Plan(2, 16, 4, specialize)), 5).assignments()
+        swept(
+            Chain(counts, restrictions, 0, config=SamplerConfig(2, 16, 4, specialize)), 5
+        ).assignments()
         for specialize in (False, True)
     )
     np.testing.assert_array_equal(general, special)
 
 
-@pytest.mark.parametrize("plan", [Plan(), DENSE_PLANS[-1], SPARSE_PLANS[-1]])
+@pytest.mark.parametrize("config", [SamplerConfig(), DENSE_CONFIGS[-1], SPARSE_CONFIGS[-1]])
 @pytest.mark.parametrize("alpha", [MIN_PRIOR, MAX_PRIOR])
 @pytest.mark.parametrize("beta", [MIN_PRIOR, MAX_PRIOR])
-def test_extreme_priors_never_pick_padding_or_a_forbidden_topic(plan, alpha, beta):
+def test_extreme_priors_never_pick_padding_or_a_forbidden_topic(config, alpha, beta):
     counts, restrictions = random_problem(3, 43, n_docs=50, n_words=50)
     for corpus in counts, csr_array(np.eye(50, dtype=np.int32)):  # a lone token has only priors
-        chain = swept(Chain(corpus, restrictions, 0, plan=plan), 5, alpha, beta)
+        chain = swept(Chain(corpus, restrictions, 0, config=config), 5, alpha, beta)
         for token, topic in zip(naive.tokens_of(corpus), chain.assignments(), strict=True):
             assert topic in naive.allowed_topics(restrictions, *token)
 
 
 @numba.njit
-def draw_both_ways(running, across, down):
+def draw_both_ways(cumsums, u_lane, u_row):
     drawn, sums = np.empty(LANES, np.int32), np.zeros(LANES**2, np.float32)
-    sums[:LANES] = running[-LANES:]
-    n_rows, last = len(running) // LANES, splat(len(running) - LANES)
-    store(drawn, 0, draw_many(running, sums, splat(0.0), last, n_rows, splat(across), splat(down)))
-    return draw_one(running, n_rows, across, down), drawn[0]
+    sums[:LANES] = cumsums[-LANES:]
+    n_rows, last = len(cumsums) // LANES, splat(len(cumsums) - LANES)
+    store(drawn, 0, draw_many(cumsums, sums, splat(0.0), last, n_rows, splat(u_lane), splat(u_row)))
+    return draw_one(cumsums, n_rows, u_lane, u_row), drawn[0]
 
 
 @settings(max_examples=150)
 @given(seeds, st.integers(1, 7), *[st.sampled_from([0, 2**-24, 0.5, 1 - 2**-24])] * 2)
-def test_rounding_never_picks_a_weight_of_zero(seed, n_rows, across, down):
+def test_rounding_never_picks_a_weight_of_zero(seed, n_rows, u_lane, u_row):
     rng = np.random.default_rng(seed)
     weights = 10 ** rng.uniform(-12, 12, n_rows * LANES) * (rng.random(n_rows * LANES) < 0.2)
     weights[rng.integers(len(weights))] = 1
-    running = np.cumsum(weights.reshape(-1, LANES), axis=0, dtype=np.float32).ravel()
-    for cell in draw_both_ways(running, np.float32(across), np.float32(down)):
+    cumsums = np.cumsum(weights.reshape(-1, LANES), axis=0, dtype=np.float32).ravel()
+    for cell in draw_both_ways(cumsums, np.float32(u_lane), np.float32(u_row)):
         assert weights[int(cell)] > 0
 
 
 def test_a_tokens_random_numbers_are_uniform_and_independent():
     keys = np.random.SeedSequence(0).generate_state(2, np.uint64)
-    places = range(20_000)
-    first = [naive.uniform(keys[0], place) for place in places]
+    positions = range(20_000)
+    first = [naive.uniform(keys[0], position) for position in positions]
     for key, shift in (keys[0], 1), (keys[0], LANES), (keys[0], 2**31), (keys[1], 0):
-        second = [naive.uniform(key, place + shift) for place in places]
+        second = [naive.uniform(key, position + shift) for position in positions]
         cells, *_ = np.histogram2d(first, second, 16, [(0, 1)] * 2)
         assert chisquare(cells.ravel()).pvalue > 1e-3
 
 
 @both_samplers
 @pytest.mark.parametrize("n_threads", [2, 7])
-def test_short_calls_on_many_threads_change_nothing(plan, n_threads, monkeypatch):
+def test_short_calls_on_many_threads_change_nothing(config, n_threads, monkeypatch):
     counts, restrictions = random_problem(1, 40, n_docs=300, n_words=100)
-    expected = swept(Chain(counts, restrictions, 0, plan=plan), 20).assignments()
+    expected = swept(Chain(counts, restrictions, 0, config=config), 20).assignments()
     monkeypatch.setattr(chain_module, "_WORK_PER_CALL", 0)
-    chain = swept(Chain(counts, restrictions, 0, plan=plan), 20, n_threads=n_threads)
+    chain = swept(Chain(counts, restrictions, 0, config=config), 20, n_threads=n_threads)
     np.testing.assert_array_equal(chain.assignments(), expected)
     assert_counted(chain, counts)
 
 
 @both_samplers
 @pytest.mark.parametrize("large", [2**16 - 2, 2**16 - 1, 2**24 + 1])
-def test_counts_stay_exact_past_uint16_and_float32(plan, large):
+def test_counts_stay_exact_past_uint16_and_float32(config, large):
     counts = csr_array(np.array([[large, 0], [1, 3]], np.int32))
-    rules = np.array([1, 0], np.uint32), np.zeros(2, np.uint32)
-    restrictions = Restrictions(np.array([[1, 1], [1, 0]], bool), *rules)
-    chain = swept(Chain(counts, restrictions, 0, plan=plan), 5)
+    masks = np.array([1, 0], np.uint32), np.zeros(2, np.uint32)
+    restrictions = Restrictions(np.array([[1, 1], [1, 0]], bool), *masks)
+    chain = swept(Chain(counts, restrictions, 0, config=config), 5)
     assert chain.counts.word_topic().sum(axis=1).tolist() == [large + 1, 3]
     assert chain.counts.doc_topic().sum(axis=1).tolist() == [large, 4]
     assert chain.totals.sum() == large + 4
 
 
 @both_samplers
-def test_the_blocked_threaded_path_reaches_the_serial_likelihood(plan):
+def test_the_blocked_threaded_path_reaches_the_serial_likelihood(config):
     counts, _ = generated_counts(1500, 60, 20, n_words=1000)
-    rules = unrestricted(counts, 8)
-    start = Chain(counts, rules, 0)
+    masks = unrestricted(counts, 8)
+    start = Chain(counts, masks, 0)
 
-    def likelihoods(plan, n_threads):
+    def likelihoods(config, n_threads):
         topics = start.assignments()
-        chains = (Chain(counts, rules, seed, plan=plan, start=topics) for seed in range(6))
-        evidence = [Evidence.of(swept(chain, 80, n_threads=n_threads)) for chain in chains]
-        return np.mean([each.log_likelihood(0.1, 0.05) for each in evidence])
+        chains = (Chain(counts, masks, seed, config=config, start=topics) for seed in range(6))
+        statistics = [Evidence.of(swept(chain, 80, n_threads=n_threads)) for chain in chains]
+        return np.mean([each.log_likelihood(0.1, 0.05) for each in statistics])
 
-    serial, blocked = likelihoods(Plan(), 1), likelihoods(plan, 2)
+    serial, blocked = likelihoods(SamplerConfig(), 1), likelihoods(config, 2)
     assert abs(blocked - serial) < 0.01 * (serial - Evidence.of(start).log_likelihood(0.1, 0.05))
 
 
 def test_only_small_corpora_are_sampled_one_token_at_a_time():
-    assert Plan.for_corpus(30_000, 200, 50, 64) == Plan()
-    assert Plan.for_corpus(30_000, 200, 500, 512) == Plan()
-    assert Plan.for_corpus(2_300_000, 18_000, 50, 64).n_groups == 16
+    assert SamplerConfig.for_corpus(30_000, 200, 50, 64) == SamplerConfig()
+    assert SamplerConfig.for_corpus(30_000, 200, 500, 512) == SamplerConfig()
+    assert SamplerConfig.for_corpus(2_300_000, 18_000, 50, 64).n_groups == 16
 
 
-def test_only_rules_that_spare_vectors_take_the_narrow_loop():
+def test_only_masks_that_spare_vectors_take_the_narrow_loop():
     n_vectors = np.array([8, 7, 1])
-    assert Plan(2, 16).finds_narrow(n_vectors).tolist() == [False, False, True]
-    assert Plan().finds_narrow(n_vectors).tolist() == [False, True, True]
-    assert Plan(2, 16).finds_narrow(np.full(100, 8))[1:].all()
+    assert SamplerConfig(2, 16).is_narrow(n_vectors).tolist() == [False, False, True]
+    assert SamplerConfig().is_narrow(n_vectors).tolist() == [False, True, True]
+    assert SamplerConfig(2, 16).is_narrow(np.full(100, 8))[1:].all()
 
 
-def test_lists_are_chosen_where_draws_or_tables_would_be_wide():
+def test_sparse_counts_are_chosen_where_draws_or_dense_counts_would_be_wide():
     counts, _ = generated_counts(400, 100, 3)
-    assert not Chain(counts, unrestricted(counts, 256), 0).schedule.plan.is_sparse
+    assert not Chain(counts, unrestricted(counts, 256), 0).schedule.config.is_sparse
     wide = unrestricted(counts, 257)
-    assert Chain(counts, wide, 0).schedule.plan.is_sparse
+    assert Chain(counts, wide, 0).schedule.config.is_sparse
     allowed = np.vstack([wide.allowed, np.arange(257) < 5])
     labelled = Restrictions(allowed, wide.doc_rules + 1, wide.word_rules)
-    assert not Chain(counts, labelled, 0).schedule.plan.is_sparse
-    assert Plan.for_corpus(10**8, 10**6, 1024, 16).is_sparse
+    assert not Chain(counts, labelled, 0).schedule.config.is_sparse
+    assert SamplerConfig.for_corpus(10**8, 10**6, 1024, 16).is_sparse
 
 
-@given(seeds, topic_counts, plans)
-def test_log_likelihood_is_the_urns(seed, n_topics, plan):
+@given(seeds, topic_counts, configs)
+def test_log_likelihood_is_the_urns(seed, n_topics, config):
     counts, restrictions = random_problem(seed, n_topics)
     pseudo_counts = np.random.default_rng(seed).poisson(0.2, (counts.shape[1], n_topics))
-    chain = swept(Chain(counts, restrictions, seed, coo_array(pseudo_counts), plan), 2)
+    chain = swept(Chain(counts, restrictions, seed, coo_array(pseudo_counts), config), 2)
     is_used = chain.counts.doc_topic().toarray() > 0
     n_open = (restrictions.allowed[restrictions.doc_rules] | is_used).sum(axis=1)
     state = naive.tokens_of(counts), chain.assignments(), counts.shape, n_topics
@@ -267,12 +269,12 @@ def test_log_likelihood_is_the_urns(seed, n_topics, plan):
 
 def test_learned_priors_maximise_the_likelihood():
     counts, _ = generated_counts(200, 40, 5)
-    evidence = Evidence.of(swept(Chain(counts, unrestricted(counts, 5), 0), 30))
+    statistics = Evidence.of(swept(Chain(counts, unrestricted(counts, 5), 0), 30))
     alpha = beta = 1.0
     for _ in range(5):
-        alpha, beta = evidence.better_alpha(alpha), evidence.better_beta(beta)
-    best_alpha = minimize_scalar(lambda a: -evidence.log_likelihood(a, beta), bounds=(1e-3, 5)).x
-    best_beta = minimize_scalar(lambda b: -evidence.log_likelihood(alpha, b), bounds=(1e-3, 5)).x
+        alpha, beta = statistics.optimize_alpha(alpha), statistics.optimize_beta(beta)
+    best_alpha = minimize_scalar(lambda a: -statistics.log_likelihood(a, beta), bounds=(1e-3, 5)).x
+    best_beta = minimize_scalar(lambda b: -statistics.log_likelihood(alpha, b), bounds=(1e-3, 5)).x
     assert (alpha, beta) == pytest.approx((best_alpha, best_beta), rel=0.01)
 
 
@@ -309,36 +311,36 @@ def random_guide(seed, n_docs, n_topics):
 def test_boosts_match_the_naive_twin(seed, n_topics):
     doc_topic = np.random.default_rng(seed).poisson(1.5, (9, n_topics)).astype(np.int32)
     guide = random_guide(seed, 9, n_topics)
-    topics, amounts = boosts_for(guide, csr_array(doc_topic))
+    topics, amounts = guide.boosts(csr_array(doc_topic))
     found = np.eye(n_topics, dtype=int)[topics] * amounts[:, np.newaxis]
     np.testing.assert_array_equal(found, naive.boosts(guide, doc_topic))
 
 
-@given(seeds, topic_counts, plans)
-def test_boosts_enter_the_counts_for_one_sweep_only(seed, n_topics, plan):
+@given(seeds, topic_counts, configs)
+def test_boosts_enter_the_counts_for_one_sweep_only(seed, n_topics, config):
     counts, restrictions = random_problem(seed, n_topics)
     guide = random_guide(seed, counts.shape[0], n_topics)
-    chain = swept(Chain(counts, replace(restrictions, guide=guide), seed, plan=plan), 3)
+    chain = swept(Chain(counts, replace(restrictions, guide=guide), seed, config=config), 3)
     tokens, assigned = naive.tokens_of(counts), chain.assignments()
     for token, topic in zip(tokens, assigned, strict=True):
         assert topic in naive.allowed_topics(restrictions, *token)
-    doc_topic, _ = naive.tables(tokens, assigned, counts.shape, n_topics)
+    doc_topic, _ = naive.count_matrices(tokens, assigned, counts.shape, n_topics)
     np.testing.assert_array_equal(chain.counts.doc_topic().toarray(), doc_topic)
 
-    topics, amounts = boosts_for(guide, csr_array(doc_topic.astype(np.int32)))
+    topics, amounts = guide.boosts(csr_array(doc_topic.astype(np.int32)))
     chain.counts.add_to_docs(topics, amounts)
     boosted = doc_topic + naive.boosts(guide, doc_topic)
     np.testing.assert_array_equal(chain.counts.doc_topic().toarray(), boosted)
 
 
 @both_samplers
-def test_boosts_hold_documents_to_pseudo_labels_that_they_would_leave(plan):
+def test_boosts_hold_documents_to_pseudo_labels_that_they_would_leave(config):
     counts, _ = generated_counts(400, 50, 2, beta=5)
     labels, roles = np.arange(400, dtype=np.int32) % 2, np.array([[1, -1], [-1, 1]], np.int8)
     guide = Guide(roles, np.array([1, 1]), roles == OWN, labels, labels)
 
     def share_of_own(guide):
-        chain = Chain(counts, replace(unrestricted(counts, 2), guide=guide), 0, plan=plan)
+        chain = Chain(counts, replace(unrestricted(counts, 2), guide=guide), 0, config=config)
         return swept(chain, 100).counts.doc_topic().toarray()[np.arange(400), labels].mean() / 50
 
     assert share_of_own(guide) > 0.1 + share_of_own(guide._replace(labels=np.full(400, -1)))
@@ -363,27 +365,27 @@ def test_cross_fitting_takes_out_each_fold(is_resampled):
         without = fitting.topics_without(fold, topics, None, Threads())
         theta = infer(without, counts[rows], Threads())
         others = ~np.isin(tokens[:, 0], rows)
-        _, rest = naive.tables(tokens[others], assigned[others], counts.shape, 9)
+        _, rest = naive.count_matrices(tokens[others], assigned[others], counts.shape, 9)
         rest = topics_of(rest, restrictions, 2.0, 0.2)
         expected = [naive_theta(rest, row) for row in counts[rows].toarray()]
         np.testing.assert_allclose(theta, expected, atol=1e-5)
 
 
 @both_samplers
-def test_a_chain_can_start_where_another_stopped(plan):
+def test_a_chain_can_start_where_another_stopped(config):
     counts, _ = generated_counts(600, 500, 3)
     first = swept(Chain(counts, unrestricted(counts, 3), 0), 1)
-    second = Chain(counts, first.restrictions, 1, plan=plan, start=first.assignments())
+    second = Chain(counts, first.restrictions, 1, config=config, start=first.assignments())
     np.testing.assert_array_equal(second.assignments(), first.assignments())
     assert (second.counts.word_topic() != first.counts.word_topic()).nnz == 0
 
 
 @given(st.lists(st.integers(0, 200), min_size=1, max_size=8))
-def test_tossing_matches_one_coin_a_token(row):
+def test_a_random_half_matches_one_coin_a_token(row):
     row = np.array(row, np.int32)
     counts = csr_array([row, row])
-    heads = toss_tokens(counts.indptr, counts.indices, counts.data)
-    assert heads.tolist() == 2 * naive.toss_tokens(row)[row > 0].tolist()
+    heads = random_half(CsrRows.of(counts))
+    assert heads.tolist() == 2 * naive.random_half(row)[row > 0].tolist()
 
 
 def test_completion_scores_each_half_by_the_other():
@@ -392,7 +394,7 @@ def test_completion_scores_each_half_by_the_other():
     phi = topics.word_topic / topics.totals
     total = 0
     for row in counts.toarray():
-        heads = naive.toss_tokens(row)
+        heads = naive.random_half(row)
         for seen in heads, row - heads:
             total += (row - seen) @ np.log(phi @ naive_theta(topics, seen))
     score = log_likelihood_per_token(topics, counts, Threads())

@@ -12,10 +12,9 @@ from sslda import SemiSupervisedLDA
 from sslda._gibbs import chain as chain_module
 from sslda._gibbs import dense, sparse
 from sslda._gibbs.chain import Chain
-from sslda._gibbs.memory import load
-from sslda._gibbs.plan import Plan
 from sslda._gibbs.restrictions import Restrictions
-from sslda._gibbs.vector import LANES
+from sslda._gibbs.schedule import SamplerConfig
+from sslda._gibbs.simd import LANES, load
 from sslda._jit import lean
 from sslda._parallel import Threads
 
@@ -42,19 +41,23 @@ def distance(
     restrictions = Restrictions(
         allowed,
         doc_rules=np.array(doc_rules, np.uint32) + 1,
-        word_rules=np.array([rule and rule + 1 for rule in word_rules], np.uint32),
+        word_rules=np.array([mask and mask + 1 for mask in word_rules], np.uint32),
         n_named=allowed.shape[1],
     )
     prior = None if pseudo_counts is None else coo_array(pseudo_counts)
     chain = Chain(
-        COUNTS, restrictions, seed=0, pseudo_counts=prior, plan=Plan(is_sparse=sampler is sparse)
+        COUNTS,
+        restrictions,
+        seed=0,
+        pseudo_counts=prior,
+        config=SamplerConfig(is_sparse=sampler is sparse),
     )
-    ((_, places),) = chain.schedule.walk()
+    ((_, positions),) = chain.schedule.batches()
     topic_in = {column: topic for topic, column in enumerate(columns)}
     samples = []
     for _ in range(SWEEPS):
         chain.sweep(ALPHA, BETA, Threads())
-        samples.append(tuple(map(topic_in.get, chain._tokens.topics[places].tolist())))
+        samples.append(tuple(map(topic_in.get, chain._tokens.topics[positions].tolist())))
     extra = 0 if pseudo_counts is None else pseudo_counts
     return naive.total_variation(naive.posterior(COUNTS, CHOICES, 4, ALPHA, BETA, extra), samples)
 
@@ -87,8 +90,8 @@ def test_estimator_turns_seeds_and_labels_into_that_posterior():
     ]
     tokens = naive.tokens_of(COUNTS)
     expected = sum(
-        chance * naive.tables(tokens, topics, COUNTS.shape, 4)[1].T
-        for topics, chance in naive.posterior(COUNTS, CHOICES, 4, ALPHA, BETA).items()
+        proba * naive.count_matrices(tokens, topics, COUNTS.shape, 4)[1].T
+        for topics, proba in naive.posterior(COUNTS, CHOICES, 4, ALPHA, BETA).items()
     )
     np.testing.assert_allclose(np.mean(fits, axis=0), expected, atol=0.1)
     np.testing.assert_allclose(np.max(fits, axis=0)[expected == 0], 0, atol=1e-12)
@@ -106,13 +109,17 @@ def test_a_lost_restriction_is_caught(fault):
         (dense, "load(totals, at)", "{} + one_in(topics[first])"),
         (dense, "load(word_topic, word * width + k)", "{} + one_in(topics[token])"),
         (dense, "load(doc_topic, doc * width + k)", "{} + one_in(topics[token])"),
-        (sparse, "load(totals, k)", "{} + one_in(own)"),
+        (sparse, "load(totals, k)", "{} + one_in(old)"),
         (
             sparse,
-            "take_one(word_lists.counts, word_lists.topics, cell, old)",
-            "load(word_lists.counts, cell); {}",
+            "decrement(word_rows.counts, word_rows.topics, cell, old)",
+            "load(word_rows.counts, cell); {}",
         ),
-        (sparse, "_change(scratch, totals, old, -1, alpha)", "{}; weights[old] += scales[old]"),
+        (
+            sparse,
+            "_update_doc(scratch, totals, old, -1, alpha)",
+            "{}; coefficients[old] += inv_totals[old]",
+        ),
     ],
     ids=[
         f"{kind} {counts}"
@@ -124,7 +131,10 @@ def test_a_broken_count_update_is_caught(sampler, right, wrong, monkeypatch):
     source = inspect.getsource(sampler).replace("@Kernel", "@numba.njit")
     assert source.count(right) == 1
     one_hot = np.eye(LANES, dtype=np.float32)
-    namespace = {"numba": numba, "one_in": lean(lambda topic: load(one_hot, topic % LANES * LANES))}
+    namespace = {
+        "numba": numba,
+        "one_in": lean(lambda topic: load(one_hot, topic % LANES * LANES)),
+    }
     exec(source.replace(right, wrong.format(right)), namespace)
     # Numba tells named tuples apart by their names, so copies would make every call slow.
     namespace |= {name: kind for name, kind in vars(sampler).items() if hasattr(kind, "_fields")}

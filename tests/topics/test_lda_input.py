@@ -9,7 +9,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
 from sslda import SemiSupervisedLDA
-from sslda._gibbs import limits
+from sslda._gibbs import chain as limits
 from sslda.topics._input import as_counts
 
 COUNTS = CountVectorizer().fit_transform(D).toarray()

@@ -23,7 +23,7 @@ from sklearn.exceptions import NotFittedError
 
 import sslda
 from sslda import SemiSupervisedLDA
-from sslda._gibbs import resuming
+from sslda._gibbs import chain as resuming
 
 COUNTS = generated_counts(600, 60, 4)[0]
 

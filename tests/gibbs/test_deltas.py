@@ -1,4 +1,4 @@
-"""The changes by which chains keep in step, against counting every token again."""
+"""The deltas by which chains keep in step, against counting every token again."""
 
 import numpy as np
 import pytest
@@ -9,29 +9,29 @@ from samples import generated_counts
 from scipy.sparse import coo_array, csr_array
 
 from sslda._gibbs.chain import Chain
-from sslda._gibbs.changes import Changes, add_changes, link_to
-from sslda._gibbs.plan import Plan
+from sslda._gibbs.deltas import Changes, add_changes, link_to
 from sslda._gibbs.restrictions import Restrictions
+from sslda._gibbs.schedule import SamplerConfig
 from sslda._parallel import Threads
 
 
 @pytest.mark.parametrize("is_sparse", [False, True])
 @pytest.mark.parametrize("n_topics", [1, 16, 19])
 @pytest.mark.parametrize("largest", [1, 70_000])
-def test_linked_chains_hold_the_counts_of_all_their_tokens(is_sparse, n_topics, largest):
+def test_synced_chains_hold_the_counts_of_all_their_tokens(is_sparse, n_topics, largest):
     dense = generated_counts(30, 20, 3, n_words=40)[0].toarray()
     dense[0, 0] = largest
     parts = [csr_array(dense[first::3]) for first in range(3)]
     pseudo = coo_array(([7], ([2], [0])), (40, n_topics))
-    rules = Restrictions(np.ones((1, n_topics), bool), *(np.zeros(n, np.uint32) for n in (10, 40)))
-    plan, totals = Plan(is_sparse=is_sparse), dense.sum(axis=0)
-    chains = [Chain(part, rules, 0, pseudo, plan, word_totals=totals) for part in parts]
-    links = list(map(link_to, chains))
+    masks = Restrictions(np.ones((1, n_topics), bool), *(np.zeros(n, np.uint32) for n in (10, 40)))
+    config, totals = SamplerConfig(is_sparse=is_sparse), dense.sum(axis=0)
+    chains = [Chain(part, masks, 0, pseudo, config, word_totals=totals) for part in parts]
+    trackers = list(map(link_to, chains))
     for _ in range(4):
-        changes = [link.take() for link in links]
+        deltas = [tracker.take() for tracker in trackers]
         expected = pseudo.toarray()
-        for place, (part, chain) in enumerate(zip(parts, chains, strict=True)):
-            links[place].give(add_changes(*changes[:place], *changes[place + 1 :]))
+        for position, (part, chain) in enumerate(zip(parts, chains, strict=True)):
+            trackers[position].give(add_changes(*deltas[:position], *deltas[position + 1 :]))
             words = np.repeat(part.indices, part.data)
             np.add.at(expected, (words, chain.assignments()), 1)
         for chain in chains:
@@ -41,12 +41,12 @@ def test_linked_chains_hold_the_counts_of_all_their_tokens(is_sparse, n_topics, 
 
 
 @given(st.lists(arrays(np.int32, (3, 4), elements=st.integers(-70_000, 70_000)), min_size=1))
-def test_changes_add_up_in_narrow_types(tables):
+def test_deltas_add_up_in_narrow_types(tables):
     total = add_changes(*(Changes.of(csr_array(table)) for table in tables))
     np.testing.assert_array_equal(total.table().toarray(), sum(tables))
 
 
 @pytest.mark.parametrize("amount", [127, 128, -128, 32_768, 2**31 - 1])
-def test_changes_at_the_edge_of_a_type(amount):
+def test_deltas_at_the_edge_of_a_type(amount):
     table = csr_array(np.full((1, 256), amount, np.int32))
     assert (Changes.of(table).table() != table).nnz == 0
