@@ -6,7 +6,7 @@ import numpy as np
 
 from sslda._storage import checks as c
 from sslda._storage.hierarchy import read_trees, write_trees
-from sslda.quality import Blend, OutOfBag, QualityForestClassifier
+from sslda.quality import OutOfBag, QualityForestClassifier, SoftVoting
 from sslda.topics import TopicCoverage
 
 
@@ -20,10 +20,10 @@ def write_grader(grader: QualityForestClassifier) -> dict[str, Any]:
         "blended_": grader.blended_,
         "class_ranks": grader._ranks,
         "is_known_index": grader._is_known,
-        "class_medians": grader._typical,
+        "class_medians": grader._class_medians,
         "is_labelled": grader._is_labelled,
-        "soft_voting": grader._blend and _write_soft_voting(grader._blend),
-        "out_of_bag": grader._measured and _write_out_of_bag(grader._measured),
+        "soft_voting": grader._voting and _write_soft_voting(grader._voting),
+        "out_of_bag": grader._oob and _write_out_of_bag(grader._oob),
     }
 
 
@@ -38,10 +38,12 @@ def read_grader(grader: QualityForestClassifier, stored: c.Record) -> None:
     grader._ranks = read("class_ranks", c.optional(c.indices("grades", "classes")))
     grader._is_known = read("is_known_index", c.array("flags", "candidate indexes"))
     c.check_length(int(grader._is_known.sum()), "indexes", stored.sizes)
-    grader._typical = read("class_medians", c.array("reals", "classes", "indexes", finite=False))
+    grader._class_medians = read(
+        "class_medians", c.array("reals", "classes", "indexes", finite=False)
+    )
     grader._is_labelled = read("is_labelled", c.array("flags", "rows"))
-    grader._blend = read("soft_voting", c.optional(c.record(_read_soft_voting)))
-    grader._measured = read("out_of_bag", c.optional(c.record(_read_out_of_bag)))
+    grader._voting = read("soft_voting", c.optional(c.record(_read_soft_voting)))
+    grader._oob = read("out_of_bag", c.optional(c.record(_read_out_of_bag)))
 
 
 def _estimator(estimator: Any, sizes: c.Sizes) -> Any:
@@ -50,37 +52,39 @@ def _estimator(estimator: Any, sizes: c.Sizes) -> Any:
     return estimator
 
 
-def _write_soft_voting(voting: Blend) -> dict[str, Any]:
+def _write_soft_voting(voting: SoftVoting) -> dict[str, Any]:
     return {
-        "quantiles": voting._quantiles,
-        "missing_indicators": voting._gappy_columns,
-        "boosting_baseline": voting._start,
-        "trees": write_trees(voting._trees),
-        "slopes": voting._slopes,
-        "intercepts": voting._intercepts,
+        "quantiles": voting.quantiles,
+        "missing_indicators": voting.missing_columns,
+        "boosting_baseline": voting.baseline,
+        "trees": write_trees(voting.trees),
+        "slopes": voting.coef,
+        "intercepts": voting.intercept,
     }
 
 
-def _read_soft_voting(stored: c.Record) -> Blend:
-    read, sizes, voting = stored.read, stored.sizes, Blend()
-    voting._quantiles = read("quantiles", c.array("reals", "indexes", "quantiles", finite=False))
-    voting._gappy_columns = read("missing_indicators", c.indices("indexes"))
-    n_columns = sizes["indexes"] + len(voting._gappy_columns)
+def _read_soft_voting(stored: c.Record) -> SoftVoting:
+    read, sizes = stored.read, stored.sizes
+    missing_columns = read("missing_indicators", c.indices("indexes"))
+    n_columns = sizes["indexes"] + len(missing_columns)
     n_scores = 1 if sizes["classes"] == 2 else sizes["classes"]
     of_trees = {"columns": n_columns, "scores": n_scores}
-    voting._start = read("boosting_baseline", c.array(np.float64, n_scores))
-    voting._trees = read("trees", lambda trees, _: c.record(read_trees)(trees, of_trees))
-    voting._slopes = read("slopes", c.array("reals", n_columns, n_scores))
-    voting._intercepts = read("intercepts", c.array("reals", n_scores))
-    return voting
+    return SoftVoting(
+        quantiles=read("quantiles", c.array("reals", "indexes", "quantiles", finite=False)),
+        missing_columns=missing_columns,
+        baseline=read("boosting_baseline", c.array(np.float64, n_scores)),
+        trees=read("trees", lambda trees, _: c.record(read_trees)(trees, of_trees)),
+        coef=read("slopes", c.array("reals", n_columns, n_scores)),
+        intercept=read("intercepts", c.array("reals", n_scores)),
+    )
 
 
-def _write_out_of_bag(measured: OutOfBag) -> dict[str, Any]:
+def _write_out_of_bag(oob: OutOfBag) -> dict[str, Any]:
     return {
-        "errors": measured.errors,
-        "margins": measured.margins,
-        "index_importances": measured.column_losses,
-        "dimension_importances": measured.group_losses,
+        "errors": oob.errors,
+        "margins": oob.margins,
+        "index_importances": oob.column_importances,
+        "dimension_importances": oob.group_importances,
     }
 
 
@@ -91,6 +95,6 @@ def _read_out_of_bag(stored: c.Record) -> OutOfBag:
     return OutOfBag(
         errors=read("errors", "trees", c.plus("classes", 1)),
         margins=read("margins", "labelled rows"),
-        column_losses=read("index_importances", "indexes"),
-        group_losses=read("dimension_importances", "dimensions"),
+        column_importances=read("index_importances", "indexes"),
+        group_importances=read("dimension_importances", "dimensions"),
     )

@@ -1,15 +1,16 @@
 """The classifier from quality indexes to a grade."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslda._labels import NONE, check_one_label_a_row, read_labels, read_target
-from sslda._parallel import Threads
 from sslda._validation import (
     EstimatorWithParts,
     check_choice,
@@ -17,28 +18,26 @@ from sslda._validation import (
     check_integer,
     clone_with_seed,
     count_threads,
+    default_mark,
+    mark_default,
     warn_if_trees_ignored,
 )
 from sslda.metrics import path_accuracy_score
-from sslda.quality._blend import Blend, is_worth_blending
-from sslda.quality._diagnostics import ForestDiagnostics
-from sslda.quality._explaining import share_gain
 from sslda.quality._grades import order_of_categories, rank_grades
-from sslda.quality._out_of_bag import margins
-from sslda.quality._table import find_text, read_table
+from sslda.quality._importance import Forest, OutOfBag, evaluate_out_of_bag, margins, shapley_values
+from sslda.quality._indexes import dimension_of, find_text, read_table
+from sslda.quality._voting import SoftVoting
 from sslda.topics import TopicCoverage
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _DEFAULT_TREES = 500
+# On fewer rows a forest alone was as good as voting. Boosting grows a tree a class in every round.
+_MIN_VOTE_ROWS, _MAX_VOTE_CLASSES = 500, 12
 
 
-class _DefaultForest(RandomForestClassifier):
-    """The part that a nested parameter creates. Its class tells it from a user's, in clones too."""
-
-
-class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithParts):
+class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
     """Grade articles by their quality indexes, with a random forest, and say why.
 
     Each split tries ``floor(log2(M)) + 1`` of the M indexes. An index that is NaN in every
@@ -58,9 +57,9 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         Any classifier with `predict_proba`, cloned in place of the forest. It gets a seed from
         `random_state` where it has none. It wins over `n_estimators`.
     blend : "auto" or bool, default="auto"
-        Whether to average the forest's probabilities with those of boosted trees and a logistic
-        regression. "auto" does so with the default forest, 500 or more labelled rows and at most
-        12 grades. False is the paper's method.
+        Whether to average the forest's probabilities with those of gradient boosting and a logistic
+        regression (soft voting). "auto" does so with the default forest, 500 or more labelled rows
+        and at most 12 grades. False is the paper's method.
     n_jobs : int, default=None
         The number of threads in `fit`, or -1 for all cores. It never changes a result.
     random_state : int or RandomState, default=None
@@ -77,7 +76,9 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
     estimator_ : classifier
         The fitted forest. The out-of-bag figures and importances are its own, without the blend.
     coverage_ : TopicCoverage or None
+        The fitted coverage, if the text is read.
     blended_ : bool
+        Whether soft voting is used.
     index_names_ : ndarray of shape (n_indexes,)
         The columns that `estimator_` reads.
     oob_error_ : float
@@ -93,14 +94,18 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         the out-of-bag accuracy that a tree loses under its `permutation`.
     dimension_importances_ : DataFrame
         The same by quality dimension, whose indexes are permuted together.
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         The Gini shares in the order of the columns of `X`. That of `text` is its coverage's.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+    n_features_in_ : int
+        The number of columns of `X`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if all are strings.
 
     References
     ----------
     He, Tang and Wang, "Quality Assessment Method of Web Documents Based on Random Forest".
+
+    Breiman, "Random Forests", 2001.
 
     Examples
     --------
@@ -118,9 +123,9 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         self,
         n_estimators: int = _DEFAULT_TREES,
         *,
-        grades: Any = None,
-        coverage: Any = "auto",
-        estimator: Any = None,
+        grades: Iterable[Any] | None = None,
+        coverage: TopicCoverage | str | None = "auto",
+        estimator: BaseEstimator | None = None,
         blend: bool | str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -156,7 +161,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
 
         table, names = self._fit_coverage(numbers, texts, seed)
-        is_labelled = codes != NONE
+        self._is_labelled = is_labelled = codes != NONE
         self._is_known = ~np.isnan(table[is_labelled]).all(axis=0)
         if not self._is_known.any():
             raise ValueError("X has no index with a known value in a labelled row. Pass some.")
@@ -164,30 +169,63 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         table, codes = table[is_labelled][:, self._is_known], codes[is_labelled]
 
         self.estimator_ = self._fit_forest(table, classes[codes], seed)
-        self.blended_ = self._wants_blend(len(table), len(classes))
-        self._blend = Blend().fit(table, codes, seed) if self.blended_ else None
-        self._typical = pd.DataFrame(table).groupby(codes).median().to_numpy(np.float32)
-        with Threads(count_threads(self.n_jobs)) as threads:
-            self._diagnose(table, codes, is_labelled, seed, threads)
+        self.blended_ = self._wants_voting(len(table), len(classes))
+        self._voting = SoftVoting.fit(table, codes, seed) if self.blended_ else None
+
+        # For `explain` and the out-of-bag attributes, so that the training rows need not be kept.
+        self._class_medians = pd.DataFrame(table).groupby(codes).median().to_numpy(np.float32)
+        self._oob: OutOfBag | None = None
+        if isinstance(self.estimator_, Forest) and self.estimator_.bootstrap:
+            groups = np.unique(self._dimensions(), return_inverse=True)[1]
+            n_threads = count_threads(self.n_jobs)
+            self._oob = evaluate_out_of_bag(self.estimator_, table, codes, groups, seed, n_threads)
         self.classes_ = classes
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each row's likeliest grade."""
+        """Return each row's likeliest grade.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the probability of each of `classes_`."""
+        """Return the probability of each of `classes_`.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+        """
         return self._proba(self._read(X))
 
     def predict_score(self, X: Any) -> np.ndarray:
-        """Return each row's expected rung: 0 for the worst of `grades_`, 1 for the next, and on."""
+        """Return each row's expected rank: 0 for the worst of `grades_`, 1 for the next, and on.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+        """
         ranks = self._known_ranks()
         return self.predict_proba(X) @ ranks
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of labelled rows whose grade is predicted."""
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of labelled rows whose grade is predicted.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+        y : array-like of shape (n_samples,)
+            The true grades. Unlabelled rows are left out.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row's weight.
+        """
         return path_accuracy_score(y, self.predict(X), sample_weight=sample_weight, separator=None)
 
     def margin(self, X: Any, y: Any) -> np.ndarray:
@@ -195,6 +233,13 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
 
         This is the paper's equation 1. It lies in [-1, 1], is negative where the prediction is
         wrong, and is NaN for an unlabelled row.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Rows with the columns of the fit.
+        y : array-like of shape (n_samples,)
+            The true grades.
         """
         proba = self.predict_proba(X)
         names, codes = read_labels(y)
@@ -221,8 +266,9 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         -------
         reasons : DataFrame
             By index: its `dimension`, the article's `value`, the `typical` (median) value in the
-            `target` grade, and the `gain` in `predict_score` that is due to moving there. All the
-            gains add up to the gap in score between the article and that typical one.
+            `target` grade, and the `gain` in `predict_score` that is due to moving there, which
+            is a Shapley value. All the gains add up to the gap in score between the article and
+            that typical one.
         """
         import pandas as pd
 
@@ -232,15 +278,16 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         table = self._read(X.to_frame().T if isinstance(X, pd.Series) else X)
         if len(table) != 1:
             raise ValueError(f"X has {len(table)} rows. Pass one, such as table.iloc[[row]].")
-        place = self._find_target(target, ranks, ranks[self._proba(table).argmax()])
-        typical = np.where(np.isnan(self._typical[place]), table[0], self._typical[place])
+        target_class = self._find_target(target, ranks, ranks[self._proba(table).argmax()])
+        medians = self._class_medians[target_class]
+        typical = np.where(np.isnan(medians), table[0], medians)
         reasons = pd.DataFrame(
             {
                 "dimension": self._dimensions(),
                 "value": table[0],
                 "typical": typical,
-                "gain": share_gain(lambda rows: self._proba(rows) @ ranks, table[0], typical),
-                "target": self.classes_[place],
+                "gain": shapley_values(lambda rows: self._proba(rows) @ ranks, table[0], typical),
+                "target": self.classes_[target_class],
             },
             index=self.index_names_,
         ).sort_values("gain", ascending=False, kind="stable")
@@ -257,6 +304,59 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         n_numbers = len(names) - 1
         return np.insert(shares[:n_numbers], names.index(text), shares[n_numbers:].sum())
 
+    @property
+    def oob_error_(self) -> float:
+        return float(self._out_of_bag().errors[-1, 0])
+
+    @property
+    def oob_class_errors_(self) -> "pd.Series":
+        return self.oob_error_curve_.iloc[-1, 1:].rename("oob_error")
+
+    @property
+    def oob_error_curve_(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        errors = self._out_of_bag().errors
+        classes = self.estimator_.classes_.tolist()
+        order = classes if self.grades_ is None else self.grades_.tolist()
+        columns = [0, *(1 + classes.index(name) for name in order if name in classes)]
+        index = pd.RangeIndex(1, len(errors) + 1, name="n_estimators")
+        return pd.DataFrame(errors, index, ["overall", *classes]).iloc[:, columns]
+
+    @property
+    def oob_margins_(self) -> np.ndarray:
+        labelled = self._out_of_bag().margins
+        by_row = np.full(len(self._is_labelled), np.nan)
+        by_row[self._is_labelled] = labelled
+        return by_row
+
+    @property
+    def importances_(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        decreases = self._out_of_bag().column_importances
+        gini = self.estimator_.feature_importances_
+        columns = {"dimension": self._dimensions(), "gini": gini, "permutation": decreases}
+        return _best_first(pd.DataFrame(columns, index=self.index_names_))
+
+    @property
+    def dimension_importances_(self) -> "pd.DataFrame":
+        table = self.importances_.groupby("dimension")[["gini"]].sum()
+        return _best_first(table.assign(permutation=self._out_of_bag().group_importances))
+
+    def _out_of_bag(self) -> OutOfBag:
+        check_is_fitted(self)
+        if self._oob is None:
+            raise AttributeError(
+                "Out-of-bag figures and importances need a RandomForestClassifier or an "
+                "ExtraTreesClassifier with bootstrap=True. For another estimator, use "
+                "cross-validation and sklearn.inspection.permutation_importance."
+            )
+        return self._oob
+
+    def _dimensions(self) -> list[str]:
+        return list(map(dimension_of, self.index_names_))
+
     def _check_parameters(self) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
         check_choice("blend", self.blend, ["auto", True, False])
@@ -270,11 +370,13 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
             warn_if_trees_ignored(self.estimator, self.n_estimators, _DEFAULT_TREES)
 
     def _has_default_forest(self) -> bool:
-        return isinstance(self.estimator, _DefaultForest | None)
+        return self.estimator is None or default_mark(self.estimator) == "grader"
 
-    def _wants_blend(self, n_rows: int, n_classes: int) -> bool:
-        suits = self._has_default_forest() and is_worth_blending(n_rows, n_classes)
-        return n_classes > 1 and bool(suits if self.blend == "auto" else self.blend)
+    def _wants_voting(self, n_rows: int, n_classes: int) -> bool:
+        if self.blend != "auto":
+            return bool(self.blend) and n_classes > 1
+        has_enough_rows = n_rows >= _MIN_VOTE_ROWS
+        return self._has_default_forest() and has_enough_rows and 1 < n_classes <= _MAX_VOTE_CLASSES
 
     def _fit_coverage(
         self, numbers: np.ndarray, texts: list[str] | None, seed: int
@@ -292,9 +394,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         if "topic_coverage" in names:
             raise ValueError("X has a topic_coverage column already. Drop it, or coverage=None.")
 
-        coverage = clone_with_seed(
-            TopicCoverage() if self.coverage == "auto" else self.coverage, seed
-        ).set_output(transform="default")
+        coverage = clone_with_seed(self._part("coverage"), seed).set_output(transform="default")
         coverage.set_params(
             n_jobs=coverage.n_jobs or self.n_jobs, verbose=coverage.verbose or self.verbose
         )
@@ -310,8 +410,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
     def _fit_forest(self, table: np.ndarray, y: np.ndarray, seed: int) -> Any:
         if not self._has_default_forest():
             return clone_with_seed(self.estimator, seed).fit(table, y)
-        part = self._default_parts()["estimator"] if self.estimator is None else self.estimator
-        ours = {
+        inherited = {
             "n_estimators": self.n_estimators,
             "max_features": table.shape[1].bit_length(),  # which is floor(log2(M)) + 1
             "n_jobs": self.n_jobs,
@@ -319,8 +418,8 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
             "verbose": self.verbose,
         }
         params = {
-            name: ours[name] if isinstance(value, str) and value == "auto" else value
-            for name, value in part.get_params().items()
+            name: inherited[name] if isinstance(value, str) and value == "auto" else value
+            for name, value in self._part("estimator").get_params().items()
         }
         forest = RandomForestClassifier(**params).fit(table, y)
         # Threads would add up the trees' votes in any order, which rounds differently.
@@ -335,7 +434,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
 
     def _proba(self, table: np.ndarray) -> np.ndarray:
         proba = self.estimator_.predict_proba(table)
-        return proba if self._blend is None else self._blend.average_with(proba, table)
+        return proba if self._voting is None else self._voting.predict_proba(table, proba)
 
     def _known_ranks(self) -> np.ndarray:
         check_is_fitted(self)
@@ -347,7 +446,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         return self._ranks
 
     def _find_target(self, target: Any, ranks: np.ndarray, predicted_rank: int) -> int:
-        """Return the target's place in `classes_`."""
+        """Return the target's index in `classes_`."""
         names = self.classes_.tolist()
         if target is None:
             above = np.flatnonzero(ranks > predicted_rank)
@@ -357,8 +456,8 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         return names.index(target)
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
-        from_here = ["n_estimators", "max_features", "n_jobs", "random_state", "verbose"]
-        forest = _DefaultForest(**dict.fromkeys(from_here, "auto"))
+        inherited = ["n_estimators", "max_features", "n_jobs", "random_state", "verbose"]
+        forest = mark_default(RandomForestClassifier(**dict.fromkeys(inherited, "auto")), "grader")
         return {"coverage": TopicCoverage(), "estimator": forest}
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -369,3 +468,7 @@ class QualityForestClassifier(ClassifierMixin, ForestDiagnostics, EstimatorWithP
         is_tagged = not self._has_default_forest() and hasattr(self.estimator, "__sklearn_tags__")
         tags.input_tags.allow_nan = not is_tagged or get_tags(self.estimator).input_tags.allow_nan
         return tags
+
+
+def _best_first(table: "pd.DataFrame") -> "pd.DataFrame":
+    return table.sort_values("permutation", ascending=False, kind="stable")

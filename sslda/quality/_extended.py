@@ -5,17 +5,87 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import nan
 
-from sslda.quality._markup.article import CITATION
-from sslda.quality._profile import Profile
+from sslda.quality._markup import CITATION, Article
+from sslda.text import is_chinese, segment
 
-Measure = Callable[[Profile], float]
-
+_APPENDIX = re.compile(
+    r"(?:notes and |references and )?(?:references?|(?:foot)?notes?)|citations|sources|bibliography"
+    r"|further reading|external links?|see also|works cited|literature"
+    r"|notes et références|références|bibliographie|liens externes|voir aussi"
+    r"|einzelnachweise|literatur|weblinks|siehe auch|referencias|enlaces externos"
+    r"|[参參]考(?:[资資]料|文[献獻]|[来來]源)?|[注註][释釋]|[脚腳][注註]|[参參][见見]"
+    r"|外部(?:链接|連結|鏈接)|延伸[阅閱][读讀]"
+)
+_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")  # noqa: RUF001
+_SENTENCE_END = re.compile(
+    rf"""(?<=[.!?])["”)]?{CITATION}*+\s++(?=["“(]?[^\W\da-z])|(?<=[。！？])”?{CITATION}*+"""  # noqa: RUF001
+)
+_DATE = re.compile(
+    r"\b(20\d\d)-[01]\d-[0-3]\d|(20\d\d)年\d"
+    r"|(?:[A-Z][a-z]{2,8} [0-3]?\d,|\d [^\W\d]{3,9}) (20\d\d)\b"
+)
 _MONTH = "(?:Jan|Febr)uary|March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber"
 _DATE_TITLE = re.compile(rf"\d{{4}}年?|(?:{_MONTH}) \d+|\d+ (?:{_MONTH})|\d+月\d+日")
 _SYLLABLE = re.compile("[aeiouy]+")
+
+
+class Profile:
+    """An article's sections, sentences and words, split once for all the indexes.
+
+    Prose is the paragraphs outside the appendices; the lead is the prose before any heading.
+    """
+
+    def __init__(self, article: Article, text: str) -> None:
+        self.article, self.text = article, text
+        self.headings: list[str] = []
+        self.items: list[str] = []
+        self.appendix: list[str] = []
+        sections: list[list[str]] = [[]]
+        in_appendix = False
+        for kind, words, level in article.blocks:
+            if kind == "heading":
+                self.headings.append(words)
+                if level == 2:
+                    in_appendix = _APPENDIX.fullmatch(words.lower()) is not None
+                if not in_appendix:
+                    sections.append([])
+            elif in_appendix:
+                self.appendix.append(words)
+            elif kind == "paragraph":
+                sections[-1].append(words)
+            elif kind == "item":
+                self.items.append(words)
+        self.lead, *self.sections = sections
+        self.body = list(chain(*self.sections))
+        self.paragraphs = self.lead + self.body
+        #: The paragraphs that a reviewer would expect a citation in.
+        self.claims = [paragraph for paragraph in self.body if len(paragraph) >= 100]
+        self.prose = "\n".join(self.paragraphs)
+        self.sentences = [
+            [sentence for sentence in _SENTENCE_END.split(paragraph) if sentence]
+            for paragraph in self.paragraphs
+        ]
+        self.all_sentences = list(chain(*self.sentences))
+
+        split = segment if is_chinese(text) else str
+        self.lead_words, self.body_words = (
+            _WORD.findall(split("\n".join(part)).lower()) for part in (self.lead, self.body)
+        )
+        self.words = self.lead_words + self.body_words
+        self.word_counts = Counter(self.words)
+        self.is_english = self.count("the of and is was") > 0.03 * len(self.words)
+
+        dates = _DATE.findall("\n".join(article.notes))
+        self.source_years = [int("".join(groups)) for groups in dates]
+
+    def count(self, words: str) -> int:
+        return sum(self.word_counts[word] for word in words.split())
+
+
+Measure = Callable[[Profile], float]
 
 
 def _ratio(part: float, whole: float) -> float:
@@ -31,8 +101,8 @@ def _median(values: Sequence[float]) -> float:
     return statistics.median(values) if values else nan
 
 
-def _spread(values: Sequence[float]) -> float:
-    """Return the standard deviation as a share of the mean."""
+def _variation(values: Sequence[float]) -> float:
+    """Return the coefficient of variation."""
     mean = _mean(values)
     return _ratio(math.sqrt(_mean((value - mean) ** 2 for value in values)), mean)
 
@@ -65,7 +135,7 @@ def _word_rate(words: str) -> Measure:
     return _english(_rate(lambda p: p.count(words)))
 
 
-def _sign_rate(*signs: str) -> Measure:
+def _punctuation_rate(*signs: str) -> Measure:
     return _rate(lambda p: sum(map(p.prose.count, signs)))
 
 
@@ -112,7 +182,7 @@ def _body_in_lead(p: Profile) -> float:
 
 
 def _reading_ease(p: Profile) -> float:
-    """Flesch's formula, with a syllable for each run of vowels."""
+    """Flesch's reading ease (1948), with a syllable for each run of vowels."""
     counts = p.word_counts.items()
     syllables = sum(n * max(1, len(_SYLLABLE.findall(word))) for word, n in counts)
     return 206.835 - 1.015 * len(p.words) / len(p.all_sentences) - 84.6 * syllables / len(p.words)
@@ -127,12 +197,13 @@ def _logical_quotation(p: Profile) -> float:
     return _ratio(outside, outside + inside)
 
 
-_TIMELINESS: dict[str, Measure] = {
+BY_DIMENSION: dict[str, dict[str, Measure]] = {}
+BY_DIMENSION["timeliness"] = {
     "latest_source_year": lambda p: max(p.source_years, default=nan),
     "median_source_year": lambda p: _median(p.source_years),
     "dated_word_rate": _word_rate("currently recently now today current recent presently"),
 }
-_CORRECTNESS: dict[str, Measure] = {
+BY_DIMENSION["correctness"] = {
     "words": lambda p: len(p.words),
     "distinct_words": lambda p: len(p.word_counts),
     "cleanup_banners": _templates("cleanup"),
@@ -148,7 +219,7 @@ _CORRECTNESS: dict[str, Measure] = {
     ),
     "attribution_rate": _word_rate("wrote according described stated said noted argued called"),
 }
-_INTEGRITY: dict[str, Measure] = {
+BY_DIMENSION["integrity"] = {
     "citation_rate": _rate(lambda p: p.article.citations),
     "footnotes": lambda p: len(p.article.notes),
     "citations_per_footnote": lambda p: _ratio(p.article.citations, len(p.article.notes)),
@@ -185,7 +256,7 @@ _INTEGRITY: dict[str, Measure] = {
     "lead_words_in_body": _lead_in_body,
     "body_keywords_in_lead": _body_in_lead,
 }
-_READABILITY: dict[str, Measure] = {
+BY_DIMENSION["readability"] = {
     "heading_rate": _rate(lambda p: len(p.headings)),
     "section_length": lambda p: _mean(_section_lengths(p)),
     "longest_section": lambda p: max(_section_lengths(p), default=nan),
@@ -205,11 +276,11 @@ _READABILITY: dict[str, Measure] = {
     "clause_word_rate": _word_rate("that although though while despite after before when because"),
     "present_tense_rate": _word_rate("is are has have will can"),
     "also_rate": _word_rate("also"),
-    "comma_rate": _sign_rate(",", "\N{FULLWIDTH COMMA}"),
-    "semicolon_rate": _sign_rate(";", "\N{FULLWIDTH SEMICOLON}"),
-    "colon_rate": _sign_rate(":", "\N{FULLWIDTH COLON}"),
-    "parenthesis_rate": _sign_rate("(", "\N{FULLWIDTH LEFT PARENTHESIS}"),
-    "em_dash_rate": _sign_rate("\N{EM DASH}"),
+    "comma_rate": _punctuation_rate(",", "\N{FULLWIDTH COMMA}"),
+    "semicolon_rate": _punctuation_rate(";", "\N{FULLWIDTH SEMICOLON}"),
+    "colon_rate": _punctuation_rate(":", "\N{FULLWIDTH COLON}"),
+    "parenthesis_rate": _punctuation_rate("(", "\N{FULLWIDTH LEFT PARENTHESIS}"),
+    "em_dash_rate": _punctuation_rate("\N{EM DASH}"),
     "capital_rate": _english(_rate(lambda p: len(re.findall(" [A-Z]", p.prose)))),
     "prose_share": lambda p: _ratio(_size(p.paragraphs), _size(b.text for b in p.article.blocks)),
     "list_share": lambda p: _ratio(_size(p.items), _size(b.text for b in p.article.blocks)),
@@ -218,7 +289,7 @@ _READABILITY: dict[str, Measure] = {
     "captions": lambda p: sum(bool(picture.caption) for picture in p.article.pictures),
     "caption_length": lambda p: _mean(len(x.caption) for x in p.article.pictures if x.caption),
 }
-_USABILITY: dict[str, Measure] = {
+BY_DIMENSION["usability"] = {
     "link_rate": _rate(lambda p: len(p.article.links)),
     "links_per_target": lambda p: _ratio(len(p.article.links), len(set(p.article.links))),
     "date_link_rate": _rate(lambda p: sum(map(bool, map(_DATE_TITLE.fullmatch, p.article.links)))),
@@ -229,27 +300,18 @@ _USABILITY: dict[str, Measure] = {
     "categories": lambda p: nan if p.article.categories is None else p.article.categories,
     "alt_text_share": lambda p: _mean(bool(picture.alt) for picture in p.article.pictures),
 }
-_UNIFORMITY: dict[str, Measure] = {
-    "section_length_spread": lambda p: _spread(_section_lengths(p)),
-    "paragraph_length_spread": lambda p: _spread(_lengths(p.paragraphs)),
-    "sentence_length_spread": lambda p: _spread(_lengths(p.all_sentences)),
+BY_DIMENSION["uniformity"] = {
+    "section_length_spread": lambda p: _variation(_section_lengths(p)),
+    "paragraph_length_spread": lambda p: _variation(_lengths(p.paragraphs)),
+    "sentence_length_spread": lambda p: _variation(_lengths(p.all_sentences)),
     "title_case_heading_share": _english(
         lambda p: _mean(re.search(" [A-Z]", heading) is not None for heading in p.headings)
     ),
     "no_break_spaces": lambda p: sum(block.text.count("\xa0") for block in p.article.blocks),
-    "no_break_space_rate": _sign_rate("\xa0"),
+    "no_break_space_rate": _punctuation_rate("\xa0"),
     "hyphenated_range_rate": _rate(lambda p: len(re.findall(r"-(?<=\d-)\d", p.text))),
     "footnote_dash_range_share": _note_share("\N{EN DASH}(?<=\\d.)\\d"),
     "footnote_hyphen_range_share": _note_share(r"pp?\.? ?\d{1,5}-\d"),
     "logical_quotation_share": _english(_logical_quotation),
-}
-
-BY_DIMENSION = {
-    "timeliness": _TIMELINESS,
-    "correctness": _CORRECTNESS,
-    "integrity": _INTEGRITY,
-    "readability": _READABILITY,
-    "usability": _USABILITY,
-    "uniformity": _UNIFORMITY,
 }
 MEASURES = {name: measure for group in BY_DIMENSION.values() for name, measure in group.items()}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-# Worst first. Names in one rung are equal.
+# Worst first. Names joined by "|" have the same rank.
 _KNOWN_SCALES = (
     "stub|小作品 start|list|初级|初級 c|丙级|丙級 b|乙级|乙級 "
     "ga|优良|優良 a|甲级|甲級 fa|fl|典范|典範",
@@ -14,7 +14,7 @@ _KNOWN_SCALES = (
 
 
 def rank_grades(classes: np.ndarray, grades: Any) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Return the grades, worst first, and each class's rung among them; None if unknown."""
+    """Return the grades, worst first, and each class's rank among them; None if unknown."""
     if grades is not None:
         order = _read_order(grades, classes.tolist())
         ranks = np.array([order.index(name) for name in classes.tolist()])
@@ -23,9 +23,9 @@ def rank_grades(classes: np.ndarray, grades: Any) -> tuple[np.ndarray | None, np
         return classes, np.arange(len(classes))
     names = [name.lower().removesuffix("-class") for name in classes]
     for scale in _KNOWN_SCALES:
-        rungs = {name: n for n, rung in enumerate(scale.split()) for name in rung.split("|")}
-        if rungs.keys() >= set(names):
-            ranks = np.unique([rungs[name] for name in names], return_inverse=True)[1]
+        rank_of = {name: n for n, tied in enumerate(scale.split()) for name in tied.split("|")}
+        if rank_of.keys() >= set(names):
+            ranks = np.unique([rank_of[name] for name in names], return_inverse=True)[1]
             return classes[np.argsort(ranks, kind="stable")], ranks
     return None, None
 

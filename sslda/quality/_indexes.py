@@ -1,32 +1,57 @@
-"""The transformer from articles to their quality indexes."""
+"""The table of quality indexes: its columns, the transformer that makes it, and its validation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from math import nan
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import validate_data
 
 from sslda._decoding import decode
+from sslda._labels import is_missing
 from sslda._parallel import with_progress
 from sslda._validation import check_choice, count_threads
-from sslda.quality._dimensions import PAPER_INDEXES
-from sslda.quality._extended import MEASURES
-from sslda.quality._history import as_utc
-from sslda.quality._markup.detection import looks_like_html
-from sslda.quality._markup.html import read_html
+from sslda.quality._extended import BY_DIMENSION, MEASURES, Profile
+from sslda.quality._markup.html import looks_like_html, read_html
 from sslda.quality._markup.wikitext import read_wikitext
-from sslda.quality._metadata import as_table, name_row, read_metadata, read_namespaces
-from sslda.quality._profile import Profile
+from sslda.quality._metadata import as_utc, read_articles, read_metadata, read_namespaces
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_LENGTH = 10_000_000
+#: Indexes 1 to 15 of the paper's Table 1, in its order.
+PAPER_INDEXES = {
+    "age_days": "timeliness",
+    "length": "correctness",
+    "sections": "readability",
+    "subsections": "readability",
+    "pictures_and_tables": "readability",
+    "citations": "integrity",
+    "redirects": "usability",
+    "in_degree": "usability",
+    "out_degree": "usability",
+    "watchers": "usability",
+    "languages": "usability",
+    "edits_per_day": "correctness",
+    "authors": "correctness",
+    "recent_edits": "uniformity",
+    "recent_authors": "uniformity",
+}
+#: The quality dimension of every index.
+QUALITY_DIMENSIONS: Mapping[str, str] = MappingProxyType(
+    PAPER_INDEXES
+    | {"topic_coverage": "integrity"}
+    | {name: dimension for dimension, group in BY_DIMENSION.items() for name in group}
+)
+
 # Under this many characters in all, starting processes costs more than they save.
 _WORTH_PROCESSES = 4_000_000
+_FIX = "Articles need make_pipeline(QualityIndexes(), QualityForestClassifier())."
 
 
 class QualityIndexes(TransformerMixin, BaseEstimator):
@@ -68,7 +93,7 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         extended: bool = True,
         *,
         markup: str = "auto",
-        now: Any = None,
+        now: str | datetime | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -79,7 +104,13 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the parameters. `X` and `y` are not read."""
+        """Check the parameters.
+
+        Parameters
+        ----------
+        X, y : object
+            Ignored.
+        """
         self._check_parameters()
         return self
 
@@ -97,14 +128,13 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         import pandas as pd
 
         self._check_parameters()
-        table = as_table(X)
-        _check_articles(table)
+        table = read_articles(X)
         metadata = read_metadata(table, None if self.now is None else as_utc(self.now, "now"))
 
         size = sum(len(content or "") for content in table["content"])
         n_jobs = self.n_jobs if size >= _WORTH_PROCESSES else 1
         results = Parallel(n_jobs, return_as="generator")(
-            delayed(_measure)(content, namespaces, self.markup, self.extended)
+            delayed(_measure_article)(content, namespaces, self.markup, self.extended)
             for content, namespaces in zip(table["content"], read_namespaces(table), strict=True)
         )
         names = self.get_feature_names_out()[1:].tolist()
@@ -120,7 +150,13 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         return frame
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the names of the columns. `input_features` is ignored."""
+        """Return the names of the columns.
+
+        Parameters
+        ----------
+        input_features : object, default=None
+            Ignored.
+        """
         return np.array(["text", *PAPER_INDEXES, *(MEASURES if self.extended else [])], object)
 
     def _check_parameters(self) -> None:
@@ -139,25 +175,10 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _check_articles(table: "pd.DataFrame") -> None:
-    if len(table) == 0:
-        raise ValueError("X has 0 samples. Pass at least one article.")
-    for row, content in enumerate(table["content"]):
-        if not isinstance(content, str | bytes | None):
-            raise ValueError(
-                f"{name_row(table, row)} is a {type(content).__name__}. Pass each article as one "
-                "string of wikitext or HTML, and metadata as columns of a DataFrame."
-            )
-        if len(content or "") > MAX_LENGTH:
-            raise ValueError(
-                f"{name_row(table, row)} has {len(content or ''):,} characters, over the limit "
-                f"of {MAX_LENGTH:,}. Check that it is one article, or cut it shorter."
-            )
-
-
-def _measure(
+def _measure_article(
     content: str | bytes | None, namespaces: Mapping[str, int] | None, markup: str, extended: bool
 ) -> tuple[str, dict[str, float]]:
+    """Return an article's text, and the indexes that its content gives."""
     if content is None:
         return "", {}
     source = decode(content) if isinstance(content, bytes) else content
@@ -178,3 +199,85 @@ def _measure(
         profile = Profile(article, text)
         indexes |= {name: measure(profile) for name, measure in MEASURES.items()}
     return text, indexes
+
+
+def dimension_of(column: str) -> str:
+    """Return "other" for a column that is none of ours."""
+    name = column.rpartition("__")[2]  # a ColumnTransformer puts its step's name in front
+    if name.startswith("topic_coverage"):
+        name = "topic_coverage"
+    return QUALITY_DIMENSIONS.get(name, "other")
+
+
+# Input validation, for the classifier
+
+
+def read_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, list[str] | None]:
+    """Return the numeric columns as float32, and the `text` column if there is one."""
+    if isinstance(X, str | bytes):
+        raise ValueError(f"X is a single string. {_FIX}")
+    if not hasattr(X, "columns"):
+        if not reset and find_text(getattr(model, "feature_names_in_", [])):
+            raise ValueError(
+                "This model was fitted on a DataFrame with a text column, and X is none. "
+                "Pass the same columns; for one row, that is table.iloc[[row]]."
+            )
+        try:
+            numbers = validate_data(
+                model, X, reset=reset, dtype=np.float32, ensure_all_finite="allow-nan"
+            )
+        except ValueError as error:
+            if "could not convert string" not in str(error):
+                raise
+            raise ValueError(
+                f"X holds text, and a forest needs numbers. {_FIX} A ColumnTransformer between "
+                'them needs set_output(transform="pandas").'
+            ) from None
+        return numbers, None
+
+    validate_data(model, X, reset=reset, skip_check_array=True)
+    text = find_text(X.columns)
+    columns = [_as_numbers(X[name], name) for name in X.columns if name != text]
+    numbers = np.column_stack(columns) if columns else np.empty((len(X), 0))
+    numbers = check_array(
+        numbers, dtype=np.float32, ensure_all_finite="allow-nan", ensure_min_features=0
+    )
+    return numbers, None if text is None else as_texts(X[text])
+
+
+def find_text(names: Iterable[Any]) -> Any:
+    """Return the first column named "text", before which a ColumnTransformer may put its step."""
+    return next((name for name in names if str(name).rpartition("__")[2] == "text"), None)
+
+
+def _as_numbers(column: Any, name: Any) -> np.ndarray:
+    values = np.asarray(column)
+    try:
+        if values.ndim != 1 or values.dtype.kind in "mMc":
+            raise TypeError
+        if values.dtype == object:
+            values = np.array([np.nan if is_missing(value) else value for value in values])
+        numbers = values.astype(np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"Column {name!r} of X is not one column of numbers. Drop or convert it: only a "
+            f"column named 'text' may hold text. {_FIX}"
+        ) from None
+    if (is_huge := np.abs(numbers) > np.finfo(np.float32).max).any():
+        raise ValueError(
+            f"Column {name!r} of X holds infinity or a huge value, in row {is_huge.argmax()}. "
+            "Use NaN for what is unknown."
+        )
+    return numbers
+
+
+def as_texts(column: Any) -> list[str]:
+    # A CSV file gives an empty text back as NaN.
+    texts = ["" if is_missing(text) else text for text in column]
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise ValueError(
+                f"Row {row} of the column 'text' is {text!r:.80}, not a string. "
+                "If the column holds numbers, give it another name."
+            )
+    return texts

@@ -1,29 +1,46 @@
-"""Read a table of articles: their content, and what its other columns say of each."""
+"""Read a table of articles: their content, and the indexes that its other columns give."""
 
 import ast
 import functools
+import re
 import warnings
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from math import isnan, nan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sslda._labels import is_missing
-from sslda.quality._history import HISTORY_INDEXES, as_utc, edits_per_day, history_indexes
+from sslda.text import MAX_LENGTH
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_GIVEN_INDEXES = (*HISTORY_INDEXES, "redirects", "in_degree", "out_degree", "watchers", "languages")
-_COLUMNS = {"content", "title", "namespaces", "revisions", "created", "edits", "as_of"}.union(
-    _GIVEN_INDEXES
+_HISTORY_INDEXES = ("age_days", "edits_per_day", "authors", "recent_edits", "recent_authors")
+#: The indexes that a column of the same name may give.
+_GIVEN_INDEXES = (
+    *_HISTORY_INDEXES,
+    "redirects",
+    "in_degree",
+    "out_degree",
+    "watchers",
+    "languages",
 )
+#: All the columns that are read.
+_COLUMNS = {"content", "title", "namespaces", "revisions", "created", "edits", "as_of"}
+_COLUMNS |= set(_GIVEN_INDEXES)
+
+Revision = tuple[datetime, str | None]  # its time and its author
+
+_DAY, _RECENT = timedelta(days=1), timedelta(days=30)
+# MediaWiki's own 20240131120000, in which fromisoformat would take the ninth digit for the "T".
+_COMPACT_TIME = re.compile(r"^([0-9]{8})([0-9]{6})$")
 
 
-def as_table(X: Any) -> "pd.DataFrame":
-    """Return the columns that we read, under their own names, with None for what is missing."""
+def read_articles(X: Any) -> "pd.DataFrame":
+    """Return the columns that are read, under their own names, with None for what is missing."""
     import pandas as pd
 
     if isinstance(X, str | bytes):
@@ -52,8 +69,11 @@ def as_table(X: Any) -> "pd.DataFrame":
     for name in _COLUMNS:
         if names.count(name) > 1:
             raise ValueError(f"X has {names.count(name)} columns named {name!r}. Keep one.")
-    table = X.set_axis(names, axis=1).loc[:, [name in _COLUMNS for name in names]].astype(object)
-    return table.where(table.notna(), None)
+    is_read = [name in _COLUMNS for name in names]
+    table = X.set_axis(names, axis=1).loc[:, is_read].astype(object)
+    table = table.where(table.notna(), None)
+    _check_content(table)
+    return table
 
 
 def _sole_cell(row: Any) -> Any:
@@ -62,7 +82,23 @@ def _sole_cell(row: Any) -> Any:
     return row[0] if is_wrapped else row
 
 
-def name_row(table: "pd.DataFrame", row: int) -> str:
+def _check_content(table: "pd.DataFrame") -> None:
+    if len(table) == 0:
+        raise ValueError("X has 0 samples. Pass at least one article.")
+    for row, content in enumerate(table["content"]):
+        if not isinstance(content, str | bytes | None):
+            raise ValueError(
+                f"{_name_row(table, row)} is a {type(content).__name__}. Pass each article as one "
+                "string of wikitext or HTML, and metadata as columns of a DataFrame."
+            )
+        if len(content or "") > MAX_LENGTH:
+            raise ValueError(
+                f"{_name_row(table, row)} has {len(content or ''):,} characters, over the limit "
+                f"of {MAX_LENGTH:,}. Check that it is one article, or cut it shorter."
+            )
+
+
+def _name_row(table: "pd.DataFrame", row: int) -> str:
     title = table["title"].iloc[row] if "title" in table else None
     return f"Row {row} of X" + ("" if title is None else f" ({title!r:.80})")
 
@@ -81,7 +117,7 @@ def read_namespaces(table: "pd.DataFrame") -> list[Mapping[str, int] | None]:
     for row, names in enumerate(rows):
         if not isinstance(names, Mapping | None):
             raise ValueError(
-                f"{name_row(table, row)} has {names!r:.60} in namespaces. "
+                f"{_name_row(table, row)} has {names!r:.60} in namespaces. "
                 "Pass a dict from names to numbers, or drop the column."
             )
     return rows
@@ -107,22 +143,21 @@ def read_metadata(table: "pd.DataFrame", now: datetime | None) -> list[dict[str,
             given = {name: _as_count(row, name) for name in _GIVEN_INDEXES if name in row}
             known.append(_derive(row, given, now) | given)
         except ValueError as error:
-            raise ValueError(f"{name_row(table, number)}: {error}") from None
+            raise ValueError(f"{_name_row(table, number)}: {error}") from None
     return known
 
 
 def _derive(row: dict[str, Any], given: dict[str, float], now: datetime | None) -> dict[str, float]:
-    derived = {}
+    """Return the history indexes that follow from `revisions`, or from `created` and `edits`."""
     if "revisions" in row:
-        derived = history_indexes(_read_revisions(row["revisions"]), _now_of(row, now))
-    elif "created" in row and "age_days" not in given:
-        age = _now_of(row, now) - as_utc(row["created"], "created")
-        if age < timedelta():
+        return History(revisions=_read_revisions(row["revisions"]), now=_now_of(row, now)).indexes()
+    derived = {"age_days": given.get("age_days", nan)}
+    if "created" in row and "age_days" not in given:
+        derived["age_days"] = (_now_of(row, now) - as_utc(row["created"], "created")) / _DAY
+        if derived["age_days"] < 0:
             raise ValueError("created is later than now or as_of. Pass a later date.")
-        derived["age_days"] = age / timedelta(days=1)
-    if "edits" in row and "revisions" not in row:
-        age_days = (derived | given).get("age_days", np.nan)
-        derived["edits_per_day"] = edits_per_day(_as_count(row, "edits"), age_days)
+    if "edits" in row:
+        derived["edits_per_day"] = edits_per_day(_as_count(row, "edits"), derived["age_days"])
     return derived
 
 
@@ -146,7 +181,7 @@ def _as_count(row: dict[str, Any], name: str) -> float:
     return count
 
 
-def _read_revisions(revisions: Any) -> list[tuple[datetime, str | None]]:
+def _read_revisions(revisions: Any) -> list[Revision]:
     try:
         pairs = [
             (each["timestamp"], each.get("user")) if isinstance(each, Mapping) else each
@@ -162,3 +197,74 @@ def _read_revisions(revisions: Any) -> list[tuple[datetime, str | None]]:
         (as_utc(time, "a revision's time"), None if is_missing(author) else author)
         for time, author in pairs
     ]
+
+
+# Revision histories
+
+
+class History:
+    """Counts of the revisions up to `now`, added in any order. Later ones are ignored.
+
+    A hidden author (None) makes an edit but is not counted as an author; where all are hidden,
+    their number is NaN. With no revision, every index is NaN.
+    """
+
+    def __init__(self, now: datetime, revisions: Iterable[Revision] = ()) -> None:
+        self.now = now
+        self.created: datetime | None = None
+        self.edits = 0
+        self._recent_edits = 0
+        self._authors: set[str | None] = set()
+        self._recent_authors: set[str | None] = set()
+        for time, author in revisions:
+            self.add(time, author)
+
+    def add(self, time: datetime, author: str | None) -> None:
+        if time > self.now:
+            return
+        self.created = min(time, self.created or time)
+        self.edits += 1
+        self._authors.add(author)
+        if self.now - time < _RECENT:
+            self._recent_edits += 1
+            self._recent_authors.add(author)
+
+    def indexes(self) -> dict[str, float]:
+        if self.created is None:
+            return dict.fromkeys(_HISTORY_INDEXES, nan)
+        age_days = (self.now - self.created) / _DAY
+        return {
+            "age_days": age_days,
+            "edits_per_day": edits_per_day(self.edits, age_days),
+            "authors": _count_named(self._authors),
+            "recent_edits": float(self._recent_edits),
+            "recent_authors": _count_named(self._recent_authors),
+        }
+
+
+def edits_per_day(edits: float, age_days: float) -> float:
+    """Return the rate of edits. An age under a day counts as one day."""
+    return nan if isnan(age_days) else edits / max(age_days, 1.0)
+
+
+def _count_named(authors: set[str | None]) -> float:
+    return nan if authors == {None} else float(len(authors - {None}))
+
+
+def as_utc(value: Any, name: str) -> datetime:
+    """Read a date or a time, which is in UTC unless it says otherwise."""
+    moment = value
+    with suppress(ValueError, OverflowError):
+        if isinstance(moment, np.datetime64):
+            moment = moment.astype("datetime64[us]").item()
+        elif isinstance(moment, str):
+            moment = datetime.fromisoformat(_COMPACT_TIME.sub(r"\1T\2", moment.strip()))
+        if isinstance(moment, date) and moment == moment:  # pandas' NaT is a date too
+            if not isinstance(moment, datetime):
+                return datetime(moment.year, moment.month, moment.day, tzinfo=UTC)
+            plain = datetime.combine(moment.date(), moment.time(), UTC)
+            return plain - (moment.utcoffset() or timedelta())
+    raise ValueError(
+        f"{name} must be a date or a time, not {value!r:.80}. "
+        'Write it year first, as in "2024-01-31" or "2024-01-31T12:00:00Z".'
+    )

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sslda.quality._history import as_utc, edits_per_day, history_indexes
+from sslda.quality._metadata import History, as_utc, edits_per_day
 
 NOW = datetime(2024, 1, 31, tzinfo=UTC)
 
 
 def indexes_of(*revisions):
-    return history_indexes(((NOW - timedelta(days=ago), who) for ago, who in revisions), NOW)
+    return History(NOW, [(NOW - timedelta(days=ago), who) for ago, who in revisions]).indexes()
 
 
 def test_a_history_worked_out_on_paper():

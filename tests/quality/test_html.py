@@ -14,9 +14,8 @@ from hypothesis import strategies as st
 
 from sslda import QualityIndexes
 from sslda._decoding import decode
-from sslda.quality._markup.article import CITATION, Article, Block, Picture, Template
-from sslda.quality._markup.detection import looks_like_html
-from sslda.quality._markup.html import read_html
+from sslda.quality._markup import CITATION, Article, Block, Picture, Template
+from sslda.quality._markup.html import looks_like_html, read_html
 from sslda.quality._markup.wikitext import read_wikitext
 from sslda.text import _html_parser
 
@@ -500,6 +499,7 @@ def real_page(name):
         ("zhwiki_rendered_body", (18, 53, 113, 94, 0, None, None)),
     ],
 )
+@pytest.mark.slow
 def test_real_wiki_pages(name, counts):
     page = real_page(name)
     article = read_html(page)
@@ -518,6 +518,7 @@ def test_real_wiki_pages(name, counts):
         assert chrome not in article.text
 
 
+@pytest.mark.slow
 def test_a_real_good_article_without_its_marks():
     page = real_page("skin_new_zealand_ga")
     assert "mw-indicator-good-star" in page
@@ -541,6 +542,7 @@ def test_a_real_good_article_without_its_marks():
         ("wordpress", "Stack Overflow published its analysis", "Recent Comments"),
     ],
 )
+@pytest.mark.slow
 def test_real_ordinary_pages(name, content, chrome):
     page = real_page(f"site_{name}")
     article = read_html(page)
@@ -551,6 +553,7 @@ def test_real_ordinary_pages(name, content, chrome):
 
 
 @pytest.mark.parametrize("name", ["skin_mozilla", "zhwiki_rendered_body", "site_lwn-1", "site_qq"])
+@pytest.mark.slow
 def test_putting_tags_in_order_changes_no_real_page(name, monkeypatch):
     page = real_page(name)
     as_it_is = read_html(page)

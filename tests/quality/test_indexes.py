@@ -82,6 +82,7 @@ def test_rows_keep_their_index_and_a_missing_article_is_unknown():
     assert table.iloc[2][STRUCTURAL].eq(0).all()
 
 
+@pytest.mark.slow
 def test_processes_change_nothing(monkeypatch, capsys):
     monkeypatch.setattr(_indexes, "_WORTH_PROCESSES", 0)
     rows = [OWLS * number for number in range(8)]

@@ -19,9 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 from test_sklearn import with_estimator_checks
 
 from sslda import QualityForestClassifier, QualityIndexes, TopicCoverage
-from sslda._trees.flat import from_sklearn
-from sslda.quality._explaining import share_gain
-from sslda.quality._out_of_bag import count_losses
+from sslda._trees import from_sklearn
+from sslda.quality._importance import permutation_losses, shapley_values
 
 ARTICLES = [
     "The owl is a bird.",
@@ -171,11 +170,11 @@ def test_the_margin_counts_the_trees_votes():
 def test_the_permutation_kernel_matches_its_twin(seed, groups):
     rng, groups = np.random.default_rng(seed), np.array(groups)
     table = rng.choice([0, 1, 2, 3, np.nan], (80, len(groups))).astype(np.float32)
-    y, donors = rng.integers(3, size=80), rng.permutation(40)
+    y, order = rng.integers(3, size=80), rng.permutation(40)
     tree = DecisionTreeClassifier(random_state=0).fit(table[:40], y[:40])
-    verdicts = tree.classes_[tree.tree_.value[:, 0].argmax(axis=1)]
-    losses = count_losses(from_sklearn(tree.tree_), verdicts, table[40:], y[40:], donors, groups)
-    assert losses.tolist() == naive.shuffling_losses(tree, table[40:], y[40:], donors, groups)
+    labels = tree.classes_[tree.tree_.value[:, 0].argmax(axis=1)]
+    losses = permutation_losses(from_sklearn(tree.tree_), labels, table[40:], y[40:], order, groups)
+    assert losses.tolist() == naive.shuffling_losses(tree, table[40:], y[40:], order, groups)
 
 
 def test_importances_find_what_matters():
@@ -212,10 +211,11 @@ def test_explain_names_what_holds_an_article_down():
 
 
 def test_gains_are_shapley_values():
-    gains = share_gain(lambda x: x[:, 0] * x[:, 1] - 3 * x[:, 2], np.zeros(4), np.ones(4))
+    gains = shapley_values(lambda x: x[:, 0] * x[:, 1] - 3 * x[:, 2], np.zeros(4), np.ones(4))
     np.testing.assert_allclose(gains, [0.5, 0.5, -3, 0])
 
 
+@pytest.mark.slow
 def test_the_blend_starts_at_500_rows_and_threads_change_nothing():
     table, y = graded(900)
     train, test = slice(500), slice(500, None)
@@ -296,6 +296,7 @@ def test_new_rows_need_the_columns_of_the_fit():
     )
 
 
+@pytest.mark.slow
 def test_real_articles_are_graded_far_better_than_by_length(enwiki):
     rows = pd.DataFrame(enwiki("train")[:1000])
     table, y = QualityIndexes().transform(rows["wikitext"]), rows["label"]

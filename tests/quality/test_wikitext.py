@@ -3,15 +3,14 @@
 import re
 import tracemalloc
 
-import mwparserfromhell
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sslda import QualityIndexes
-from sslda.quality._markup.article import Picture
-from sslda.quality._markup.titles import normalize_title
+from sslda.quality._markup import Picture
+from sslda.quality._markup.mediawiki import normalize_title
 from sslda.quality._markup.wikitext import read_wikitext
 
 ARTICLE = """{{Infobox bird
@@ -254,7 +253,9 @@ def test_any_soup_of_markup_gives_numbers(pieces):
     assert not row[1:].astype(float).abs().eq(float("inf")).any()
 
 
+@pytest.mark.slow
 def test_counts_agree_with_mwparserfromhell_on_real_articles(enwiki):
+    mwparserfromhell = pytest.importorskip("mwparserfromhell")
     agreed = []
     for source in [row["wikitext"] for row in enwiki("train")[:100]]:
         ours, theirs = read_wikitext(source), mwparserfromhell.parse(source, skip_style_tags=True)

@@ -1,15 +1,12 @@
-"""Read HTML into the form that wikitext is read into, with the same meaning for every field."""
+"""Parse HTML into the `Article` that wikitext gives, and tell the two apart."""
 
 import re
 from collections.abc import Mapping
 from urllib.parse import unquote
 
-from sslda.quality._markup.article import Article, Block
-from sslda.quality._markup.html_links import Links
-from sslda.quality._markup.html_marks import remove_marks, remove_notice
-from sslda.quality._markup.html_sites import BAIKE, ORDINARY, UNGUESSED, WIKI, site_of
-from sslda.quality._markup.html_walk import Walk
-from sslda.quality._markup.marks import is_grade_category, without_wiki_marks
+from sslda.quality._markup import Article, Block, html_rules, mediawiki
+from sslda.quality._markup.html_rules import BAIKE, GENERIC, UNFILTERED, WIKI, LinkResolver
+from sslda.quality._markup.html_walker import Walker
 from sslda.text import Node, holds_nodes, parse, select
 
 _MAX_NOTICES = 20  # finding the elements of one may read the whole page
@@ -20,79 +17,69 @@ _ENOUGH_PROSE = 500  # bytes; fewer are no ground for a guess at what is content
 
 @holds_nodes
 def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
-    """Read a page. `namespaces` adds a wiki's own names, each with its number, to the usual."""
-    document = parse(without_wiki_marks(source) if "{{" in source or "[[" in source else source)
-    remove_marks(document)
-    site = site_of(document)
+    """Parse a page. `namespaces` adds a wiki's own names, each with its number."""
+    has_wikitext = "{{" in source or "[[" in source
+    document = parse(mediawiki.without_grade_markers(source) if has_wikitext else source)
+    html_rules.remove_grade_markers(document)
+    site = html_rules.detect_site(document)
     root = document.query_selector("body")
     if root is None:  # a set of frames
         return Article()
     if site is WIKI:
         found = (document.query_selector(name) for name in ("#mw-content-text", "#bodyContent"))
         root = next((node for node in found if node is not None), root)
-    links = Links(document, site, namespaces)
-    walk = Walk(root, site, links)
-    if notices := walk.found["notice"]:
-        for node, text in notices[:_MAX_NOTICES]:
-            remove_notice(node, text)
-        walk = Walk(root, site, links)
+    links = LinkResolver(document, site, namespaces)
+    page = Walker(root, site, links)
+    if page.grade_notices:
+        for node, text in page.grade_notices[:_MAX_NOTICES]:
+            html_rules.remove_grade_notice(node, text)
+        page = Walker(root, site, links)
 
+    article = page.article
     if site is WIKI:
-        article = _article(walk)
         article.blocks = [b._replace(level=2) if b.level == 1 else b for b in article.blocks]
-        article.templates = walk.found["template"]
-        article.categories = _categories(document, walk)
-        article.languages = _languages(document, walk)
+        article.templates = page.templates
+        article.categories = _categories(document, page.page_properties["mw:PageProp/Category"])
+        article.languages = _languages(document, page.page_properties["mw:PageProp/Language"])
         return article
     if site is BAIKE:
-        if walk.found["block"]:
-            return _article(walk)
-        links = Links(document, ORDINARY, namespaces)
-        walk = Walk(root, ORDINARY, links)
-    article = _main_content(root, walk, links)
+        if article.blocks:
+            return article
+        links = LinkResolver(document, GENERIC, namespaces)
+        page = Walker(root, GENERIC, links)
+    article = _main_content(root, page, links)
     article.blocks = _without_title(article.blocks, document)
     return article
 
 
-def _article(walk: Walk) -> Article:
-    found = walk.found
-    return Article(
-        blocks=found["block"],
-        citations=len(found["citation"]),
-        notes=found["note"],
-        pictures=found["picture"],
-        tables=len(found["table"]),
-        links=found["link"],
-        external_links=found["url"],
-    )
-
-
-def _categories(document: Node, walk: Walk) -> int | None:
+def _categories(document: Node, linked: list[str]) -> int | None:
     listed = select(document, "#catlinks li, #catlinks span[dir]")
     names = {node.text.strip() for node in listed}
-    addresses = walk.found["mw:PageProp/Category"]
-    names |= {unquote(address.partition("#")[0]).partition(":")[2] for address in addresses}
+    names |= {unquote(address.partition("#")[0]).partition(":")[2] for address in linked}
     # No zero: a stub's category may be the only reason that the page has a list.
-    return sum(not is_grade_category(name) for name in names) or None
+    return sum(not mediawiki.is_grade_category(name) for name in names) or None
 
 
-def _languages(document: Node, walk: Walk) -> int | None:
+def _languages(document: Node, linked: list[str]) -> int | None:
     # Vector 2022 states the number, and may leave the list to a script.
     button = document.query_selector("[class*=mw-portlet-lang-heading-]")
     if button is not None and (n := re.search(r"heading-(\d{1,4})", button.getattr("class"))):
         return int(n[1])
     listed = select(document, "a.interlanguage-link-target, li[class*=interwiki-] > a")
     addresses = {node.getattr("href", "") for node in listed}
-    return len(addresses.union(walk.found["mw:PageProp/Language"])) or None
+    return len(addresses.union(linked)) or None
 
 
-def _main_content(body: Node, page: Walk, links: Links) -> Article:
+# Main content extraction, for a site whose markup is not known
+
+
+def _main_content(body: Node, page: Walker, links: LinkResolver) -> Article:
     """Read the innermost element that holds most of the prose, or else the whole page."""
-    site = ORDINARY
-    if page.has_unread and page.prose < _ENOUGH_PROSE:
-        everything = Walk(body, UNGUESSED, links)
-        if not page.found["block"] or 5 * page.prose < everything.prose:
-            site, page = UNGUESSED, everything
+    site = GENERIC
+    if page.has_skipped and page.prose < _ENOUGH_PROSE:
+        everything = Walker(body, UNFILTERED, links)
+        if not page.article.blocks or 5 * page.prose < everything.prose:
+            site, page = UNFILTERED, everything
     declared = [
         node
         for node, prose in page.containers
@@ -102,8 +89,8 @@ def _main_content(body: Node, page: Walk, links: Links) -> Article:
     guessed = [node for node, prose in page.containers if prose >= enough]
     sections = [i for i, node in enumerate(guessed) if _is_section(node)]
     main = next(iter(declared + guessed[max(sections, default=-1) + 1 :]), None)
-    article = _article(page if main is None else Walk(main, site, links))
-    article.notes = page.found["note"]
+    article = page.article if main is None else Walker(main, site, links).article
+    article.notes = page.article.notes
     return article
 
 
@@ -142,3 +129,65 @@ def _without_title(blocks: list[Block], document: Node) -> list[Block]:
 def _is_named(title: str, name: str) -> bool:
     """Tell whether a title is this name, perhaps with a separator and the site's name after it."""
     return title.startswith(name) and not title[len(name) :].lstrip()[:1].isalnum()
+
+
+# HTML or wikitext. Wikitext is full of tags, so `sslda.text`'s test against plain text cannot tell.
+
+# Groups repeat as (?>(?:...)*), since (?:...)*+ matches wrongly before Python 3.11.5.
+_FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
+_PREAMBLE = r"[\s\ufeff]++|<!--.*?-->|<\?[^>]*+>"
+_DOCUMENT = re.compile(
+    rf"(?>(?:{_PREAMBLE})*)<(?:!doctype\s++html|html|head|body|title|meta)\b", _FLAGS
+)
+_BLOCKS = ["p", "li", "h1", "h2", "h3", "h4", "h5", "h6"]
+# These tell only at the very start.
+_OPENERS = ["div", "span", "table", "dl", "pre", "blockquote", "center", "font", "b", "i", "em"]
+# MediaWiki would show these tags as text, so wikitext has no use for them.
+_NO_WIKITEXT = "a[href], img[src], script, style, article, main, nav, .mw-parser-output"
+# An article may mention <title>, so it takes a closing tag or a line of its own.
+_DOCUMENT_TAG = re.compile(r"</(?:html|head|title|body|frameset)>|\n<(?:html|body)[\s>]", _FLAGS)
+_HINT_OF_HTML = re.compile(
+    rf"<(?:{'|'.join(_BLOCKS)}|a|img|script|style|article|main|nav)[\s>]|mw-parser-output"
+    rf"|{_DOCUMENT_TAG.pattern}",
+    _FLAGS,
+)
+_OPENS_WITH_TAG = re.compile(
+    rf"(?>(?:{_PREAMBLE}|\{{\{{[^{{}}]*+\}}\}}|\[\[[^\[\]]*+\]\])*)<(?:{'|'.join(_OPENERS)})[\s>]",
+    _FLAGS,
+)
+_LITERAL = re.compile(r"<(nowiki|syntaxhighlight|source)\b(?>(?:[^<]++|<(?!/?\1))*)</\1>", _FLAGS)
+_SHOWN_OR_TAG = re.compile(
+    r"<(p|li|h[1-6]|pre|code|script|style)(?:\s[^<>]*+)?>(?>(?:[^<]++|<(?!/?\1[\s>]))*)</\1>"
+    r"""|<(?!ref)[a-z](?>(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*)>""",
+    _FLAGS,
+)
+_WIKI_SYNTAX = re.compile(r"\[\[|\{\{|'''|<ref[\s>]|^(?:==|\{\||\*)|\[https?://", re.MULTILINE)
+
+
+def looks_like_html(source: str) -> bool:
+    """A whole document is HTML. A fragment is if it has more of HTML's syntax than of a wiki's."""
+    if _DOCUMENT.match(source):
+        return True
+    if not (_OPENS_WITH_TAG.match(source) or _HINT_OF_HTML.search(source)):
+        return False
+    source = mediawiki.without_stub_notices(mediawiki.without_grade_markers(source))
+    return _is_more_html(_LITERAL.sub("", source))
+
+
+@holds_nodes
+def _is_more_html(source: str) -> bool:
+    document = parse(source)
+    html_rules.remove_grade_markers(document)
+    n_html = len(document.query_selector_all(_NO_WIKITEXT)) + len(_DOCUMENT_TAG.findall(source))
+    n_wiki = len(_WIKI_SYNTAX.findall(_SHOWN_OR_TAG.sub(" ", source)))
+    if n_html or n_wiki:
+        return n_html >= n_wiki
+    if document.query_selector(", ".join(_BLOCKS)) is not None:
+        return True
+    body = document.query_selector("body")
+    node = None if body is None else body.first_child
+    while node is not None and node.tag not in _OPENERS:
+        if node.tag == "#text" and node.text.strip():
+            return False
+        node = node.next
+    return node is not None

@@ -1,7 +1,7 @@
-"""Read wikitext in time linear in its length, however broken it is.
+"""Parse wikitext in time linear in its length, however broken it is.
 
 Three passes: comments and tags whose content is no wikitext; then what nests (templates, links,
-footnotes); then lines, in `_wikilines`. Templates are not expanded, only told apart by name.
+footnotes); then lines. Templates are not expanded, only told apart by name.
 """
 
 import re
@@ -10,53 +10,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sslda.quality._markup import titles as _titles
-from sslda.quality._markup.article import CITATION, Article, Picture, Template
-from sslda.quality._markup.marks import is_grade_category, is_grade_picture, without_notices
-from sslda.quality._markup.templates import kind_of, shown_text, source_text
-from sslda.quality._markup.titles import (
-    MAX_TITLE,
-    Namespaces,
-    fold_title,
-    is_image,
-    normalize_title,
-)
-from sslda.quality._markup.wikilines import NOTHING, UNKNOWN, URL, plain_text, read_lines
+from sslda.quality._markup import CITATION, Article, Block, Picture, Template, mediawiki
+from sslda.quality._markup.mediawiki import Namespaces, is_grade_picture, is_image, normalize_title
 
-# Brackets with more levels inside them are left as text: each level copies what it holds.
-_MAX_NESTING = 40
-
+# Left by what shows nothing. A line of it is no blank line, and so ends no paragraph.
+_NOTHING = "\x00"
+# Left by a template whose words are unknown. It keeps a table's empty cells apart.
+_UNKNOWN = "\x02"
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff\u200e\u200f]")
-_LITERAL_TAGS = "nowiki", "pre"
-_UNREAD_TAGS = (
-    *("math", "chem", "ce", "source", "syntaxhighlight", "score", "timeline", "hiero", "graph"),
-    *("mapframe", "maplink", "templatedata", "includeonly", "indicator", "script", "style"),
-)
-_COMMENT_OR_TAG = re.compile(
-    rf"<!--|</?(?:no|only)include>|<({'|'.join(_LITERAL_TAGS + _UNREAD_TAGS)})(?:[\s/][^<>]*+)?>",
-    re.IGNORECASE | re.ASCII,
-)
-_ESCAPES = {ord(symbol): f"&#{ord(symbol)};" for symbol in "[]{}<>|'=*:_!"}
-_BRACKET_OR_TAG = re.compile(
-    r"\{\{|\}\}|\[\[(?!\[)|\]\]|<(ref|references|gallery|imagemap)(?:[\s/][^<>]*+)?>",
-    re.IGNORECASE | re.ASCII,
-)
-_TABLE = re.compile(r"\n\{\|")
-_AFTER_FILE_NAME = re.compile(f"[<{CITATION}{UNKNOWN}]")
-_PICTURE_OPTION = re.compile(
-    r"thumb(?:nail)?|mini(?:atur)?|vignette|frame(?:d|less)?|border|left|right|cent(?:er|re)|none"
-    r"|links|rechts|gauche|droite|upright.*|hochkant.*|[\dx]++ ?(?:px|像素)|[a-z]+ ?=.*"
-    r"|缩略图|縮圖|左|右|居中|",
-    re.DOTALL,
-)
+_URL = re.compile(r"(?:https?|ftp)://[^\s\x00-\x02<>\[\]|\"]+")
 
 
 def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
-    """Read a page. `namespaces` adds a wiki's own names, each with its number, to the usual."""
+    """Parse a page. `namespaces` adds a wiki's own names, each with its number."""
     source = _CONTROLS.sub("", source).replace("\r\n", "\n").replace("\r", "\n")
     scanner = _Scanner(Namespaces(namespaces))
-    text = scanner.flatten(without_notices(_without_comments(source), NOTHING))
-    blocks, tables = read_lines(text)
+    text = scanner.flatten(mediawiki.without_stub_notices(_without_comments(source), _NOTHING))
+    blocks, tables = _read_lines(text)
 
     found = defaultdict(list)
     for kind, value in scanner.found:
@@ -68,7 +38,7 @@ def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> A
         pictures=found["picture"],
         tables=tables + len(found["table"]),
         links=found["link"],
-        external_links=found["url"] + URL.findall(text),
+        external_links=found["url"] + _URL.findall(text),
         templates=found["template"],
         categories=len(set(found["category"])),
         # Most wikis keep these links outside the page now, so finding none says nothing.
@@ -76,12 +46,26 @@ def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> A
     )
 
 
+# Pass 1: comments and literal tags
+
+_LITERAL_TAGS = "nowiki", "pre"
+_SKIPPED_TAGS = (
+    *("math", "chem", "ce", "source", "syntaxhighlight", "score", "timeline", "hiero", "graph"),
+    *("mapframe", "maplink", "templatedata", "includeonly", "indicator", "script", "style"),
+)
+_COMMENT_OR_TAG = re.compile(
+    rf"<!--|</?(?:no|only)include>|<({'|'.join(_LITERAL_TAGS + _SKIPPED_TAGS)})(?:[\s/][^<>]*+)?>",
+    re.IGNORECASE | re.ASCII,
+)
+_ESCAPES = {ord(symbol): f"&#{ord(symbol)};" for symbol in "[]{}<>|'=*:_!"}
+
+
 def _without_comments(source: str) -> str:
     """Drop comments and what is not prose, and escape what the page shows literally."""
     pieces, position = [], 0
     never_closed = set()
     while match := _COMMENT_OR_TAG.search(source, position):
-        pieces += [source[position : match.start()], NOTHING]
+        pieces += [source[position : match.start()], _NOTHING]
         position = match.end()
         name = (match[1] or "").lower()
         if match[0] == "<!--":
@@ -98,8 +82,34 @@ def _without_comments(source: str) -> str:
     return "".join([*pieces, source[position:]])
 
 
+# Pass 2: templates, links and footnotes
+
+# Brackets with more levels inside them are left as text: each level copies what it holds.
+_MAX_NESTING = 40
+_BRACKET_OR_TAG = re.compile(
+    r"\{\{|\}\}|\[\[(?!\[)|\]\]|<(ref|references|gallery|imagemap)(?:[\s/][^<>]*+)?>",
+    re.IGNORECASE | re.ASCII,
+)
+_TABLE = re.compile(r"\n\{\|")
+_AFTER_FILE_NAME = re.compile(f"[<{CITATION}{_UNKNOWN}]")
+_PICTURE_OPTION = re.compile(
+    r"thumb(?:nail)?|mini(?:atur)?|vignette|frame(?:d|less)?|border|left|right|cent(?:er|re)|none"
+    r"|links|rechts|gauche|droite|upright.*|hochkant.*|[\dx]++ ?(?:px|像素)|[a-z]+ ?=.*"
+    r"|缩略图|縮圖|左|右|居中|",
+    re.DOTALL,
+)
+_SHOWS_FIRST = re.compile(
+    r"nowrap|nobr|small|smaller|big|sic|abbr|ill|nihongo.*|lang-.*|link-[a-z]+|le|[bf]y|ship|uss"
+    r"|hms|sclass.*|val|as of|us\$|flag|em|strong"
+)
+_SHOWS_LAST = re.compile(r"lang|transl|tsl|sort")
+_RANGE_WORDS = {"to", "and", "or", "by", "x", "-", "\N{EN DASH}", "to(-)", "and(-)", "+/-"}
+_PAGE_FIELDS = {"p", "pp", "page", "pages"}
+_SYMBOLS = {"'": "’", "'s": "’s", "ndash": "–", "mdash": "—", "nbsp": "&nbsp;", "snd": " – "}  # noqa: RUF001
+
+
 @dataclass(slots=True)
-class _Open:
+class _OpenBracket:
     """A "{{" or "[[" that waits for its end."""
 
     bracket: str
@@ -109,21 +119,22 @@ class _Open:
 
 
 class _Scanner:
-    """Replaces each nested construct with the text it shows, innermost first, noting what it is."""
+    """Replaces each nested construct with the text it shows, innermost first."""
 
     def __init__(self, namespaces: Namespaces) -> None:
+        #: What was met, as (kind, value). One list, so that an outer template can undo its part.
         self.found: list[tuple[str, Any]] = []
         self._namespaces = namespaces
 
     def flatten(self, source: str) -> str:
         pieces: list[str] = []
-        stack: list[_Open] = []
+        stack: list[_OpenBracket] = []
         position = open_templates = 0
         while match := _BRACKET_OR_TAG.search(source, position):
             pieces.append(source[position : match.start()])
             token, position = match[0], match.end()
             if token in ("{{", "[["):
-                stack.append(_Open(token, len(pieces), len(self.found)))
+                stack.append(_OpenBracket(token, len(pieces), len(self.found)))
                 open_templates += token == "{{"
             elif token == "]]" and stack and stack[-1].bracket == "[[":
                 if source.startswith("]", position) and pieces[-1].count("[") == 1:
@@ -141,7 +152,7 @@ class _Scanner:
                 pieces.append(self._read_tag(name, content))
         return "".join([*pieces, source[position:]])
 
-    def _close(self, stack: list[_Open], pieces: list[str]) -> None:
+    def _close(self, stack: list[_OpenBracket], pieces: list[str]) -> None:
         opened = _pop(stack)
         if opened.levels < _MAX_NESTING:
             inside = "".join(pieces[opened.first_piece :])
@@ -156,59 +167,61 @@ class _Scanner:
                 self._read_picture(*line.split("|"))
             return ""
         text = self.flatten(content)
-        self._forget("citation", start)
-        self.found += [("url", url) for url in URL.findall(text)]
+        self._drop_citations(start)
+        self.found += [("url", url) for url in _URL.findall(text)]
         if name == "references":
             return ""
-        self._note(text if text.strip(NOTHING + " \n") else None)
+        self._add_footnote(text if text.strip(_NOTHING + " \n") else None)
         return CITATION
 
     def _read_link(self, inside: str) -> str:
         target, *labels = inside.split("|")
-        target = target.replace(NOTHING, "").strip()
-        if URL.match(target):
+        target = target.replace(_NOTHING, "").strip()
+        if _URL.match(target):
             return f"[{inside.replace('|', ' ')}]"
         is_plain_link = target.startswith(":")
         target = target.removeprefix(":")
         shown = ("&#124;".join(labels) or target).replace("=", "&#61;")
-        if len(target) > MAX_TITLE or "\n" in target:
+        if len(target) > mediawiki.MAX_TITLE or "\n" in target:
             return shown
         target = target.partition("#")[0]
         namespace = self._namespaces.of(target)
         prefix, _, name = target.partition(":")
-        if namespace == _titles.ARTICLE:
-            if UNKNOWN not in target and (title := normalize_title(target)):
+        if namespace == mediawiki.ARTICLE:
+            if _UNKNOWN not in target and (title := normalize_title(target)):
                 self.found.append(("link", title))
-        elif namespace in (_titles.CATEGORY, _titles.OTHER) and is_grade_category(name):
-            return NOTHING
+        elif namespace in (mediawiki.CATEGORY, mediawiki.OTHER) and mediawiki.is_grade_category(
+            name
+        ):
+            return _NOTHING
         elif is_plain_link:
             pass
-        elif namespace == _titles.FILE:
+        elif namespace == mediawiki.FILE:
             self._read_picture(name, *labels)
-            return NOTHING
-        elif namespace == _titles.CATEGORY:
+            return _NOTHING
+        elif namespace == mediawiki.CATEGORY:
             self.found.append(("category", normalize_title(name)))
-            return NOTHING
-        elif namespace == _titles.LANGUAGE:
+            return _NOTHING
+        elif namespace == mediawiki.LANGUAGE:
             self.found.append(("language", prefix))
-            return NOTHING
+            return _NOTHING
         return shown
 
     def _read_picture(self, name: str, *options: str) -> None:
-        if is_image(name.strip(NOTHING + " \t")) and not is_grade_picture(name):
+        if is_image(name.strip(_NOTHING + " \t")) and not is_grade_picture(name):
             stripped = [option.strip() for option in options]
             captions = [option for option in stripped if not _PICTURE_OPTION.fullmatch(option)]
             alts = [option[4:] for option in stripped if option.startswith("alt=")]
-            picture = Picture(plain_text("".join(captions[-1:])), plain_text("".join(alts[-1:])))
+            picture = Picture(_plain_text("".join(captions[-1:])), _plain_text("".join(alts[-1:])))
             self.found.append(("picture", picture))
 
-    def _read_template(self, inside: str, opened: _Open) -> str:
-        name, *arguments = inside.replace(NOTHING, "").split("|")
-        name = fold_title(name).removeprefix("subst:").removeprefix("template:").lstrip()
-        kind = kind_of(name)
+    def _read_template(self, inside: str, opened: _OpenBracket) -> str:
+        name, *arguments = inside.replace(_NOTHING, "").split("|")
+        name = mediawiki.fold_title(name).removeprefix("subst:").removeprefix("template:").lstrip()
+        kind = mediawiki.template_kind(name)
         if kind == "grade":
             del self.found[opened.first_found :]
-            return NOTHING
+            return _NOTHING
 
         values, fields = [], {}
         for argument in arguments:
@@ -218,42 +231,42 @@ class _Scanner:
             elif value := value.strip():
                 fields[key.strip().lower()] = value
         self.found.append(("template", Template(kind, tuple(fields))))
-        if shown := shown_text(name, values):
+        if shown := _shown_text(name, values):
             return shown
-        self.found += [("url", url) for url in URL.findall(inside)]
+        self.found += [("url", url) for url in _URL.findall(inside)]
         self.found += [("table", None)] * len(_TABLE.findall(inside))
         if kind == "source":
-            return source_text([], fields)
+            return _source_text([], fields)
         if kind == "short_source":  # within a <ref>, this is the note's text and no second mark
-            self._note(None)
-            return source_text(values, fields) + CITATION
+            self._add_footnote(None)
+            return _source_text(values, fields) + CITATION
         if kind == "footnote":
             # {{r}} only names footnotes, as <ref name=... /> does.
-            for text in [None] * len(values) if name == "r" else [source_text(values, fields)]:
-                self._note(text)
+            for text in [None] * len(values) if name == "r" else [_source_text(values, fields)]:
+                self._add_footnote(text)
             return CITATION
         if kind == "reference_list":  # it may define footnotes, which cites nothing
-            self._forget("citation", opened.first_found)
+            self._drop_citations(opened.first_found)
         elif not name.startswith("commons"):  # which only links to a file
             self._read_pictures_in([*values, *fields.values()], fields.get("caption", ""))
-        return UNKNOWN
+        return _UNKNOWN
 
     def _read_pictures_in(self, arguments: list[str], caption: str) -> None:
         for argument in arguments:
             name = _AFTER_FILE_NAME.split(argument, maxsplit=1)[0].rstrip()
             if is_image(name) and "//" not in name and not is_grade_picture(name):
-                self.found.append(("picture", Picture(plain_text(caption[:500]))))
+                self.found.append(("picture", Picture(_plain_text(caption[:500]))))
 
-    def _note(self, text: str | None) -> None:
+    def _add_footnote(self, text: str | None) -> None:
         self.found.append(("citation", None))
         if text is not None:
-            self.found.append(("note", plain_text(text.replace(CITATION, ""))))
+            self.found.append(("note", _plain_text(text.replace(CITATION, ""))))
 
-    def _forget(self, kind: str, start: int) -> None:
-        self.found[start:] = [entry for entry in self.found[start:] if entry[0] != kind]
+    def _drop_citations(self, start: int) -> None:
+        self.found[start:] = [entry for entry in self.found[start:] if entry[0] != "citation"]
 
 
-def _pop(stack: list[_Open]) -> _Open:
+def _pop(stack: list[_OpenBracket]) -> _OpenBracket:
     opened = stack.pop()
     if stack:
         stack[-1].levels = max(stack[-1].levels, opened.levels + 1)
@@ -268,3 +281,110 @@ def _content_of(name: str, opener: re.Match[str]) -> tuple[str, int]:
         if closer and not closer[1]:
             return source[start : closer.start()], closer.end()
     return "", start
+
+
+def _shown_text(name: str, values: list[str]) -> str:
+    """Return the words that a template puts into its sentence, given its unnamed arguments."""
+    if not values:
+        return _SYMBOLS.get(name, "")
+    if name in ("convert", "cvt"):
+        is_range = len(values) > 3 and values[2][:1].isdigit() and values[1] in _RANGE_WORDS
+        return "&nbsp;".join([" ".join(values[:3]), values[3]] if is_range else values[:2])
+    if name == "frac":
+        return " ".join([*values[:-2], "/".join(["1", *values][-2:])])
+    if _SHOWS_LAST.fullmatch(name):
+        return values[-1]
+    return values[0] if _SHOWS_FIRST.fullmatch(name) else ""
+
+
+def _source_text(values: list[str], fields: dict[str, str]) -> str:
+    """Return roughly what a citation template shows."""
+    named = [f"p. {value}" if key in _PAGE_FIELDS else value for key, value in fields.items()]
+    return " ".join(value for value in values + named if not value.startswith("http"))
+
+
+# Pass 3: lines and inline markup
+
+_TAGS = (
+    "abbr|b|bdi|big|cite|code|del|dfn|em|font|i|ins|kbd|mark|q|r[bpt]|ruby|s|samp|small|span"
+    "|strike|strong|su[bp]|time|tt|u|var|wbr|section|templatestyles"
+    "|ref|references|gallery|imagemap|nowiki|math"
+)
+_SPACING_TAGS = "blockquote|br|caption|center|d[dlt]|div|h[1-6r]|li|[ou]l|p|poem|pre|table|t[dhr]"
+_MARKUP = re.compile(
+    rf"'{{2,}}|(?-i:__[A-Z]++__)|</?(?:{_TAGS})(?:[\s/][^<>]*+)?>|(?:https?|ftp)://\S+",
+    re.IGNORECASE,
+)
+_SPACING = re.compile(rf"</?(?:{_SPACING_TAGS})(?:[\s/][^<>]*+)?>", re.IGNORECASE)
+_EXTERNAL_LINK = re.compile(r"\[(?:(?:https?|ftp):)?//[^\s\[\]]*+([^\[\]]*+)\]")
+# Chinese wikis give a word in several scripts: -{zh-hans:...; zh-hant:...}-. The first is kept.
+_VARIANTS = re.compile(r"-\{(?:([A-Z-])\|)?(?:zh[a-z-]*+:([^{};]*+))?([^{}]*+)\}-")
+_SPACES = re.compile(r"[^\S\xa0]{2,}|[^\S \xa0]")
+_HEADING_TAG = re.compile(r"<h([1-6])[\s>].*</h\1>", re.IGNORECASE)
+_CELL_BREAK = re.compile(r"\|\||!!")
+
+
+def _read_lines(text: str) -> tuple[list[Block], int]:
+    """Return the blocks, and the number of tables."""
+    blocks: list[Block] = []
+    paragraph: list[str] = []
+    tables = len(re.findall(r"<table[\s>]", text, re.IGNORECASE))
+    depth = 0
+    for raw in [*text.split("\n"), ""]:
+        line = raw.replace(_NOTHING, "").strip()
+        if not line and _NOTHING in raw:
+            continue
+        line = line.strip(_UNKNOWN + " ")
+        new: list[Block] = []
+        if line.lstrip(": ").startswith("{|"):
+            tables += 1
+            depth += 1
+        elif line.startswith("|}"):
+            depth = max(0, depth - 1)
+        elif line.startswith(("=", "<")) and (heading := _heading(line)):
+            new, depth = [heading], 0  # so that an unclosed table ends with its section
+        elif line.startswith(("|-", "----")):
+            pass
+        elif line.startswith(("|", "!")):
+            # A template may have opened the table. What comes before a lone | is the cell's style.
+            cells = _CELL_BREAK.split(line[1:].removeprefix("+"))
+            new = [Block("cell", _plain_text(cell.split("|", 1)[-1])) for cell in cells]
+        elif line.startswith(("*", "#", ":", ";")):
+            new = [Block("item", _plain_text(line.lstrip("*#:;")))]
+        elif depth:
+            new = [Block("cell", _plain_text(line))]
+        elif line:
+            paragraph.append(line)
+            continue
+        if paragraph:
+            new.insert(0, Block("paragraph", _plain_text(" ".join(paragraph))))
+            paragraph.clear()
+        blocks += [block for block in new if block.text.strip(CITATION + " ")]
+    return blocks, tables
+
+
+def _heading(line: str) -> Block | None:
+    if tag := _HEADING_TAG.fullmatch(line):
+        return Block("heading", _plain_text(line), max(2, int(tag[1])))
+    level = min(len(line) - len(line.lstrip("=")), len(line) - len(line.rstrip("=")), 6)
+    return Block("heading", _plain_text(line.strip("=")), max(2, level)) if level else None
+
+
+def _plain_text(markup: str) -> str:
+    """Drop inline markup. No-break spaces and footnote marks stay."""
+    text = markup.replace(_NOTHING, "").replace(_UNKNOWN, "")
+    if "[" in text:
+        text = _EXTERNAL_LINK.sub(r"\1", text)
+    if "-{" in text:
+        text = _VARIANTS.sub(_first_variant, text)
+    if "<" in text:
+        text = _SPACING.sub(" ", text)
+    if "''" in text or "<" in text or "__" in text or "://" in text:
+        text = _MARKUP.sub("", text)
+    if "&" in text:
+        text = mediawiki.unescape(text)
+    return _SPACES.sub(" ", text).strip()
+
+
+def _first_variant(match: re.Match[str]) -> str:
+    return "" if match[1] in ("H", "T", "-") else match[2] or match[3]

@@ -1,15 +1,14 @@
-"""Walk a page's elements once, without recursion, and note what each of them is."""
+"""Walk a page's elements depth first, without recursion, and collect its `Article`."""
 
+import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from sslda.quality._markup.article import CITATION, Block, Template
-from sslda.quality._markup.html_links import Links, read_picture
-from sslda.quality._markup.html_marks import is_notice, transcluded
-from sslda.quality._markup.html_sites import BAIKE, WIKI, Site, meaning
-from sslda.quality._markup.marks import without_notices
+from sslda.quality._markup import CITATION, Article, Block, Template, html_rules
+from sslda.quality._markup.html_rules import BAIKE, WIKI, LinkResolver, Site
+from sslda.quality._markup.mediawiki import fold_title, template_kind, without_stub_notices
 from sslda.text import Node
 
 _LINE_BREAK = "\x02"
@@ -33,7 +32,7 @@ _MIN_PROSE = 40  # bytes in a block, outside its links; a Chinese character says
 
 @dataclass(slots=True)
 class _Context:
-    """What holds inside an element."""
+    """The state inside an element, most of it inherited from its parent."""
 
     node: Node
     #: Whether links, pictures and footnote marks count.
@@ -54,19 +53,23 @@ class _Context:
     prose_before: int = 0
 
 
-class Walk:
-    """`found` lists by kind what is under `root`."""
+class Walker:
+    """Reads what is under `root` into `article`."""
 
-    def __init__(self, root: Node, site: Site, links: Links) -> None:
-        self.found: dict[str, list[Any]] = defaultdict(list)
-        self.prose = 0
-        self.has_unread = False
+    def __init__(self, root: Node, site: Site, links: LinkResolver) -> None:
+        self.article = Article()
+        self.templates: list[Template] = []
+        #: Parsoid's links to categories and languages, by their "rel".
+        self.page_properties: dict[str, list[str]] = defaultdict(list)
+        self.grade_notices: list[tuple[Node, str]] = []
+        self.prose = 0  # bytes outside links, in the blocks that have enough of them
+        self.has_skipped = False
         #: The elements that may be the main content, innermost first, each with its prose.
         self.containers: list[tuple[Node, int]] = []
         self._site, self._links = site, links
         self._words: list[str] = []
         self._unlinked = 0
-        self._meanings: dict[tuple[str, str, str, str], tuple[str, str]] = {}
+        self._classified: dict[tuple[str, str, str, str], tuple[str, str]] = {}
         self._transclusions: dict[tuple[str, str], list[Template]] = defaultdict(list)
         self._grade_transclusions: set[str] = set()
         self._ids_seen: set[str] = set()
@@ -104,19 +107,19 @@ class Walk:
                 self._unlinked += len(text.strip().encode())
 
     def _enter(self, node: Node, tag: str, outer: _Context) -> _Context | None:
-        """Note what an element is. Return what holds inside it, or None to pass over that."""
+        """Record an element. Return the context inside it, or None to skip its children."""
         attributes = {name: node.getattr(name) or "" for name in node.attrs if name in _ATTRIBUTES}
         classes = attributes.get("class", "")
-        role, kind = self._meaning(node, tag, attributes, outer)
+        role, kind = self._classify(node, tag, attributes, outer)
         about = attributes.get("about", "")
-        if role == "unread" or (about and self._is_grade_transclusion(node, about)):
-            self.has_unread = True
+        if role == "skip" or (about and self._is_grade_transclusion(node, about)):
+            self.has_skipped = True
             return None
         about = about or outer.about
         if kind and (kind != outer.within or kind == "cleanup"):  # a banner may list others
-            self._note_template(node, kind, about)
+            self._add_template(node, kind, about)
         if role == "mark":
-            self._note_mark(node, outer)
+            self._add_citation(node, outer)
             return None
         if tag == "br" or (tag in _BLOCKS and outer.words is not self._words):
             if outer.words is not None:
@@ -124,16 +127,14 @@ class Walk:
         elif tag == "link":
             # Parsoid's categories. Those that templates add are mostly hidden ones.
             if not about and attributes.get("rel", "").startswith("mw:PageProp/"):
-                self.found[attributes["rel"]].append(attributes.get("href", ""))
+                self.page_properties[attributes["rel"]].append(attributes.get("href", ""))
             return None
         elif tag == "img" or "lazy-image-placeholder" in classes:
-            if outer.counts and (picture := read_picture(node)):
-                self.found["picture"].append(picture)
+            if outer.counts and (picture := html_rules.read_picture(node)):
+                self.article.pictures.append(picture)
             return None
         elif tag == "a" and outer.counts:
-            link = self._links.read(node, classes, outer.within == "source")
-            if link is not None:
-                self.found[link[0]].append(link[1])
+            self._links.add(node, classes, outer.within == "source", self.article)
 
         is_link = "href" in attributes and self._site is not WIKI
         if not (role or kind or is_link or tag in _BLOCKS) and about == outer.about:
@@ -150,36 +151,36 @@ class Walk:
             kind or outer.within,
             about,
             role,
-            pictures_before=len(self.found["picture"]),
+            pictures_before=len(self.article.pictures),
         )
         if role:
-            self._take_role(inner, outer)
+            self._apply_role(inner, outer)
         elif outer.role == "title" and tag in _HEADINGS:
             inner.counts, inner.words = True, self._words
         if inner.words is self._words and tag in _BLOCKS:
             self._start_block(inner, tag)
         return inner
 
-    def _meaning(
+    def _classify(
         self, node: Node, tag: str, attributes: dict[str, str], outer: _Context
     ) -> tuple[str, str]:
         get, site = attributes.get, self._site
         if "hidden" in attributes and get("hidden") != "until-found":
-            return "unread", ""
+            return "skip", ""
         if "style" in attributes and _HIDDEN.search(attributes["style"]):
-            return "unread", ""
+            return "skip", ""
         classes, id_ = get("class", ""), get("id", "")
         # The id of a heading or its section repeats its words, and so is no ground for a guess.
         is_slug = tag in _HEADINGS or tag == "section"
-        is_telling = id_ and (f"#{id_}" in site.roles or (site.chrome and not is_slug))
-        key = tag, classes, get("role", ""), id_ if is_telling else ""
-        if key not in self._meanings:
-            self._meanings[key] = meaning(site, *key)
-        role, kind = self._meanings[key]
+        uses_id = id_ and (f"#{id_}" in site.roles or (site.boilerplate and not is_slug))
+        key = tag, classes, get("role", ""), id_ if uses_id else ""
+        if key not in self._classified:
+            self._classified[key] = html_rules.classify(site, *key)
+        role, kind = self._classified[key]
         if outer.in_notes and tag == "li":
             return "note", kind
         if site is WIKI:
-            return ("unread" if get("rel") == "mw:referencedBy" else role), kind
+            return ("skip" if get("rel") == "mw:referencedBy" else role), kind
         if site is not BAIKE:
             if id_ in self._ids_of_notes and tag in _BLOCKS:
                 return "note", kind
@@ -205,29 +206,29 @@ class Walk:
 
     def _is_grade_transclusion(self, node: Node, about: str) -> bool:
         if "mw:Transclusion" in node.getattr("typeof", ""):
-            templates, is_grade = transcluded(node.getattr("data-mw", ""))
+            templates, is_grade = _read_transclusion(node.getattr("data-mw", ""))
             if is_grade:
                 self._grade_transclusions.add(about)
             for template in reversed(templates):
                 self._transclusions[about, template.kind].append(template)
         return about in self._grade_transclusions
 
-    def _note_template(self, node: Node, kind: str, about: str) -> None:
+    def _add_template(self, node: Node, kind: str, about: str) -> None:
         if kind == "inline_cleanup" and _DEAD_LINK.search(node.text):
             kind = "dead_link"
         named = self._transclusions.get((about, kind))
-        self.found["template"].append(named.pop() if named else Template(kind))
+        self.templates.append(named.pop() if named else Template(kind))
 
-    def _note_mark(self, node: Node, outer: _Context) -> None:
+    def _add_citation(self, node: Node, outer: _Context) -> None:
         # A wiki gives the page numbers after a mark the mark's class, but no link.
         if self._site is WIKI and node.query_selector("a[href*='#']") is None:
             return
         if outer.counts:
-            self.found["citation"].append(None)
+            self.article.citations += 1
         if outer.words is self._words:
             self._words.append(CITATION)
 
-    def _take_role(self, inner: _Context, outer: _Context) -> None:
+    def _apply_role(self, inner: _Context, outer: _Context) -> None:
         role = inner.role
         if role == "banner":
             inner.counts, inner.words = False, None
@@ -259,7 +260,7 @@ class Walk:
                 self._site in (WIKI, BAIKE) or _holds_data(inner.node)
             )
             if inner.in_content_table:
-                self.found["table"].append(None)
+                self.article.tables += 1
 
     def _leave(self, context: _Context, outer: _Context) -> None:
         if context.is_block:
@@ -267,9 +268,9 @@ class Walk:
             if self.prose > context.prose_before and context.node.tag in _CONTAINERS:
                 self.containers.append((context.node, self.prose - context.prose_before))
         if context.role in ("note", "caption") and context.counts:
-            text, pictures = _tidy("".join(context.words or ())), self.found["picture"]
+            text, pictures = _collapse_spaces("".join(context.words or ())), self.article.pictures
             if context.role == "note":
-                self.found["note"] += [text] if text else []
+                self.article.notes += [text] if text else []
             elif len(pictures) > outer.pictures_before and not pictures[-1].caption:
                 pictures[-1] = pictures[-1]._replace(caption=text)
 
@@ -278,30 +279,52 @@ class Walk:
             return
         context, words = self._stack[-1], "".join(self._words)
         self._words.clear()
-        for text in map(_tidy, [words] if self._site is WIKI else _BLANK_LINE.split(words)):
-            if is_notice(text):
-                self.found["notice"].append((context.node, text))
+        for text in map(
+            _collapse_spaces, [words] if self._site is WIKI else _BLANK_LINE.split(words)
+        ):
+            if html_rules.is_grade_notice(text):
+                self.grade_notices.append((context.node, text))
                 continue
-            text = without_notices(text).strip()
+            text = without_stub_notices(text).strip()
             if context.level and len(text) > _MAX_HEADING:
-                self.found["block"].append(Block("paragraph", text))
+                self.article.blocks.append(Block("paragraph", text))
             elif text.strip(CITATION + " \xa0"):
-                self.found["block"].append(Block(context.kind, text, context.level))
+                self.article.blocks.append(Block(context.kind, text, context.level))
         self.prose += self._unlinked if self._unlinked >= _MIN_PROSE else 0
         self._unlinked = 0
 
 
-def _tidy(words: str) -> str:
+def _collapse_spaces(words: str) -> str:
     # `split` would take the no-break spaces too, so they stand aside as NUL.
     words = words.replace(_LINE_BREAK, " ").replace("\xa0", "\x00")
     return " ".join(words.split()).replace("\x00", "\xa0").strip()
 
 
 def _holds_data(table: Node) -> bool:
-    """Tell a table of data from one that lays out an ordinary page."""
+    """Tell a table of data from one that lays out a page."""
     if table.query_selector("td table, h1, h2, h3") is not None:
         return False
     if table.query_selector("th, caption") is not None:
         return True
     rows, cells = (len(table.query_selector_all(tag)) for tag in ("tr", "td"))
     return 1 < rows < cells and cells < len("".join(table.text.split())) + 1 < 150 * cells
+
+
+def _read_transclusion(data_mw: str) -> tuple[list[Template], bool]:
+    """Return the templates that Parsoid names, and whether they are grade markers alone."""
+    templates, has_text = [], False
+    try:
+        for part in json.loads(data_mw)["parts"]:
+            if isinstance(part, str):
+                has_text |= bool(part.strip())
+                continue
+            name = fold_title(part["template"]["target"]["wt"])
+            fields = tuple(
+                key.strip().lower()
+                for key, value in part["template"].get("params", {}).items()
+                if not key.isdecimal() and value.get("wt", "").strip()
+            )
+            templates.append(Template(template_kind(name.removeprefix("template:")), fields))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return templates, False
+    return templates, not has_text and {template.kind for template in templates} == {"grade"}

@@ -1,4 +1,4 @@
-"""The blend's own predictor against the scikit-learn models that it is read from."""
+"""Soft voting's own predictor against the scikit-learn models that it is read from."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer
 
-from sslda.quality import _blend
+from sslda.quality import _voting
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -26,12 +26,12 @@ def test_it_predicts_as_scikit_learn_does(n_classes, monkeypatch):
             models.append(kind(**params))
             return models[-1]
 
-        monkeypatch.setattr(_blend, kind.__name__, remembered)
-    blend = _blend.Blend().fit(train, y, seed=0)
+        monkeypatch.setattr(_voting, kind.__name__, remembered)
+    voting = _voting.SoftVoting.fit(train, y, seed=0)
 
     imputer = SimpleImputer(strategy="constant", fill_value=0.5, add_indicator=True)
     ranker = make_pipeline(QuantileTransformer(n_quantiles=200), imputer).fit(train)
     ranks = (ranker.transform(new) - 0.5) * 0.3**0.5
     expected = sum(model.predict_proba(ranks) for model in models) / 3
-    found = blend.average_with(np.zeros_like(expected), new)
+    found = voting.predict_proba(new, np.zeros_like(expected))
     np.testing.assert_allclose(found, expected, atol=1e-6)
