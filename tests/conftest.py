@@ -1,3 +1,4 @@
+import functools
 import os
 import sys
 from pathlib import Path
@@ -29,10 +30,12 @@ def present(path):
 @pytest.fixture(scope="session")
 def read_pages():
     """Return a reader of the public corpora, which skips the test where they are absent."""
+    read_once = functools.cache(corpora.read_pages)
 
     def read(name, split):
         present(corpora.pages_file(DATA, name))
-        return corpora.read_pages(DATA, name, split)
+        texts, paths = read_once(DATA, name, split)
+        return texts.copy(), paths.copy()
 
     return read
 
@@ -40,7 +43,8 @@ def read_pages():
 @pytest.fixture(scope="session")
 def enwiki():
     """Return a reader of one split of the graded Wikipedia articles."""
-    return lambda split: corpora.read_rows(present(corpora.articles_file(DATA)), split)
+    rows = corpora.read_rows(present(corpora.articles_file(DATA)))
+    return lambda split: [row.copy() for row in rows if split in (None, row["split"])]
 
 
 @pytest.fixture(scope="session")

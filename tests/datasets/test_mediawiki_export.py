@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import random
+import sys
 import tracemalloc
 from xml.etree import ElementTree
 
@@ -80,6 +81,12 @@ def in_two_streams(compress):
 )
 def test_the_format_is_told_by_content(pack, read):
     pd.testing.assert_frame_equal(read(pack(XML)), read(XML))
+
+
+def test_zstd(read):
+    name = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    zstd = pytest.importorskip(name)
+    pd.testing.assert_frame_equal(read(zstd.compress(XML)), read(XML))
 
 
 def test_batches_join_up_to_the_whole(write, capsys):

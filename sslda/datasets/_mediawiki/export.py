@@ -1,20 +1,14 @@
 """Articles and their indexes from a MediaWiki XML export, parsed as a stream."""
 
-import bz2
-import gzip
-import lzma
 import os
 import re
 import warnings
-import zlib
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
-from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from xml.parsers import expat
 
 import numpy as np
@@ -22,25 +16,19 @@ import numpy as np
 from sslda._parallel import with_progress
 from sslda._validation import check_choice, check_integer
 from sslda.datasets._mediawiki.rows import Row, as_table, batched, history_cells, redirect_target
+from sslda.datasets._open import CHUNK_BYTES, Source
 from sslda.quality import ARTICLE, History, as_utc, read_wikitext
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _END_OF_TIME = datetime.max.replace(tzinfo=UTC)
-_CHUNK_BYTES = 2**18
 # MediaWiki's own limit on a page is 2 MiB by default.
 _MAX_TEXT_CHARACTERS = 2**26
 _MAX_TAG_BYTES = 2**22
 _MAX_DEPTH = 20
 _OLDEST_SCHEMA = (0, 8)
-
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-}
-_ARCHIVES = {b"7z\xbc\xaf": "7z", b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd"}
+_ARCHIVES = {b"7z\xbc\xaf": "7z", b"PK\x03\x04": "zip"}
 
 _SITE, _PAGE = "/mediawiki/siteinfo", "/mediawiki/page"
 _NAMESPACE, _REVISION = f"{_SITE}/namespaces/namespace", f"{_PAGE}/revision"
@@ -68,7 +56,7 @@ def read_mediawiki_export(
     Parameters
     ----------
     path : path
-        The export, in schema 0.8 to 0.11: plain, gzip, bz2 or xz, whatever its name.
+        The export, in schema 0.8 to 0.11: plain, gzip, bz2, xz or zstd, whatever its name.
     now : str, date or datetime, optional
         The moment at which to take the wiki, in UTC unless it says otherwise. Later revisions
         are ignored. The default is the export's latest timestamp.
@@ -126,7 +114,7 @@ def iter_mediawiki_export(
     Parameters
     ----------
     path : path
-        The export, in schema 0.8 to 0.11: plain, gzip, bz2 or xz, whatever its name.
+        The export, in schema 0.8 to 0.11: plain, gzip, bz2, xz or zstd, whatever its name.
     batch_size : int, default=1000
         The most rows in a batch.
     now : str, date or datetime, optional
@@ -335,9 +323,15 @@ class _ExportParser:
         self._expat.EndElementHandler = self._end
 
     def pages(self) -> Iterator[_Page]:
-        with self._open() as stream:
+        # A full history can exceed the limit on compression, and memory is bounded without it.
+        with Source(self._path).open(max_ratio=None) as stream:
+            if archive := _ARCHIVES.get(stream.head[:4]):
+                raise ValueError(
+                    f"{self._path} is a {archive} file. Unpack it first; plain XML, gzip, bz2, "
+                    "xz and zstd are read."
+                )
             n_bytes = 0
-            while chunk := self._read(stream):
+            while chunk := stream.read(CHUNK_BYTES):
                 self._parse(chunk)
                 n_bytes += len(chunk)
                 # Expat's count has 32 bits on Windows.
@@ -347,31 +341,6 @@ class _ExportParser:
                 self._finished.clear()
             self._parse(b"")
             yield from self._finished
-
-    @contextmanager
-    def _open(self) -> Iterator[BufferedIOBase]:
-        with self._path.open("rb") as file:
-            start = file.peek(8)
-            for magic, name in _ARCHIVES.items():
-                if start.startswith(magic):
-                    raise ValueError(
-                        f"{self._path} is a {name} file. Unpack it first; plain XML, gzip, bz2 "
-                        "and xz are read."
-                    )
-            for magic, decompressor in _DECOMPRESSORS.items():
-                if start.startswith(magic):
-                    with decompressor(file) as stream:
-                        yield stream
-                    return
-            yield file
-
-    def _read(self, stream: BufferedIOBase) -> bytes:
-        try:
-            return stream.read1(_CHUNK_BYTES)
-        except EOFError:
-            self._fail("its compressed data is cut short", _GET_AGAIN)
-        except (OSError, zlib.error, lzma.LZMAError) as error:
-            self._fail(f"its data is damaged ({error})", _GET_AGAIN)
 
     def _parse(self, chunk: bytes) -> None:
         try:
