@@ -12,7 +12,7 @@ from sslda._validation import check_integer
 from sslda.datasets._columns import ColumnTypes, known_names, table_records
 from sslda.datasets._folders import archive_records, folder_records, read_page_file
 from sslda.datasets._label_table import LabelTable
-from sslda.datasets._mediawiki.export import iter_mediawiki_export
+from sslda.datasets._mediawiki import iter_mediawiki_export
 from sslda.datasets._open import TABLE_FORMATS, Opened, Source, Stream, check_format, open_source
 from sslda.datasets._records import Names, Options, Readable, Record, name_key, warn_of_case
 from sslda.datasets._tables import looks_delimited, read_table, size_of
@@ -354,7 +354,6 @@ class _Reader:
 def _export_records(source: Source, stream: Stream) -> Iterator[Record]:
     # An export is read several times, by its path, so a pipe or an archive's member is copied.
     is_own_file = source.is_file and stream.name == source.name
-    is_own_file = is_own_file and not source.name.lower().endswith(".zst")
     with nullcontext("") if is_own_file else tempfile.TemporaryDirectory() as folder:
         path = Path(source.name) if is_own_file else Path(folder, PurePath(stream.name).name)
         if not is_own_file:
