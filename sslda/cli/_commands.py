@@ -35,8 +35,8 @@ _DEMO_PREDICTIONS = 8
 def train(options: Namespace) -> None:
     _check_output(options)
     task = (GradeTask if options.is_quality else PageTask).from_options(options)
-    task.model.set_params(n_jobs=options.n_jobs, verbose=int(_shows_bars(options)))
-    task.model.set_params(random_state=options.random_state)
+    verbose = int(_shows_bars(options))
+    task.model.set_params(n_jobs=options.n_jobs, random_state=options.random_state, verbose=verbose)
     (rows,) = _read(task, options, in_batches=False)
     labels = rows["label"][rows["label"] != ""]
     counts = f"{len(labels):,} have one of {labels.nunique():,} labels"

@@ -116,10 +116,8 @@ def add_legend(
 def add_notes(ax: Axes, notes: Sequence[str], **font: Any) -> None:
     """Write small lines under the label of the x axis."""
     anchor = "axes fraction", ax.xaxis.label
-    font |= {"va": "top", "color": GREY, "fontsize": "small"}
-    ax.annotate(
-        "\n".join(notes), (0, 0), (0, -5), anchor, "offset points", annotation_clip=False, **font
-    )
+    note = ax.annotate("\n".join(notes), (0, 0), (0, -5), anchor, "offset points", **font)
+    note.set(va="top", color=GREY, fontsize="small", annotation_clip=False)
 
 
 def _characters_in(family: str, wanted: set[str]) -> set[str]:

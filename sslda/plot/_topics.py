@@ -24,7 +24,7 @@ from sslda.plot._common import (
 from sslda.plot._text import LabelStyle, add_legend, scale_text_with_axes
 
 # Lengths are in points.
-_FONT_SIZE = 9
+_FONT_SIZE, _TITLE_SIZE = 9, 10
 _PANEL_WIDTH, _GAP, _ROW, _HEADER, _NOTE = 150, 14, 13, 38, 13
 _TITLE_LETTERS, _WORD_LETTERS = 32, 24
 _NUMBERS: dict[str, Any] = {"color": GREY, "fontsize": 7.5}
@@ -133,7 +133,7 @@ class TopWordsDisplay:
         titles = [style.shorten(topic, _TITLE_LETTERS) for topic in self.topics_]
         words["word"] = [style.shorten(word, _WORD_LETTERS) for word in words["word"]]
         # A word may take three quarters of the width, and its probability the rest.
-        widths = style.width(titles, _FONT_SIZE + 1), style.width(words["word"], _FONT_SIZE) / 0.75
+        widths = style.width(titles, _TITLE_SIZE), style.width(words["word"], _FONT_SIZE) / 0.75
         cell = np.array([max(_PANEL_WIDTH, *widths) + _GAP, _HEADER + n_words * _ROW])
         notes = [" ".join(notes)] if n_columns > 2 else notes
         size = cell * [n_columns, ceil(count / n_columns)] + [0, _NOTE * (len(notes) + 0.5)]
@@ -150,17 +150,8 @@ class TopWordsDisplay:
             bounds = (*corner / size, *(cell - [_GAP, _HEADER]) / size)
             panel = self.axes_[number] = ax.inset_axes(bounds, ylim=(n_words - 0.5, -0.5))
             panel.set_in_layout(False)  # it has its room, and measuring it is slow
-            if self.sizes is not None:
-                share = f"{_as_percent(self.sizes[topic])} of tokens"
-                panel.text(
-                    0, 1 + 4 / (n_words * _ROW), share, transform=panel.transAxes, **_NUMBERS
-                )
-            header: dict[str, Any] = {
-                "y": 1 + 15 / (n_words * _ROW),
-                "pad": 0,
-                "fontsize": _FONT_SIZE + 1,
-            }
-            texts.append(panel.set_title(title, loc="left", **header, **style.font))
+            share = None if self.sizes is None else self.sizes[topic]
+            texts.append(_draw_header(panel, title, share, n_words * _ROW, style))
             _draw_words(panel, words[words["topic"] == topic], style)
             texts += panel.texts
         scale_text_with_axes(ax, texts, size)
@@ -286,6 +277,16 @@ def _find_topic(topic: Any, names: list[Any]) -> Any:
         f"There is no topic {topic!r:.80}. Pass names, such as {examples!r:.200}, or positions "
         f"from 0 to {len(names) - 1}."
     )
+
+
+def _draw_header(
+    ax: Axes, title: str, share: float | None, height: float, style: LabelStyle
+) -> Any:
+    """Write a topic's size and its name over a panel of this height. Return the name's text."""
+    if share is not None:
+        size = f"{_as_percent(share)} of tokens"
+        ax.text(0, 1 + 4 / height, size, transform=ax.transAxes, **_NUMBERS)
+    return ax.set_title(title, loc="left", y=1 + 15 / height, pad=0, size=_TITLE_SIZE, **style.font)
 
 
 def _draw_words(ax: Axes, words: pd.DataFrame, style: LabelStyle) -> None:

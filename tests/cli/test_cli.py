@@ -140,7 +140,8 @@ def test_the_quality_commands(run):
 def test_a_table_of_numbers_is_graded_and_a_warning_comes_once(run, tmp_path):
     rows = pd.DataFrame({"Size": range(40), "note": "x", "grade": ["poor"] * 20 + ["fine"] * 20})
     rows.to_excel(tmp_path / "t.xlsx", index=False)
-    run("quality train TMP/t.xlsx --sheet 1 --grades poor,fine --holdout 0.2 -o TMP/m")
+    options = "--sheet 1 --grades poor,fine --holdout 0.2 --n-estimators 20"
+    run(f"quality train TMP/t.xlsx {options} -o TMP/m")
     assert run.errors.count("sslda: warning: These columns are not used") == 1
     (tmp_path / "new.csv").write_text("other,size\n1,2\n1,38\n")
     assert table(run("quality predict TMP/m TMP/new.csv"))["score"].round().tolist() == [0, 1]

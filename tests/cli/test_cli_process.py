@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from samples import PACKAGE, generated_pages, page_classifier
+from samples import PACKAGE, generated_pages, page_classifier, run_python
 
 import sslda
 
@@ -18,11 +18,17 @@ PAGES, PATHS = generated_pages(5)
 ROWS = "".join(json.dumps({"text": page}) + "\n" for page in PAGES * 600).encode()
 
 
+@pytest.fixture(scope="module")
+def model_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "model"
+    sslda.save(page_classifier().fit(PAGES, PATHS), path)
+    return path
+
+
 @pytest.fixture
-def midway(tmp_path):
+def midway(model_file):
     """Yield a `predict` that has answered its first row, while its input is still open."""
-    sslda.save(page_classifier().fit(PAGES, PATHS), tmp_path / "model")
-    command = [sys.executable, "-m", "sslda", "predict", str(tmp_path / "model"), "-", "-q"]
+    command = [sys.executable, "-m", "sslda", "predict", str(model_file), "-", "-q"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
     with (
@@ -44,6 +50,19 @@ def close_input(process):
     process.stdin.close()
 
 
+def test_help_imports_no_large_library():
+    code = """
+        import atexit, sys
+        from sslda.cli import main
+        atexit.register(lambda: print({"numpy", "pandas", "sklearn"} & set(sys.modules)))
+        main(["quality", "train", "--help"])
+    """
+    output = run_python(code)
+    assert "--grades" in output
+    assert output.endswith("set()")
+
+
+@pytest.mark.slow
 def test_results_stream_and_none_is_lost(midway):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(close_input, midway)
@@ -51,12 +70,14 @@ def test_results_stream_and_none_is_lost(midway):
     assert (midway.wait(), midway.stderr.read()) == (0, b"")
 
 
+@pytest.mark.slow
 def test_a_reader_that_leaves_ends_it_quietly(midway):
     midway.stdout.close()
     close_input(midway)
     assert (midway.wait(), midway.stderr.read()) == (141, b"")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(signal.getsignal(signal.SIGINT) is signal.SIG_IGN, reason="Ctrl-C is ignored")
 def test_ctrl_c_ends_it_quietly(midway):
     midway.send_signal(signal.SIGINT)

@@ -199,6 +199,19 @@ def test_short_and_empty_documents_come_last(lda):
     assert top_documents(lda, ["", "zzz"], 0)["n_tokens"].tolist() == [0, 0]
 
 
+@pytest.mark.parametrize(
+    ("mode", "weight", "n_tokens"), [("hard", 0, 1), ("soft", 1, 1), ("soft", 0, 0)]
+)
+def test_a_word_unseen_in_training_counts_only_where_inference_reads_it(mode, weight, n_tokens):
+    counts = np.array([[3, 0, 0, 0], [0, 3, 0, 0]])
+    model = make_lda(seed_words={"a": [0, 2], "b": [1]}, seed_mode=mode, seed_weight=weight)
+    with pytest.warns(UserWarning, match="in no training document"):
+        model.fit(counts)
+    rows = top_documents(model, np.eye(4, dtype=int)[2:], "a").sort_index()
+    assert rows["n_tokens"].tolist() == [n_tokens, 0]
+    assert (rows["share"] > 0.51).tolist() == [bool(n_tokens), False]
+
+
 def test_the_distance_is_hellingers_whatever_the_length():
     model = make_lda(doc_topic_prior=25).fit(TEXTS)
     X = ["pawn " * 99, "pawn disk", "disk", "pawn"]

@@ -86,6 +86,7 @@ def gensim_coherence(model, texts, measure, window=None, relevance=1.0):
     ).get_coherence_per_topic()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("window", "relevance"), [(None, 1), (2, 1), (10, 1), (10, 0), (110, 0.6)])
 def test_coherence_equals_gensims(corpus, window, relevance):
     texts, model = corpus
@@ -95,6 +96,7 @@ def test_coherence_equals_gensims(corpus, window, relevance):
         np.testing.assert_allclose(table[column], expected, rtol=0, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_umass_equals_gensims_where_words_are_absent(corpus):
     texts, model = corpus
     table = topic_table(model, texts[:5])
@@ -110,6 +112,7 @@ def test_coherence_is_finite_on_text_that_lacks_a_top_word(lda, texts, n_absent,
     assert table["n_absent"].tolist() == n_absent
 
 
+@pytest.mark.slow
 def test_counts_score_as_their_text_does(corpus):
     texts, model = corpus
     assert topic_table(model, model.vectorizer_.transform(texts)).equals(topic_table(model, texts))

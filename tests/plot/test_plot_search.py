@@ -32,6 +32,7 @@ def note(display):
     return display.ax_.texts[0].get_text()
 
 
+@pytest.mark.slow
 def test_topics_go_along_the_axis_and_trees_get_a_line_each():
     steps = [("lda", SemiSupervisedLDA(max_iter=5)), ("forest", HierarchicalForestClassifier())]
     grid = {"lda__n_components": [10, 4], "forest__n_estimators": [1, 2, 3]}

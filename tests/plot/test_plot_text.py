@@ -134,6 +134,7 @@ def test_shortening_keeps_both_ends_and_counts_wide_characters_twice(installed_f
     assert style.shorten("two\nlines\0here", 20) == "two lines here"
 
 
+@pytest.mark.slow
 def test_without_the_extras_the_import_works_and_drawing_names_them():
     code = """
         import sys

@@ -3,12 +3,14 @@
 import json
 import re
 from html.parser import HTMLParser
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot as plt
 from matplotlib.colors import to_hex
+from matplotlib.text import Text
 from samples import D, S, generated_counts, page_classifier, run_python
 from scipy.spatial.distance import pdist
 from sklearn.exceptions import NotFittedError
@@ -76,6 +78,19 @@ def test_of_many_topics_the_largest_are_drawn_in_order_and_the_rest_are_owned_up
     assert sizes[display.topics_].min() >= sizes.drop(display.topics_).max()
     assert "the largest 6 of 100 topics" in display.ax_.texts[0].get_text()
     assert titles(display.plot(topics=["topic70", 3])) == ["topic70", "topic3"]
+
+
+@pytest.mark.parametrize("wide", ["topic", "word"])
+def test_panels_widen_for_wide_letters_so_that_no_texts_collide(wide):
+    words = pd.DataFrame({"topic": ["a", "b"], "word": "x", "probability": 0.125})
+    words[wide] += "W" * 50
+    display = TopWordsDisplay(words).plot()
+    display.figure_.canvas.draw()
+    texts = [text for ax in display.axes_ for text in ax.findobj(Text) if "W" in text.get_text()]
+    texts += [ax.texts[-1] for ax in display.axes_]
+    boxes = [text.get_window_extent() for text in texts]
+    assert len(boxes) == 4
+    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 
 
 def test_a_topic_without_words_keeps_its_panel():
