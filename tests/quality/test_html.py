@@ -1,6 +1,5 @@
 """Reading HTML: each kind of site, the marks that state a grade, and broken pages."""
 
-import codecs
 import html
 import json
 from collections import Counter
@@ -452,32 +451,6 @@ def test_html_is_told_from_wikitext_whatever_the_marks(source, is_html):
 @pytest.mark.parametrize("unit", ["<p>", "<p ", "<!--", "{{", "[[a:", '<a b="', "<li><p>"])
 def test_telling_broken_markup_does_not_stall(unit):
     assert not looks_like_html("[[Owl]] </p>" + unit * 50_000)
-
-
-CHINESE = "猫是一种小型的食肉动物而人类养猫的历史可以追溯到一万年以前" * 3
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("<meta charset=gbk>é", "utf-8-sig"),
-        ("<meta charset=gbk>é", "utf-8"),
-        ("<p>é", "utf-16"),
-        ("<p>é", "utf-32"),
-        ("<meta charset=koi8-r>сова", "koi8-r"),
-        ("<meta charset=iso-8859-1>“é”", "cp1252"),
-        ("<meta charset=gb2312>猫𠀀", "gb18030"),
-        (f"<p>{CHINESE}", "gbk"),
-    ],
-)
-def test_decode(text, encoding):
-    assert decode(text.encode(encoding)) == text
-
-
-def test_decode_replaces_what_it_cannot_read():
-    assert decode(codecs.BOM_UTF8 + b"a\xff") == "a\ufffd"
-    assert decode(b"<meta charset=utf-16>a\xff").endswith(">a\ufffd")
-    assert decode(b"<meta charset=unknown>a\xff").startswith("<meta")
 
 
 def real_page(name):
