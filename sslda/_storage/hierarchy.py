@@ -8,12 +8,12 @@ from sslda._labels import NONE, LabelTree
 from sslda._storage import checks as c
 from sslda._trees import LEAF, CompactForest, Trees
 from sslda.hierarchy import (
-    SMALLEST_SCALE,
-    Blend,
+    MIN_SCALE,
+    BaseModels,
     HierarchicalForestClassifier,
     PathClassifier,
-    Readings,
-    Scaling,
+    Scaler,
+    StackedForest,
     Steps,
 )
 
@@ -21,16 +21,16 @@ from sslda.hierarchy import (
 def write_hierarchy(model: HierarchicalForestClassifier) -> dict[str, Any]:
     return write_classes(model) | {
         "has_own_forests": model._has_own_forests,
-        "step_origins": model._steps._origins,
-        "class_steps": model._steps._by_class,
-        "step_priors": model._steps._priors,
+        "step_origins": model._steps.origins,
+        "class_steps": model._steps.by_class,
+        "step_priors": model._steps.priors,
         "estimators_": {
             name: write_forest(each) if isinstance(each, CompactForest) else each
             for name, each in model.estimators_.items()
         },
-        "estimator_steps": model._outcomes,
-        "estimator_weights": model._loads,
-        "stacking": model._blend and _write_stacking(model._blend),
+        "estimator_steps": model._estimator_steps,
+        "estimator_weights": model._estimator_weights,
+        "stacking": model._stack and _write_stacking(model._stack),
     }
 
 
@@ -39,17 +39,18 @@ def read_hierarchy(model: HierarchicalForestClassifier, stored: c.Record) -> Non
     read_classes(model, stored)
     n_steps = 2 * stored.sizes["nodes"]
     model._has_own_forests = read("has_own_forests", c.instance(bool))
-    model._steps = steps = object.__new__(Steps)
-    steps.tree = model._tree
-    steps._origins = read("step_origins", c.indices("nodes", n_steps, lowest=NONE))
-    steps._by_class = read("class_steps", c.indices(n_steps, "classes", "depth", lowest=NONE))
-    steps._priors = read("step_priors", c.array("reals", n_steps, lowest=0))
+    model._steps = Steps(
+        model._tree,
+        origins=read("step_origins", c.indices("nodes", n_steps, lowest=NONE)),
+        by_class=read("class_steps", c.indices(n_steps, "classes", "depth", lowest=NONE)),
+        priors=read("step_priors", c.array("reals", n_steps, lowest=0)),
+    )
     model.estimators_ = read("estimators_", c.dict_of(_classifier, "forks"))
-    model._outcomes = read("estimator_steps", c.list_of(c.indices(n_steps), "forks"))
-    for each, outcomes in zip(model.estimators_.values(), model._outcomes, strict=True):
-        c.check_length(len(outcomes), len(each.classes_), {})
-    model._loads = read("estimator_weights", c.array("reals", "forks"))
-    model._blend = read("stacking", c.optional(c.record(_read_stacking)))
+    model._estimator_steps = read("estimator_steps", c.list_of(c.indices(n_steps), "forks"))
+    for each, steps in zip(model.estimators_.values(), model._estimator_steps, strict=True):
+        c.check_length(len(steps), len(each.classes_), {})
+    model._estimator_weights = read("estimator_weights", c.array("reals", "forks"))
+    model._stack = read("stacking", c.optional(c.record(_read_stacking)))
 
 
 def write_classes(model: PathClassifier) -> dict[str, Any]:
@@ -154,32 +155,32 @@ def _classifier(value: Any, sizes: c.Sizes) -> Any:
     return value
 
 
-def _write_stacking(blend: Blend) -> dict[str, Any]:
-    scaling = blend.readings.scaling
+def _write_stacking(stack: StackedForest) -> dict[str, Any]:
+    scaler = stack.base_models.scaler
     return {
-        "takes_roots": scaling.takes_roots,
-        "lows": scaling.lows,
-        "highs": scaling.highs,
-        "centres": scaling.centres,
-        "scales": scaling.scales,
-        "column_models": blend.readings.columns,
-        "linear_models": blend.readings.linear,
-        "weights": blend.weights,
-        "log_class_sizes": blend.log_sizes,
+        "takes_roots": scaler.takes_roots,
+        "lows": scaler.lows,
+        "highs": scaler.highs,
+        "centres": scaler.centres,
+        "scales": scaler.scales,
+        "column_models": stack.base_models.columns,
+        "linear_models": stack.base_models.linear,
+        "weights": stack.weights,
+        "log_class_sizes": stack.log_sizes,
     }
 
 
-def _read_stacking(stored: c.Record) -> Blend:
+def _read_stacking(stored: c.Record) -> StackedForest:
     read = stored.read
-    scaling = Scaling(
+    scaler = Scaler(
         takes_roots=read("takes_roots", c.instance(bool)),
         lows=read("lows", c.array("reals", "features")),
         highs=read("highs", c.array("reals", "features")),
         centres=read("centres", c.array("reals", "features")),
-        scales=read("scales", c.array("reals", "features", lowest=SMALLEST_SCALE)),
+        scales=read("scales", c.array("reals", "features", lowest=MIN_SCALE)),
     )
-    least = np.minimum(scaling.lows, scaling.highs).min()
-    c.require(least >= 0 or not scaling.takes_roots, "the root of a negative number is asked for")
+    least = np.minimum(scaler.lows, scaler.highs).min()
+    c.require(least >= 0 or not scaler.takes_roots, "the root of a negative number is asked for")
     columns = read("column_models", c.dict_of(c.sparse("classes", "features")))
     c.require(all(table.nnz for table in columns.values()), "a model has no column")
     linear = read("linear_models", c.dict_of(c.array("reals", c.plus("features", 1), "classes")))
@@ -189,4 +190,4 @@ def _read_stacking(stored: c.Record) -> Blend:
     # -inf for a class without weight.
     log_sizes = read("log_class_sizes", c.array(np.float64, "classes", finite=False))
     c.require(np.isfinite(log_sizes.max()), "no class has a size")
-    return Blend(Readings(scaling, columns, linear), weights, log_sizes)
+    return StackedForest(BaseModels(scaler, columns, linear), weights, log_sizes)

@@ -1,19 +1,34 @@
 """Classifiers over a tree of categories."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-from sslda.hierarchy._blend import SMALLEST_SCALE, Blend, Readings, Scaling
-from sslda.hierarchy._classifier import HierarchicalForestClassifier
-from sslda.hierarchy._decisions import Steps
-from sslda.hierarchy._predictions import PathClassifier, frame_like
-from sslda.hierarchy._stacking import deal_folds, fit_weights, sample_rows, weighted_sum
+from sslda.hierarchy._base import PathClassifier, frame_like
+from sslda.hierarchy._classifier import HierarchicalForestClassifier, Steps
+from sslda.hierarchy._stacking import (
+    MIN_SCALE,
+    VOTE_SMOOTHING,
+    BaseModels,
+    Scaler,
+    StackedForest,
+    fit_weights,
+    held_out_rows,
+    sample_rows,
+    stratified_folds,
+    weighted_sum,
+)
 
 __all__ = ["HierarchicalForestClassifier", "PageClassifier"]
 
+# `pages` is built on this folder, so its classifier is imported only when it is asked for.
+if TYPE_CHECKING:
+    from sslda.pages import PageClassifier
+else:
 
-def __getattr__(name: str) -> Any:
-    # A released import path. It is lazy, because `pages` is built on this folder.
-    if name == "PageClassifier":
+    def __getattr__(name: str) -> type:
+        if name != "PageClassifier":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return import_module("sslda.pages").PageClassifier
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,10 +1,13 @@
-"""The hierarchical classifier."""
+"""Hierarchical classification by local classifiers, per parent node or per layer.
+
+The terms are those of Silla and Freitas (2011).
+"""
 
 from collections.abc import Iterator
 from copy import copy
 from functools import partial
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -13,7 +16,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sslda._labels import NONE, LabelTree, read_target
+from sslda._labels import NONE, Label, LabelTree, read_target
 from sslda._parallel import Threads, with_progress
 from sslda._trees import CompactForest
 from sslda._validation import (
@@ -28,16 +31,14 @@ from sslda._validation import (
     take_rows,
     warn_if_trees_ignored,
 )
-from sslda.hierarchy._blend import fit_blend
-from sslda.hierarchy._decisions import Decision, Steps
-from sslda.hierarchy._named_columns import find_columns
-from sslda.hierarchy._predictions import PathClassifier
+from sslda.hierarchy._base import PathClassifier
+from sslda.hierarchy._stacking import StackedForest, find_named_columns
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _DEFAULT_TREES = 100
-_TREES_TO_JUDGE = 30
+_TREES_IN_A_FOLD = 30
 _CELLS_PER_BATCH = 2**22
 
 
@@ -45,8 +46,8 @@ class HierarchicalForestClassifier(PathClassifier):
     """Sort rows into a tree of categories, with random forests at its forks.
 
     Labels are paths such as ``"Games/Board/Chess"``. They may differ in depth, and one may be
-    the parent of another. Votes multiply down a path, are blended with simpler readings of the
-    table, and the best whole path wins.
+    the parent of another. The forests' votes multiply down a path, are stacked with simpler models
+    of the table, and the likeliest whole path wins.
 
     Parameters
     ----------
@@ -59,8 +60,8 @@ class HierarchicalForestClassifier(PathClassifier):
         One classifier for each node that forks, trained on the rows below it; or one for each
         layer, trained on all the rows that get there.
     blend : "auto" or bool, default="auto"
-        Whether the forests correct a steadier first guess: the largest column, the nearest
-        centroid or a linear SVM. Cross-validation on the training rows weighs them and calibrates
+        Whether to stack the forests with steadier models: the largest column, the nearest
+        centroid and a linear SVM. Cross-validation on the training rows weighs them and calibrates
         the probabilities. "auto" blends unless `estimator` is set. With True, that gets an array of
         numbers. False gives the forests' votes, as in the paper.
     min_confidence : float, default=0.0
@@ -92,8 +93,10 @@ class HierarchicalForestClassifier(PathClassifier):
         Feature importances, with one row for each of `estimators_`.
     feature_importances_ : ndarray of shape (n_features,)
         The mean of those rows, weighted by the training rows that each classifier saw.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if they were all strings.
 
     Examples
     --------
@@ -139,6 +142,12 @@ class HierarchicalForestClassifier(PathClassifier):
         y : array-like of shape (n_samples,)
             Paths or integers. Rows marked "", None or NaN are unlabelled, and not trained on.
         sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. In a forest, it is the row's chance of being drawn.
+
+        Returns
+        -------
+        self : HierarchicalForestClassifier
+            The fitted classifier.
         """
         self._forget_fit()
         self._check_parameters(is_weighted=sample_weight is not None)
@@ -151,19 +160,20 @@ class HierarchicalForestClassifier(PathClassifier):
 
         tree = LabelTree(classes, self.separator)
         given_weights = None if sample_weight is None else weights
-        seeds = self._fit_forests(X, tree, codes, given_weights)
-        self._blend = None
+        seeds = self._fit_local_classifiers(X, tree, codes, given_weights)
+        self._stack = None
         if wants_blend and len(seeds):
-            votes = partial(self._held_out_votes, X, codes, given_weights, int(seeds[0]))
-            columns = find_columns(X, getattr(self, "feature_names_in_", None), tree, codes)
-            self._blend = fit_blend(X, codes, weights, columns, len(classes), votes, int(seeds[0]))
-        self._keep_tree(tree, classes)
+            seed = int(seeds[0])
+            votes = partial(self._out_of_fold_votes, X, codes, given_weights, seed)
+            named = find_named_columns(X, getattr(self, "feature_names_in_", None), tree, codes)
+            self._stack = StackedForest.fit(X, codes, weights, named, len(classes), votes, seed)
+        self._set_classes(tree, classes)
         return self
 
     @property
     def blend_weights_(self) -> dict[str, float]:
         check_is_fitted(self)
-        return {} if self._blend is None else dict(self._blend.weights)
+        return {} if self._stack is None else dict(self._stack.weights)
 
     @property
     def node_importances_(self) -> "pd.DataFrame":
@@ -176,7 +186,8 @@ class HierarchicalForestClassifier(PathClassifier):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        summed = (self.node_importances_.to_numpy() * self._loads[:, np.newaxis]).sum(axis=0)
+        importances = self.node_importances_.to_numpy()
+        summed = (importances * self._estimator_weights[:, np.newaxis]).sum(axis=0)
         return summed / (summed.sum() or 1)
 
     def _check_parameters(self, is_weighted: bool) -> None:
@@ -213,77 +224,67 @@ class HierarchicalForestClassifier(PathClassifier):
                 "make_pipeline(SemiSupervisedLDA(), HierarchicalForestClassifier())."
             ) from error
 
-    def _fit_forests(
+    def _fit_local_classifiers(
         self, X: Any, tree: LabelTree, codes: np.ndarray, given_weights: np.ndarray | None
     ) -> np.ndarray:
         """Fit on the rows whose code is not `NONE`, and return each classifier's seed."""
         weights = np.ones(len(codes)) if given_weights is None else given_weights
-        self._steps = Steps(tree, codes, weights)
-        decisions = self._steps.decisions(codes, per_layer=self.strategy == "per_layer")
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(decisions))
-        self.estimators_ = {
-            decision.name: self._fit_one(decision, X, given_weights, int(seed))
-            for decision, seed in zip(
-                with_progress(decisions, self.verbose, len(decisions), "forest"), seeds, strict=True
-            )
-        }
-        self._outcomes = [
-            self._steps.steps_of(decision, self.estimators_[decision.name].classes_)
-            for decision in decisions
-        ]
-        self._loads = np.array([weights[decision.rows].sum() for decision in decisions])
+        self._steps = Steps.of(tree, codes, weights)
+        problems = self._steps.local_problems(codes, per_layer=self.strategy == "per_layer")
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(problems))
+        self.estimators_: dict[Label, Any] = {}
+        self._estimator_steps = []  # for each of a classifier's `classes_`
+        self._estimator_weights = np.array([weights[problem.rows].sum() for problem in problems])
+        shown = with_progress(problems, self.verbose, len(problems), "forest")
+        for (name, rows, steps), seed in zip(shown, seeds.tolist(), strict=True):
+            if self.estimator is None:
+                model = CompactForest(self.n_estimators, seed, count_threads(self.n_jobs))
+            else:
+                model = clone_with_seed(self.estimator, seed)
+            # A step is labelled by the node that it enters or stops at.
+            labels = tree.nodes[steps % len(tree.nodes)]
+            params = {} if given_weights is None else {"sample_weight": weights[rows]}
+            try:
+                self.estimators_[name] = model = model.fit(take_rows(X, rows), labels, **params)
+            except Exception as error:
+                error.add_note(f"This was the classifier at {name!r}, on {len(rows)} rows.")
+                raise
+            step_of = dict(zip(labels, steps, strict=True))
+            self._estimator_steps.append(np.array([step_of[label] for label in model.classes_]))
         return seeds
 
-    def _fit_one(self, decision: Decision, X: Any, weights: np.ndarray | None, seed: int) -> Any:
-        if self.estimator is None:
-            model = CompactForest(self.n_estimators, seed, count_threads(self.n_jobs))
-        else:
-            model = clone_with_seed(self.estimator, seed)
-        labels = self._steps.labels_of(decision.steps)
-        extra = {} if weights is None else {"sample_weight": weights[decision.rows]}
-        try:
-            return model.fit(take_rows(X, decision.rows), labels, **extra)
-        except Exception as error:
-            error.add_note(
-                f"This was the classifier at {decision.name!r}, on {len(decision.rows)} rows."
-            )
-            raise
-
     def _votes(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Return the forests' own probabilities of the nodes and of the classes."""
-        chances = self._steps.start(count_rows(X))
+        """Return the local classifiers' own probabilities of the nodes and of the classes."""
         with Threads(count_threads(self.n_jobs)) as threads:
             outputs = threads.map(methodcaller("predict_proba", X), self.estimators_.values())
-        for steps, proba in zip(self._outcomes, outputs, strict=True):
-            self._steps.record(chances, steps, proba)
-        return self._steps.multiply_down(chances)
+        return self._steps.path_proba(count_rows(X), self._estimator_steps, outputs)
 
-    def _held_out_votes(
-        self, X: Any, codes: np.ndarray, weights: np.ndarray | None, seed: int, held: np.ndarray
+    def _out_of_fold_votes(
+        self, X: Any, codes: np.ndarray, weights: np.ndarray | None, seed: int, test: np.ndarray
     ) -> np.ndarray:
         """Return the classes' probabilities for some rows, from smaller forests on the others."""
-        n_trees, codes = min(self.n_estimators, _TREES_TO_JUDGE), codes.copy()
-        codes[held] = NONE
+        n_trees, codes = min(self.n_estimators, _TREES_IN_A_FOLD), codes.copy()
+        codes[test] = NONE
         twin = copy(self).set_params(n_estimators=n_trees, random_state=seed, verbose=0)
-        twin._fit_forests(X, self._steps.tree, codes, weights)
-        return twin._votes(X[held])[1]
+        twin._fit_local_classifiers(X, self._steps.tree, codes, weights)
+        return twin._votes(X[test])[1]
 
-    def _probabilities(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _iter_proba(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         check_is_fitted(self)
-        X = self._read(X, reset=False, as_numbers=self._blend is not None)
+        X = self._read(X, reset=False, as_numbers=self._stack is not None)
         width = len(self.nodes_)
-        if self._blend is not None and not self._blend.readings.scaling.keeps_sparse(X):
+        if self._stack is not None and not self._stack.base_models.scaler.keeps_sparse(X):
             width += X.shape[1]
-        n_rows, step = count_rows(X), max(1, _CELLS_PER_BATCH // width)
+        n_rows, size = count_rows(X), max(1, _CELLS_PER_BATCH // width)
         if n_rows == 0:
             raise ValueError("X has 0 samples. Pass at least one row.")
-        for start in range(0, n_rows, step):
-            batch = take_rows(X, np.arange(start, min(start + step, n_rows)))
-            if self._blend is None:
+        for start in range(0, n_rows, size):
+            batch = take_rows(X, np.arange(start, min(start + size, n_rows)))
+            if self._stack is None:
                 yield self._votes(batch)
             else:
-                ends = self._blend.predict_proba(batch, lambda rows: self._votes(rows)[1])
-                yield np.minimum(ends @ self._tree.passes(), 1), ends
+                proba = self._stack.predict_proba(batch, lambda rows: self._votes(rows)[1])
+                yield np.minimum(proba @ self._tree.passes(), 1), proba
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
         return {"estimator": RandomForestClassifier(self.n_estimators, n_jobs=self.n_jobs)}
@@ -296,3 +297,81 @@ class HierarchicalForestClassifier(PathClassifier):
             tags.input_tags = get_tags(self.estimator).input_tags
             tags.input_tags.pairwise = False
         return tags
+
+
+class _LocalProblem(NamedTuple):
+    """What one local classifier learns: which step some training rows take."""
+
+    #: The parent's path ("" at the top), or the layer's number.
+    name: Label
+    rows: np.ndarray
+    steps: np.ndarray
+
+
+class Steps(NamedTuple):
+    """The steps down a tree of labels: into a child, or to stop at a node that is itself a label.
+
+    Step `n` enters node `n`, and step `n_nodes + n` stops at it.
+    """
+
+    tree: LabelTree
+    #: The node that each step leaves from.
+    origins: np.ndarray
+    #: Classes x (layers + 1): the steps of each class, then `NONE`.
+    by_class: np.ndarray
+    #: Each step's share of the training weight that leaves its origin.
+    priors: np.ndarray
+
+    @classmethod
+    def of(cls, tree: LabelTree, codes: np.ndarray, weights: np.ndarray) -> Self:
+        n_nodes, depths = len(tree.nodes), tree.layers[tree.class_nodes]
+        origins = np.concatenate([tree.parents, np.arange(n_nodes)])
+        by_class = np.pad(tree.class_paths, [(0, 0), (0, 1)], constant_values=NONE)
+        by_class[np.arange(len(depths)), depths] = n_nodes + tree.class_nodes
+
+        labelled = codes != NONE
+        class_weights = np.bincount(codes[labelled], weights[labelled], len(depths))
+        classes, layers = np.nonzero(by_class != NONE)
+        taken = np.bincount(by_class[classes, layers], class_weights[classes], 2 * n_nodes)
+        leaving = np.bincount(origins + 1, taken)[origins + 1]
+        priors = np.divide(taken, leaving, out=np.zeros_like(taken), where=leaving > 0)
+        return cls(tree, origins, by_class, priors)
+
+    def local_problems(self, codes: np.ndarray, per_layer: bool) -> list[_LocalProblem]:
+        """List what must be learned from the rows whose code is not `NONE`."""
+        has_child = np.isin(np.arange(len(self.tree.nodes)), self.tree.parents)
+        is_choice = np.concatenate([np.ones_like(has_child), has_child, [False]])  # last: NONE
+        problems = []
+        for layer, class_steps in enumerate(self.by_class.T, start=1):
+            rows = np.flatnonzero((codes != NONE) & is_choice[class_steps[codes]])
+            steps = class_steps[codes[rows]]
+            origins, n_options = np.unique(self.origins[np.unique(steps)], return_counts=True)
+            forks = origins[n_options > 1].tolist()
+            if per_layer:
+                problems += [_LocalProblem(layer, rows, steps)] if forks else []
+                continue
+            row_origins = self.origins[steps]
+            for fork in forks:
+                name, is_below = "" if fork == NONE else self.tree.nodes[fork], row_origins == fork
+                problems.append(_LocalProblem(name, rows[is_below], steps[is_below]))
+        return problems
+
+    def path_proba(
+        self, n_rows: int, estimator_steps: list[np.ndarray], outputs: list[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Multiply local classifiers' outputs down the tree, to rows x nodes and rows x classes."""
+        # Steps x rows: each step's probability given its origin.
+        given_origin = np.repeat(self.priors[:, np.newaxis], n_rows, axis=1)
+        for steps, proba in zip(estimator_steps, outputs, strict=True):
+            _, siblings = np.unique(self.origins[steps], return_inverse=True)
+            totals = np.zeros((siblings.max() + 1, n_rows))
+            np.add.at(totals, siblings, proba.T)
+            # Siblings that got no vote at all keep their priors.
+            votes = np.where(totals[siblings] > 0, proba.T, self.priors[steps, np.newaxis])
+            given_origin[steps] = votes / np.where(totals > 0, totals, 1)[siblings]
+
+        tree, (enter, stop) = self.tree, np.split(given_origin, 2)
+        for layer in range(2, tree.layers.max() + 1):
+            nodes = np.flatnonzero(tree.layers == layer)
+            enter[nodes] *= enter[tree.parents[nodes]]
+        return enter.T, (enter[tree.class_nodes] * stop[tree.class_nodes]).T

@@ -1,45 +1,63 @@
-"""The page classifier."""
+"""The page classifier: its parameters and parts, the steps of its fit, and its explanations."""
 
+import warnings
 from collections.abc import Collection, Iterator, Mapping
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
+from zlib import crc32
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
+from scipy.stats import rankdata
+from sklearn.base import BaseEstimator, clone
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from sslda._labels import NONE, check_one_label_a_row, check_separator, read_labels
+from sslda._labels import (
+    NONE,
+    Label,
+    Labels,
+    LabelTree,
+    check_one_label_a_row,
+    check_separator,
+    read_labels,
+    read_target,
+    split_path,
+)
 from sslda._validation import (
     check_choice,
     check_integer,
     check_real,
     clone_with_seed,
     count_threads,
+    default_mark,
+    mark_default,
 )
-from sslda.hierarchy import PathClassifier, frame_like
-from sslda.pages._blended import OPTIONAL_EVIDENCE, StackedModel
-from sslda.pages._cues import CleanSeeds, make_cues
-from sslda.pages._explaining import labelling_order, strongest
+from sslda.hierarchy import HierarchicalForestClassifier, PathClassifier, frame_like
+from sslda.pages._base_models import BaseModels, TrainingSet
+from sslda.pages._features import Batch, ExtraFeatures, PageVectorizer
 from sslda.pages._paper import PaperModel
-from sslda.pages._parts import default_parts, make_part, with_seeds
-from sslda.pages._reading import Batch, PageReader
-from sslda.pages._scorers import Setting
-from sslda.pages._target import read_categories
-from sslda.pages._topics import TopicReading
-from sslda.text import CleanPage, read_pages
-from sslda.topics import read_new_counts, read_seeds
+from sslda.pages._prototypes import CleanSeeds, class_prototypes, pseudo_label_by_seeds
+from sslda.pages._stacking import EXCLUDABLE, StackedModel
+from sslda.text import CleanPage, TextCleaner, read_pages
+from sslda.topics import SemiSupervisedLDA, read_new_counts, read_seeds
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_METHODS = ["blend", "paper"]
+# Parameters that only stand for a part's own.
+_SHORTCUTS = ["seed_words", "language", "min_confidence"]
+_FREE_TOPICS, _LDA_WORDS = 8, 30_000
 _CELLS_PER_BATCH = 2**22
+_LONG_PAGE_QUANTILE = 0.7
 
 
 class PageClassifier(PathClassifier):
     """Sort pages into a tree of categories, from seed words, labels or both.
 
-    It cleans the pages, and weighs the evidence of their words, of a `SemiSupervisedLDA`'s topics
-    and of a `HierarchicalForestClassifier`. The weights are learned on held-out labelled pages,
+    It cleans the pages, and stacks linear models on their tf-idf and LSA, a `SemiSupervisedLDA` and
+    a `HierarchicalForestClassifier`. The stack's weights are learned on held-out labelled pages,
     which also calibrates the probabilities. Unlabelled pages help, so pass them too.
 
     Parameters
@@ -63,8 +81,9 @@ class PageClassifier(PathClassifier):
         forests on the topics give those above. It is less accurate, and not calibrated. Its default
         LDA infers no labels.
     exclude : list of str, default=()
-        Evidence for the blend to leave out: any of "words", "headings", "branches", "common",
-        "themes", "names", "topics", "forest" and "mix". "bayes" is accepted and changes nothing.
+        What the blend leaves out: any of the linear SVMs "words", "headings", "branches" and
+        "common", "themes" (LSA), "names" (the classes' own), "topics" (the LDA), "forest" and "mix"
+        (the correction for prior shift). "bayes" is accepted and changes nothing.
     min_confidence : float, default=0.0
         `predict` stops at the deepest node of the best path that has this probability, and in
         layer 1 at the least. It can be changed after fitting.
@@ -87,15 +106,18 @@ class PageClassifier(PathClassifier):
     node_layers_ : ndarray of shape (n_nodes,)
         Each node's layer, counted from 1.
     evidence_weights_ : dict
-        The blend's weight for each kind of evidence. It is empty for the paper's method.
+        The blend's weight for each of its models. It is empty for the paper's method.
     seed_report_ : DataFrame
         What became of each seed, as in `SemiSupervisedLDA`. A word that no training page holds is
         lost to the topics, but the blend still counts it in new pages.
     cleaner_ : TextCleaner
+        The fitted cleaner.
     lda_ : SemiSupervisedLDA
+        The fitted topic model.
     forest_ : HierarchicalForestClassifier or None
         None if it had nothing to learn, as with seeds alone.
     extra_features_ : transformer or None
+        The fitted clone of `extra_features`.
 
     References
     ----------
@@ -115,10 +137,10 @@ class PageClassifier(PathClassifier):
         self,
         seed_words: Mapping[Any, Any] | None = None,
         *,
-        lda: Any = None,
-        forest: Any = None,
+        lda: SemiSupervisedLDA | None = None,
+        forest: HierarchicalForestClassifier | None = None,
         language: str = "auto",
-        cleaner: Any = None,
+        cleaner: TextCleaner | None = None,
         extra_features: Any = None,
         method: str = "blend",
         exclude: Collection[str] = (),
@@ -151,84 +173,129 @@ class PageClassifier(PathClassifier):
             Pages in HTML or plain text.
         y : array-like of shape (n_samples,), default=None
             Paths or integers. "", None and NaN mark a page as unlabelled.
+
+        Returns
+        -------
+        self : PageClassifier
+            The fitted classifier.
         """
         self._forget_fit()
         self._check_parameters()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        cleaner = make_part(self, "cleaner", seed).fit(None)
-        lda, forest = make_part(self, "lda", seed), make_part(self, "forest", seed)
+        cleaner = self._make_part("cleaner", seed).fit(None)
+        lda, forest = self._make_part("lda", seed), self._make_part("forest", seed)
         lda._check_parameters()
         forest._check_parameters(is_weighted=False)
-        seeds = CleanSeeds(read_seeds(lda.seed_words), cleaner)
-        pages = read_pages(X)
-        categories, codes = read_categories(y, len(pages), list(seeds.by_label), self.separator)
-        lda = with_seeds(lda, seeds.by_label, categories, bool(np.all(codes != NONE)))
-
         extra = None if self.extra_features is None else clone_with_seed(self.extra_features, seed)
-        self._reader = PageReader(cleaner, seeds, extra)
-        batch = self._reader.fit(pages, self.method == "blend", seed)
-        seeds.check_any_match(batch.texts, has_labels=bool(np.any(codes != NONE)))
-        self._model: StackedModel | PaperModel
-        if self._reader.space is None:
-            self._model = PaperModel(categories, lda)
-        else:
-            cues = make_cues(seeds, categories.tree, cleaner, self._reader.space)
-            setting = Setting(categories, cues, frozenset(self.exclude), seed)
-            self._model = StackedModel(setting, self._reader.space, lda, self.verbose)
-        self._model.fit(batch, codes, forest)
 
+        seeds, pages = CleanSeeds(read_seeds(lda.seed_words), cleaner), read_pages(X)
+        classes, given = _read_classes(y, len(pages), list(seeds.by_label), self.separator)
+        tree = LabelTree(classes, self.separator)
+        self._set_topics(lda, seeds, tree, has_unlabelled=NONE in given)
+        cleaned = [seeds.with_phrases(page) for page in cleaner._clean_parts(pages)]
+        texts = [page.text for page in cleaned]
+        _check_learnable(texts, seeds, given)
+
+        model: PaperModel | StackedModel
+        if self.method == "paper":
+            # Semi-supervised LDA, then random forests on its topics (Sayadi, Bui and Bui, 2015).
+            vectorizer, model = None, PaperModel(tree).fit(texts, given, lda, forest)
+        else:
+            # 1. Tf-idf, and latent semantic analysis (Deerwester and others, 1990).
+            vectorizer = PageVectorizer(None if extra is None else ExtraFeatures(extra))
+            features = vectorizer.fit_transform(pages, cleaned, seeds.whole_words, seed)
+            # 2. Dataless classification (Chang and others, 2008): a class that has only seeds
+            #    takes the pages nearest to its prototype as pseudo-labelled examples.
+            prototypes = class_prototypes(seeds, tree, cleaner, vectorizer)
+            codes = pseudo_label_by_seeds(features, given, prototypes.get("seeds"), tree)
+            train = TrainingSet(features, given, codes)
+            # 3. The base models: linear SVMs, ridge regression on LSA and cosine similarity to the
+            #    prototypes. From their scores, the LDA starts its EM for semi-supervised naive
+            #    Bayes (Nigam and others, 2000), and then its collapsed Gibbs sampling.
+            base_models = BaseModels(tree, vectorizer, prototypes, frozenset(self.exclude))
+            counts = base_models.fit(train, texts, lda, seed)
+            # 4. Stacking (Wolpert, 1992): a softmax over their out-of-fold scores, and a second
+            #    one that adds random forests (Breiman, 2001) and calibrates the probabilities.
+            out_of_fold = base_models.cross_validate(train, counts, seed, self.verbose)
+            model = StackedModel(base_models).fit(train, out_of_fold, forest)
+            # 5. A correction for prior shift (Saerens and others, 2002), by the unlabelled pages.
+            model.fit_prior_shift(train, counts, out_of_fold)
+
+        self._seeds, self._vectorizer, self._model = seeds, vectorizer, model
         self.cleaner_, self.extra_features_ = cleaner, extra
-        self.lda_, self.forest_ = lda, self._model.forest
-        self.evidence_weights_ = self._model.weights
-        self._keep_tree(categories.tree, categories.classes)
+        self.lda_, self.forest_, self.evidence_weights_ = lda, model.forest, model.weights
+        self._set_classes(tree, classes)
         return self
 
     def explain(self, X: Any, n_words: int = 10, n_topics: int = 3) -> "pd.DataFrame":
         """Return a row for each page: its likeliest class, and what speaks for it.
 
-        The columns are `label`, `probability`, `topics` and `words`. The last two hold dicts,
-        strongest first: the page's largest topics with their shares, and its words with what
-        each adds to the class's score.
+        Parameters
+        ----------
+        X : iterable of str or bytes, or a table of one column
+            Pages in HTML or plain text.
+        n_words : int, default=10
+            The most words to list for a page.
+        n_topics : int, default=3
+            The most topics to list for a page.
+
+        Returns
+        -------
+        explanations : DataFrame
+            The columns are `label`, `probability`, `topics` and `words`. The last two hold dicts,
+            strongest first: the page's largest topics with their shares, and its words with what
+            each adds to the class's score.
         """
         check_integer("n_words", n_words, 0)
         check_integer("n_topics", n_topics, 0)
         rows = []
-        for batch, reading, chances in self._read_and_predict(X):
-            for row, code in enumerate(chances.argmax(axis=1)):
-                topics = strongest(self.lda_.topic_names_, reading.theta[row], n_topics)
-                words = strongest(*self._model.word_scores(batch, row, reading, code), n_words)
-                rows.append((self.classes_[code], chances[row, code], topics, words))
+        for batch, proba in self._read_and_predict(X):
+            for row, code in enumerate(proba.argmax(axis=1)):
+                topics = _strongest(self.lda_.topic_names_, batch.theta[row], n_topics)
+                words = _strongest(*self._model.word_scores(batch, row, code), n_words)
+                rows.append((self.classes_[code], proba[row, code], topics, words))
         return frame_like(rows, X, ["label", "probability", "topics", "words"])
 
     def rank_for_labelling(self, X: Any, y: Any = None) -> np.ndarray:
         """Return the positions in `X` of the unlabelled pages, those most worth labelling first.
 
-        Pages with a label in `y` are left out. The order favours close calls and pages with many
-        words, and takes turns among the likeliest classes. Pages without words, and copies of
-        others, come last.
+        This is active learning by margin sampling. The order favours close calls and pages with
+        many words, and takes turns among the likeliest classes.
+
+        Parameters
+        ----------
+        X : iterable of str or bytes, or a table of one column
+            Pages in HTML or plain text.
+        y : array-like of shape (n_samples,), default=None
+            The labels so far. Pages that have one are left out.
+
+        Returns
+        -------
+        positions : ndarray of shape (n_unlabelled,)
+            Pages without words, and copies of others, come last.
         """
-        texts, chances = [], []
-        for batch, _, of_batch in self._read_and_predict(X):
+        texts, proba = [], []
+        for batch, of_batch in self._read_and_predict(X):
             texts += batch.texts
-            chances.append(of_batch)
+            proba.append(of_batch)
         codes = np.full(len(texts), NONE) if y is None else read_labels(y).codes
         check_one_label_a_row(len(texts), len(codes))
-        return labelling_order(np.concatenate(chances), texts, codes != NONE)
+        return labelling_order(np.concatenate(proba), texts, codes != NONE)
 
     @property
     def seed_report_(self) -> "pd.DataFrame":
         check_is_fitted(self)
-        return self._reader.seeds.as_given(self.lda_.seed_report_)
+        return self._seeds.as_given(self.lda_.seed_report_)
 
     def _check_parameters(self) -> None:
-        check_choice("method", self.method, ["blend", "paper"])
+        check_choice("method", self.method, _METHODS)
         check_real("min_confidence", self.min_confidence, 0, 1)
         check_separator(self.separator)
         count_threads(self.n_jobs)
         if isinstance(self.exclude, str) or not isinstance(self.exclude, Collection):
             raise ValueError(f'exclude must be a list, as in ["names"], not {self.exclude!r}.')
         for name in self.exclude:
-            check_choice("Each item of exclude", name, OPTIONAL_EVIDENCE)
+            check_choice("Each item of exclude", name, EXCLUDABLE)
         if self.method == "paper" and (len(self.exclude) or self.extra_features is not None):
             raise ValueError(
                 'method="paper" reads only the topics. Leave exclude and extra_features unset.'
@@ -242,29 +309,185 @@ class PageClassifier(PathClassifier):
                 "Wrap a function in FunctionTransformer, and join several with make_union."
             )
 
+    def _default_parts(self) -> dict[str, BaseEstimator]:
+        vectorizer = CountVectorizer(token_pattern=r"\S+")
+        lda = SemiSupervisedLDA(vectorizer=vectorizer)
+        if str(self.method) == "paper":  # set_params must take any value
+            lda.set_params(share_free_topics=False, infer_labels=False, optimize_priors=False)
+            mark_default(lda, "paper")
+        else:
+            vectorizer.set_params(max_features=_LDA_WORDS)
+            lda.set_params(doc_topic_prior=0.1, topic_word_prior=0.05, max_iter=30)
+            mark_default(lda, "blend")
+        return {"lda": lda, "forest": HierarchicalForestClassifier(), "cleaner": TextCleaner()}
+
+    def _make_part(self, name: str, seed: int) -> Any:
+        """Return an unfitted part, with the classifier's settings where it has none of its own."""
+        kind, given = type(self._default_parts()[name]), getattr(self, name)
+        if given is not None and not isinstance(given, kind):
+            is_model = name == "forest" and hasattr(given, "predict_proba")
+            hint = f" Wrap it: {kind.__name__}(estimator=...)." if is_model else ""
+            raise ValueError(f"{name} must be None or a {kind.__name__}, not {given!r:.80}.{hint}")
+        if (method := default_mark(given)) in _METHODS and method != self.method:
+            warnings.warn(
+                f"lda keeps the defaults of method={method!r}, under which its parameters were "
+                f"set. For those of {self.method!r}, set method first, "
+                "or in the same call or grid.",
+                UserWarning,
+                stacklevel=3,
+            )
+        part = clone(self._part(name))
+        if name == "forest" and part.blend == "auto":
+            part.blend = False  # the paper has no stack, and the default method has its own
+        shared = {
+            "seed_words": (None, self.seed_words),
+            "language": ("auto", self.language),
+            "min_confidence": (0.0, self.min_confidence),
+            "separator": ("/", self.separator),
+            "n_jobs": (None, self.n_jobs),
+            "random_state": (None, seed),
+            "verbose": (0, self.verbose),
+        }
+        for key, own in part.get_params(deep=False).items():
+            if key not in shared:
+                continue
+            unset, value = shared[key]
+            if own == unset:
+                part.set_params(**{key: value})
+            elif key == "separator" and own not in (None, value):
+                raise ValueError(
+                    f"{name} splits labels at {own!r}, but separator is {value!r}. "
+                    "Set separator on the PageClassifier, which passes it to its parts."
+                )
+            elif key in _SHORTCUTS and value != unset and repr(own) != repr(value):
+                warnings.warn(
+                    f"{key} is ignored, because {name} has its own. Set only one of {key} and "
+                    f"{name}__{key}.",
+                    UserWarning,
+                    stacklevel=3,
+                )
+        return part
+
+    def _set_topics(
+        self, lda: SemiSupervisedLDA, seeds: CleanSeeds, tree: LabelTree, has_unlabelled: bool
+    ) -> None:
+        """Give the LDA the cleaned seeds; and the default one, free topics for unlabelled pages."""
+        lda.set_params(seed_words=seeds.by_label or None)
+        if (
+            default_mark(self._part("lda")) == "blend"
+            and has_unlabelled
+            and lda.n_components is None
+        ):
+            leaves = tree.nodes[np.setdiff1d(tree.class_nodes, tree.parents)]
+            n_names = len({str(label) for label in [*leaves.tolist(), *seeds.by_label]})
+            lda.set_params(n_components=n_names * lda.topics_per_label + _FREE_TOPICS)
+
     def _clean(self, pages: list[str | bytes]) -> list[CleanPage]:
-        return self._reader._clean(pages)
+        return [self._seeds.with_phrases(page) for page in self.cleaner_._clean_parts(pages)]
 
-    def _read_and_predict(self, X: Any) -> Iterator[tuple[Batch, TopicReading, np.ndarray]]:
-        """Yield batches of pages, with their topics and their classes' probabilities."""
+    def _read_and_predict(self, X: Any) -> Iterator[tuple[Batch, np.ndarray]]:
+        """Yield batches of pages, with their classes' probabilities."""
         check_is_fitted(self)
-        size = max(1, _CELLS_PER_BATCH // max(len(self.nodes_), 1000))
-        for batch in self._reader.batches(read_pages(X), size):
-            reading = TopicReading.of(self.lda_, read_new_counts(self.lda_, batch.texts))
-            yield batch, reading, self._model.probabilities(batch, reading)
+        pages = read_pages(X)
+        cleaned, size = self._clean(pages), max(1, _CELLS_PER_BATCH // max(len(self.nodes_), 1000))
+        for rows in gen_batches(len(pages), size):
+            texts = [page.text for page in cleaned[rows]]
+            features = self._vectorizer and self._vectorizer.transform(pages[rows], cleaned[rows])
+            counts = read_new_counts(self.lda_, texts)
+            batch = Batch(texts, features, counts, self.lda_._infer(counts))
+            yield batch, self._model.predict_proba(batch)
 
-    def _probabilities(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for _, _, chances in self._read_and_predict(X):
-            yield np.minimum(chances @ self._tree.passes(), 1), chances
+    def _iter_proba(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for _, proba in self._read_and_predict(X):
+            yield np.minimum(proba @ self._tree.passes(), 1), proba
 
     def _min_confidence(self) -> float:
         return getattr(self.forest, "min_confidence", 0) or self.min_confidence
-
-    def _default_parts(self) -> dict[str, BaseEstimator]:
-        return default_parts(self.method)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.target_tags.required = not (self.seed_words or getattr(self.lda, "seed_words", None))
         return tags
+
+
+def _read_classes(y: Any, n_rows: int, seed_keys: list[Label], separator: str | None) -> Labels:
+    """Return the classes and each page's code. A seed key is a class unless it is above one."""
+    if isinstance(y, Iterator):  # it is read twice
+        y = list(y)
+    if seed_keys and (y is None or _is_blank(y, n_rows)):
+        labels, codes = [], np.full(n_rows, NONE)
+    elif y is None:
+        raise ValueError(
+            "PageClassifier requires y to be passed, but the target y is None. "
+            "Label some pages, or pass seed_words."
+        )
+    else:
+        found, codes = read_target(y, n_rows)
+        labels = found.tolist()
+
+    # The key "3" means the integer label 3, and the key 3 the label "3".
+    by_name = {str(label): label for label in [*seed_keys, *labels]}
+    paths = {name: split_path(label, separator) for name, label in by_name.items()}
+    inner = {path[:end] for path in paths.values() for end in range(1, len(path))}
+    names = {name for name in by_name if paths[name] not in inner} | set(map(str, labels))
+    named = [by_name[name] for name in names]
+    if len({isinstance(label, str) for label in named}) > 1:
+        raise ValueError(
+            f"The keys of seed_words, such as {seed_keys[0]!r}, and the labels mix strings and "
+            "numbers. Key the seeds as y is. Voting, Stacking, Bagging and scikit-learn's "
+            "cross_val_predict recode y to integers; for the last, use "
+            "sslda.model_selection.cross_val_predict."
+        )
+    classes, recoded = read_labels([*labels, *named])
+    return Labels(classes, np.append(recoded[: len(labels)], NONE)[codes])
+
+
+def _is_blank(y: Any, n_rows: int) -> bool:
+    classes, codes = read_labels(y)
+    return len(classes) == 0 and len(codes) == n_rows
+
+
+def _check_learnable(texts: list[str], seeds: CleanSeeds, codes: np.ndarray) -> None:
+    if not any(texts):
+        raise ValueError(
+            "No page of X has a word left after cleaning. Check that X holds the pages "
+            "themselves, and that the stop words leave some."
+        )
+    if np.all(codes == NONE) and not seeds.occur_in(texts):
+        raise ValueError(
+            "No page has a label, and none holds a seed word, so there is nothing to learn "
+            "from. Choose seeds that the pages use and that are no stop words."
+        )
+
+
+def _strongest(names: np.ndarray, weights: np.ndarray, n: int) -> dict[str, float]:
+    """Return the `n` names of the largest positive weights. A name may come several times."""
+    distinct, where = np.unique(names, return_inverse=True)
+    totals = np.bincount(where, weights, len(distinct))
+    top = np.argsort(-totals, kind="stable")[:n]
+    return {distinct[each]: round(float(totals[each]), 3) for each in top if totals[each] > 0}
+
+
+def labelling_order(proba: np.ndarray, texts: list[str], is_labelled: np.ndarray) -> np.ndarray:
+    """Rank the unlabelled rows, in turns by likeliest class. Blanks and copies come last."""
+    rows = np.flatnonzero(~is_labelled)
+    first_rows = dict.fromkeys(["", *compress(texts, is_labelled)], -1)
+    is_useless = np.array([first_rows.setdefault(texts[row], row) != row for row in rows.tolist()])
+    costs = _costs(proba[rows], [texts[row] for row in rows])
+
+    best = proba[rows].argmax(axis=1)
+    by_class = np.lexsort([costs, is_useless, best])
+    ranks = np.empty(len(rows))
+    ranks[by_class] = np.arange(len(rows)) - np.searchsorted(best[by_class], best[by_class])
+    turns = (ranks + 0.5) / np.sqrt(np.bincount(best)[best])  # large classes get more
+    return rows[np.lexsort([costs, turns, is_useless])]
+
+
+def _costs(proba: np.ndarray, texts: list[str]) -> np.ndarray:
+    """Favour small margins and many words, with noise: the smallest margins are mostly outliers."""
+    second, first = np.sort(np.pad(proba, [(0, 0), (1, 0)]), axis=1)[:, -2:].T
+    margin = rankdata(first - second) / len(texts)
+    length = rankdata([len(set(text.split())) for text in texts]) / len(texts)
+    noise = np.array([crc32(text.encode(errors="replace")) for text in texts]) / 2**32
+    return margin - np.minimum(length, _LONG_PAGE_QUANTILE) + noise

@@ -1,89 +1,110 @@
-"""Cleaned pages as numbers. Nothing here reads a label, so all folds can share it."""
+"""Pages as numbers: tf-idf, latent semantic analysis (LSA), and a user's own features.
+
+Nothing here reads a label, so all folds can share it.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
-from sslda.text import CleanPage
+from sslda.text import CleanPage, html_to_text, is_binary
 
-_MOST_WORDS = 100_000
+_MAX_WORDS = 100_000
 # Words of a single page are kept only while the vocabulary is this small.
-_FEW_WORDS = 30_000
+_MAX_WORDS_WITH_SINGLES = 30_000
 # Plain text has no headings, but tends to open with one.
 _OPENING_WORDS = 10
 # Repeats count a little more than in the usual sublinear tf, which helps on long pages.
-_REPEATS_POWER = 1.3
-# Few axes suit few labels and many suit many, so pages are placed at each of these scales.
-_THEME_SCALES = 16, 32, 64, 128, 256
-_THEME_WORDS = 20_000
+_TF_POWER = 1.3
+# Few components suit few labels and many suit many, so the features hold each of these ranks.
+_LSA_RANKS = 16, 32, 64, 128, 256
+_LSA_WORDS = 20_000
 
 
 class Features(NamedTuple):
     """One row a page."""
 
     words: csr_array  # tf-idf
-    headings: csr_array  # tf-idf of the heading alone
-    themes: np.ndarray  # the page's place among the corpus's main axes
-    extra: Any  # the user's features, or None
+    headings: csr_array  # tf-idf of the headings alone, over `heading_columns`
+    lsa: np.ndarray
+    extra: np.ndarray | csr_array | None = None
 
     def take(self, rows: np.ndarray | slice) -> "Features":
         extra = None if self.extra is None else self.extra[rows]
-        return Features(self.words[rows], self.headings[rows], self.themes[rows], extra)
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.themes)
+        return Features(self.words[rows], self.headings[rows], self.lsa[rows], extra)
 
 
-class WordSpace:
-    """A corpus's words, their weights, and the axes along which they vary together."""
+class Batch(NamedTuple):
+    """New pages in each form that a model reads."""
+
+    texts: list[str]
+    features: Any  # None for the paper's method
+    counts: csr_array  # over the LDA's vocabulary
+    theta: np.ndarray
+
+
+class PageVectorizer:
+    """Sublinear tf-idf, and LSA (Deerwester and others, 1990): a truncated SVD of that.
+
+    Unlike `TfidfVectorizer` and `TruncatedSVD`, it gives a training page the features that it
+    would get as a new one, so that out-of-fold scores hold for new pages.
+    """
+
+    def __init__(self, extra: "ExtraFeatures | None") -> None:
+        self.extra = extra
 
     def fit_transform(
-        self, pages: Sequence[CleanPage], seed: int, always: Collection[str] = ()
+        self, pages: list[str | bytes], cleaned: list[CleanPage], always: Collection[str], seed: int
     ) -> Features:
         """The words in `always` join the vocabulary even if no page has them."""
+        extra = None if self.extra is None else self.extra.fit_transform(pages)
         counter = CountVectorizer(analyzer=str.split, dtype=np.float32)
-        texts = [*(page.text for page in pages), " ".join(always)]
+        texts = [*(page.text for page in cleaned), " ".join(always)]
         counts = csr_array(counter.fit_transform(texts))
         counts, wanted = counts[:-1], counts[[-1]].indices
         n_pages = np.bincount(counts.indices, minlength=counts.shape[1])
-        n_kept = min(max(int(np.sum(n_pages > 1)), _FEW_WORDS), _MOST_WORDS)
+        n_kept = min(max(int(np.sum(n_pages > 1)), _MAX_WORDS_WITH_SINGLES), _MAX_WORDS)
         kept = np.union1d(largest(n_pages, n_kept), wanted)
-        self.vocabulary = counter.get_feature_names_out()[kept]
-        self._counter = counter.set_params(vocabulary=self.vocabulary).fit([])
-        self._idf = (1 + np.log((1 + len(pages)) / (1 + n_pages[kept]))).astype(np.float32)
-        self._rarest = 1 + np.log(1 + len(pages))
-
+        self.set_vocabulary(counter.get_feature_names_out()[kept])
+        self.idf = (1 + np.log((1 + len(pages)) / (1 + n_pages[kept]))).astype(np.float32)
+        self.unseen_idf = 1 + np.log(1 + len(pages))
         words = self._weigh(counts[:, kept], np.diff(counts.indptr))
-        headings = self._tf_idf(_headings(pages))
+        headings = self._tf_idf(_headings(cleaned))
         self.heading_columns = np.unique(headings.indices)
-        self._theme_columns = largest(n_pages[kept], _THEME_WORDS)
-        common = words[:, self._theme_columns]
-        n_axes = min(_THEME_SCALES[-1], *common.shape)
-        _, strengths, axes = randomized_svd(common, n_axes, n_iter=2, random_state=seed)
-        is_kept = strengths > 1e-3 * strengths[0]
-        self._axes = np.ascontiguousarray(axes[is_kept].T)
-        # A page has drawn the weak axes toward itself. Undo that, to place it as if it were new.
-        own_pull = common.power(2).sum(axis=1)[:, np.newaxis] / strengths[is_kept] ** 2
-        directions = _directions(self._places(words) * np.maximum(1 - own_pull, 0))
-        self._centres = [each.mean(axis=0) for each in directions]
-        return self._assemble(words, headings, directions)
 
-    def transform(self, pages: Sequence[CleanPage]) -> Features:
-        words = self._tf_idf([page.text for page in pages])
-        return self._assemble(
-            words, self._tf_idf(_headings(pages)), _directions(self._places(words))
-        )
+        self.lsa_columns = largest(n_pages[kept], _LSA_WORDS)
+        common = words[:, self.lsa_columns]
+        rank = min(_LSA_RANKS[-1], *common.shape)
+        _, singular_values, components = randomized_svd(common, rank, n_iter=2, random_state=seed)
+        is_kept = singular_values > 1e-3 * singular_values[0]
+        self.lsa_components = np.ascontiguousarray(components[is_kept].T)
+        # A page has turned the weak components toward itself. Take its own leverage out.
+        leverage = common.power(2).sum(axis=1)[:, np.newaxis] / singular_values[is_kept] ** 2
+        by_rank = self._project(words, np.maximum(1 - leverage, 0))
+        self.lsa_means = [each.mean(axis=0) for each in by_rank]
+        return self._features(words, headings, by_rank)._replace(extra=extra)
 
-    def from_weights(self, weights: csr_array) -> Features:
+    def transform(self, pages: list[str | bytes], cleaned: list[CleanPage]) -> Features:
+        extra = None if self.extra is None else self.extra.transform(pages)
+        words = self._tf_idf([page.text for page in cleaned])
+        headings = self._tf_idf(_headings(cleaned))
+        return self._features(words, headings, self._project(words))._replace(extra=extra)
+
+    def transform_weights(self, weights: csr_array) -> Features:
         """Make a page of each row of weights on words."""
-        words = csr_array(normalize(weights * self._idf), dtype=np.float32).sorted_indices()
-        return self._assemble(words, words, _directions(self._places(words)))
+        words = csr_array(normalize(weights * self.idf), dtype=np.float32).sorted_indices()
+        return self._features(words, words, self._project(words))
+
+    def set_vocabulary(self, words: np.ndarray) -> None:
+        self.vocabulary = words
+        counter = CountVectorizer(analyzer=str.split, dtype=np.float32, vocabulary=words)
+        self._counter = counter.fit([])
 
     def _tf_idf(self, texts: list[str]) -> csr_array:
         n_distinct = np.array([len(set(text.split())) for text in texts])
@@ -91,33 +112,32 @@ class WordSpace:
 
     def _weigh(self, counts: csr_array, n_distinct: np.ndarray) -> csr_array:
         counts.sort_indices()
-        counts.data = (1 + np.log(counts.data)) ** _REPEATS_POWER * self._idf[counts.indices]
-        # Unknown words count in the length, or new pages would score higher than held-out ones.
+        counts.data = (1 + np.log(counts.data)) ** _TF_POWER * self.idf[counts.indices]
+        # Unknown words count in the norm, or new pages would score higher than held-out ones.
         n_known = np.diff(counts.indptr)
-        squares = counts.power(2).sum(axis=1) + (n_distinct - n_known) * self._rarest**2
+        squares = counts.power(2).sum(axis=1) + (n_distinct - n_known) * self.unseen_idf**2
         counts.data /= np.repeat(np.sqrt(squares), n_known)
         return counts
 
-    def _places(self, words: csr_array) -> np.ndarray:
-        return words[:, self._theme_columns] @ self._axes
+    def _project(self, words: csr_array, shrinkage: np.ndarray | int = 1) -> list[np.ndarray]:
+        """Return the pages' LSA coordinates at each rank, with unit norm."""
+        coordinates = words[:, self.lsa_columns] @ self.lsa_components * shrinkage
+        return [normalize(coordinates[:, :rank]) for rank in _LSA_RANKS]
 
-    def _assemble(
-        self, words: csr_array, headings: csr_array, directions: list[np.ndarray]
+    def _features(
+        self, words: csr_array, headings: csr_array, by_rank: list[np.ndarray]
     ) -> Features:
         centred = [
-            normalize(each - centre) * each.any(axis=1, keepdims=True)
-            for each, centre in zip(directions, self._centres, strict=True)
+            normalize(each - mean) * each.any(axis=1, keepdims=True)
+            for each, mean in zip(by_rank, self.lsa_means, strict=True)
         ]
-        themes = np.hstack(centred) / np.float32(np.sqrt(len(centred)))
-        return Features(words, headings[:, self.heading_columns], themes, None)
+        lsa = np.hstack(centred) / np.float32(np.sqrt(len(centred)))
+        return Features(words, headings[:, self.heading_columns], lsa)
 
 
 def largest(values: np.ndarray, n: int) -> np.ndarray:
+    """Return the positions of the `n` largest values, in ascending order."""
     return np.sort(np.argsort(-values, kind="stable")[:n])
-
-
-def _directions(places: np.ndarray) -> list[np.ndarray]:
-    return [normalize(places[:, :scale]) for scale in _THEME_SCALES]
 
 
 def _headings(pages: Sequence[CleanPage]) -> list[str]:
@@ -125,3 +145,47 @@ def _headings(pages: Sequence[CleanPage]) -> list[str]:
         page.heading or " ".join(page.text.split(" ", _OPENING_WORDS)[:_OPENING_WORDS])
         for page in pages
     ]
+
+
+class ExtraFeatures:
+    """Gives a transformer the pages' text, and scales its output to rows of about unit norm."""
+
+    def __init__(self, transformer: Any) -> None:
+        self.transformer = transformer
+
+    def fit_transform(self, pages: list[str | bytes]) -> np.ndarray | csr_array:
+        table = _checked(self.transformer.fit_transform(_texts(pages)), len(pages))
+        # Scaling sparse columns one by one would blow up the rare ones.
+        is_dense = not issparse(table)
+        self.scaler = StandardScaler(with_mean=is_dense, with_std=is_dense).fit(table)
+        table = self.scaler.transform(table)
+        self.norm = float(np.sqrt((table * table).sum() / len(pages))) or 1.0
+        return (table / self.norm).astype(np.float32)
+
+    def transform(self, pages: list[str | bytes]) -> np.ndarray | csr_array:
+        table = _checked(self.transformer.transform(_texts(pages)), len(pages))
+        if table.shape[1] != self.scaler.n_features_in_:
+            raise ValueError(
+                f"extra_features returned {table.shape[1]} columns, but "
+                f"{self.scaler.n_features_in_} in fit. It must return the same ones each time."
+            )
+        return (self.scaler.transform(table) / self.norm).astype(np.float32)
+
+
+def _texts(pages: list[str | bytes]) -> list[str]:
+    return ["" if is_binary(page) else html_to_text(page) for page in pages]
+
+
+def _checked(output: Any, n_pages: int) -> np.ndarray | csr_array:
+    try:
+        table = check_array(output, accept_sparse="csr", dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"extra_features must return a table of finite numbers. {str(error).splitlines()[0]}"
+        ) from error
+    if table.shape[0] != n_pages:
+        raise ValueError(
+            f"extra_features returned {table.shape[0]} rows for {n_pages} pages. "
+            "It must return one row a page."
+        )
+    return csr_array(table) if issparse(table) else table

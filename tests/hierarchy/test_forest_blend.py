@@ -1,4 +1,4 @@
-"""The forests stacked on simple readings of their input."""
+"""The forests stacked on simpler models of their input."""
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
 from sslda import HierarchicalForestClassifier
+from sslda.hierarchy._stacking import held_out_rows, stratified_folds
 
 CLASSES = np.array([f"{top}/{leaf}" for top in "abcd" for leaf in "vwxyz"], dtype=object)
 
@@ -31,7 +32,7 @@ def top_column(X, y):
 
 
 @pytest.mark.parametrize("n_free", [0, 60])
-@pytest.mark.parametrize("n_each", [1, 2, 4, 20, 100])
+@pytest.mark.parametrize("n_each", [1, 2, 4, 20, pytest.param(100, marks=pytest.mark.slow)])
 def test_it_keeps_up_with_the_top_column_where_votes_do_not(n_each, n_free):
     train, test = shares(n_each, 0, n_free), shares(100, 1, n_free)
     assert forest().fit(*train).score(*test) >= top_column(*test) - 0.01
@@ -122,8 +123,8 @@ def test_another_classifier_is_blended_only_on_request():
     assert blended.fit(*train).score(*test) >= top_column(*test) - 0.01
 
 
-def test_a_table_too_wide_for_linear_readings(monkeypatch):
-    monkeypatch.setattr("sslda.hierarchy._blend._MOST_WEIGHTS", 5)
+def test_a_table_too_wide_for_linear_models(monkeypatch):
+    monkeypatch.setattr("sslda.hierarchy._stacking._MAX_COEFFICIENTS", 5)
     model = forest().fit(*signal(0))
     assert model.blend_weights_.keys() == {"forest", "sizes"}
     assert model.score(*signal(1)) > 0.9
@@ -141,3 +142,12 @@ def test_forests_that_have_no_weight_are_not_asked():
 def test_a_wrong_blend_is_refused():
     with pytest.raises(ValueError, match="blend must be 'auto' or True or False, not 'yes'"):
         forest(blend="yes").fit(*signal(0))
+
+
+@pytest.mark.parametrize(("whole_folds", "sizes"), [(True, [4, 4, 4]), (False, [4, 4, 1])])
+def test_folds_are_held_out_until_there_are_enough_rows(whole_folds, sizes):
+    codes = np.tile([0, 1, -1], 10)
+    tests = held_out_rows(stratified_folds(codes, 0), 9, whole_folds)
+    assert [len(rows) for rows in tests] == sizes
+    assert len(np.unique(np.concatenate(tests))) == sum(sizes)
+    assert sorted(codes[tests[0]]) == [0, 0, 1, 1]

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from sslda import HierarchicalForestClassifier
+from sslda import HierarchicalForestClassifier, PageClassifier, hierarchy
 
 strategies = pytest.mark.parametrize("strategy", ["per_parent", "per_layer"])
 paths = st.lists(st.sampled_from(["a", "b", "a-"]), min_size=1, max_size=5).map("/".join)
@@ -209,3 +209,9 @@ def test_progress(capsys):
 def test_bad_input_is_refused(X, y, params, message):
     with pytest.raises(ValueError, match=message):
         fit(X, y, **params)
+
+
+def test_the_page_classifier_can_be_imported_from_here():
+    assert hierarchy.PageClassifier is PageClassifier
+    assert "PageClassifier" in dir(hierarchy)
+    assert not hasattr(hierarchy, "PageClassifiers")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from samples import LEAVES, D, generated_pages, keep_labels, page_classifier, seeds_of
 
-from sslda.pages._blended import OPTIONAL_EVIDENCE
+from sslda.pages._stacking import EXCLUDABLE
 
 methods = pytest.mark.parametrize("method", ["blend", "paper"])
 PAGES, TRUTH = generated_pages(30)
@@ -151,7 +151,7 @@ def all_evidence():
     return corpus, page_classifier().fit(*corpus)
 
 
-@pytest.mark.parametrize("name", OPTIONAL_EVIDENCE)
+@pytest.mark.parametrize("name", EXCLUDABLE)
 def test_each_kind_of_evidence_can_be_left_out(all_evidence, name):
     corpus, full = all_evidence
     model = page_classifier(exclude=[name]).fit(*corpus)
@@ -167,7 +167,7 @@ def test_each_kind_of_evidence_can_be_left_out(all_evidence, name):
 
 def test_with_all_evidence_left_out_only_seeds_tell_pages_apart():
     y = keep_labels(TRUTH, 5)
-    blind = page_classifier(exclude=OPTIONAL_EVIDENCE).fit(PAGES, y)
+    blind = page_classifier(exclude=EXCLUDABLE).fit(PAGES, y)
     np.testing.assert_allclose(blind.predict_proba(NEW_PAGES), 0.25, atol=1e-6)
-    seeded = page_classifier(seeds_of(LEAVES), exclude=OPTIONAL_EVIDENCE).fit(PAGES, y)
+    seeded = page_classifier(seeds_of(LEAVES), exclude=EXCLUDABLE).fit(PAGES, y)
     assert seeded.score(NEW_PAGES, NEW_TRUTH) > 0.7

@@ -6,7 +6,7 @@ from samples import LEAVES, generated_pages, keep_labels, page_classifier
 from scipy.special import softmax
 
 from sslda.hierarchy._stacking import fit_weights
-from sslda.pages._mix import mix_offsets
+from sslda.pages._stacking import estimate_prior_shift
 
 
 def calibration_error(confidence, is_right):
@@ -14,27 +14,30 @@ def calibration_error(confidence, is_right):
     return np.mean([abs(confidence[rows].mean() - is_right[rows].mean()) for rows in bins])
 
 
-@pytest.mark.parametrize(("n_labels", "limit"), [(150, 0.06), (25, 0.1)])
+@pytest.mark.parametrize(
+    ("n_labels", "limit"), [pytest.param(150, 0.06, marks=pytest.mark.slow), (25, 0.1)]
+)
 def test_each_layer_is_calibrated(n_labels, limit):
     pages, paths = generated_pages(150, signal=0.12)
     model = page_classifier().fit(pages, keep_labels(paths, n_labels))
     new_pages, new_paths = generated_pages(400, signal=0.12, seed=1)
     for layer in 1, 2:
-        chances = model.predict_node_proba(new_pages, layer)
+        proba = model.predict_node_proba(new_pages, layer)
         truth = ["/".join(path.split("/")[:layer]) for path in new_paths]
-        is_right = (chances.idxmax(axis=1) == truth).to_numpy()
+        is_right = (proba.idxmax(axis=1) == truth).to_numpy()
         assert 0.5 < is_right.mean() < 0.97  # else calibration would be easy
-        assert calibration_error(chances.max(axis=1).to_numpy(), is_right) < limit
+        assert calibration_error(proba.max(axis=1).to_numpy(), is_right) < limit
 
 
 @pytest.mark.parametrize("n_labels", [50, 250], ids=["mostly unlabelled", "all labelled"])
 def test_random_labels_give_probabilities_near_chance(n_labels):
     pages, paths = generated_pages(250)
     y = keep_labels(np.random.default_rng(1).permutation(paths), n_labels)
-    chances = page_classifier().fit(pages, y).predict_proba(generated_pages(50, seed=1)[0])
-    assert chances.max(axis=1).mean() < 1 / len(LEAVES) + 0.12
+    proba = page_classifier().fit(pages, y).predict_proba(generated_pages(50, seed=1)[0])
+    assert proba.max(axis=1).mean() < 1 / len(LEAVES) + 0.12
 
 
+@pytest.mark.slow
 def test_unlabelled_pages_tell_which_class_is_common():
     pages, paths = generated_pages([700, 60, 60, 60], signal=0.15)
     y = keep_labels(paths, 20)
@@ -46,7 +49,7 @@ def test_unlabelled_pages_tell_which_class_is_common():
     assert with_mix > without + 0.02
 
 
-def chances_of(sizes, seed):
+def proba_of(sizes, seed):
     codes = np.repeat(np.arange(len(sizes)), sizes)
     noise = np.random.default_rng(seed).normal(size=(len(codes), len(sizes)))
     return softmax(2 * np.eye(len(sizes))[codes] + noise, axis=1), codes
@@ -55,9 +58,9 @@ def chances_of(sizes, seed):
 def test_a_random_sample_needs_no_offsets():
     rng, shares = np.random.default_rng(0), [0.4, 0.3, 0.2, 0.1]
     offsets = [
-        mix_offsets(
-            *chances_of(rng.multinomial(400, shares), seed),
-            chances_of(rng.multinomial(3000, shares), seed + 100)[0],
+        estimate_prior_shift(
+            *proba_of(rng.multinomial(400, shares), seed),
+            proba_of(rng.multinomial(3000, shares), seed + 100)[0],
             3000,
         )
         for seed in range(20)
@@ -66,21 +69,24 @@ def test_a_random_sample_needs_no_offsets():
 
 
 def test_offsets_favour_the_classes_that_the_labels_underrate():
-    offsets = mix_offsets(*chances_of([20] * 3, 0), chances_of([1500, 400, 100], 1)[0], 2000)
+    offsets = estimate_prior_shift(*proba_of([20] * 3, 0), proba_of([1500, 400, 100], 1)[0], 2000)
     assert offsets[0] > 0 > offsets[2]
     assert offsets[0] > offsets[1] > offsets[2]
 
 
 def test_a_few_unlabelled_pages_among_many_labels_move_little():
-    tables = *chances_of([500] * 3, 0), chances_of([90, 5, 5], 1)[0]
-    assert np.abs(mix_offsets(*tables, 100)).max() < np.abs(mix_offsets(*tables, 10**5)).max() / 3
+    tables = *proba_of([500] * 3, 0), proba_of([90, 5, 5], 1)[0]
+    assert (
+        np.abs(estimate_prior_shift(*tables, 100)).max()
+        < np.abs(estimate_prior_shift(*tables, 10**5)).max() / 3
+    )
 
 
 def test_no_offset_without_enough_pages_to_measure():
-    unlabelled, _ = chances_of([1500, 100, 100], 1)
-    assert not mix_offsets(*chances_of([20] * 3, 0), unlabelled[:5], 5).any()
-    assert not mix_offsets(*chances_of([1] * 3, 0), unlabelled, 1700).any()
-    assert mix_offsets(*chances_of([20, 20, 0], 0), unlabelled, 1700)[2] == 0
+    unlabelled, _ = proba_of([1500, 100, 100], 1)
+    assert not estimate_prior_shift(*proba_of([20] * 3, 0), unlabelled[:5], 5).any()
+    assert not estimate_prior_shift(*proba_of([1] * 3, 0), unlabelled, 1700).any()
+    assert estimate_prior_shift(*proba_of([20, 20, 0], 0), unlabelled, 1700)[2] == 0
 
 
 def drawn_choices(n_rows, **weights):

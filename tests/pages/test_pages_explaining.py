@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from samples import LEAVES, generated_pages, keep_labels, own_word, page_classifier
 
-from sslda.pages._explaining import labelling_order
+from sslda.pages._classifier import labelling_order
 
 PAGES, TRUTH = generated_pages(30)
 
@@ -60,6 +60,6 @@ def test_the_classes_take_turns(model):
 
 
 def test_a_copy_of_a_labelled_page_comes_last():
-    chances = np.array([[0.5, 0.5], [0.9, 0.1], [0.5, 0.5]])
-    order = labelling_order(chances, ["a", "b", "a"], np.array([False, False, True]))
+    proba = np.array([[0.5, 0.5], [0.9, 0.1], [0.5, 0.5]])
+    order = labelling_order(proba, ["a", "b", "a"], np.array([False, False, True]))
     assert order.tolist() == [1, 0]

@@ -47,6 +47,7 @@ words = st.lists(st.sampled_from(["disk", "raid", "pawn", "rook", "the"]), max_s
 
 
 @methods
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Some (seed words|keys of seed_words)")
 @given(
     rows=st.lists(st.tuples(words.map(" ".join), st.just("") | paths), min_size=1, max_size=8),
@@ -76,8 +77,8 @@ def test_pages_without_known_words_get_the_shares_of_the_classes():
     with pytest.warns(UserWarning, match="binary files.*: 9"):
         model = page_classifier().fit(pages, y)
     with pytest.warns(UserWarning, match="binary files.*: 3"):
-        chances = model.predict_proba(["", "zzz", "<script>pawn</script>", PNG])
-    np.testing.assert_allclose(chances, [[0.7, 0.3]] * 4, atol=0.01)
+        proba = model.predict_proba(["", "zzz", "<script>pawn</script>", PNG])
+    np.testing.assert_allclose(proba, [[0.7, 0.3]] * 4, atol=0.01)
 
 
 @pytest.mark.parametrize(
@@ -104,10 +105,10 @@ def test_every_form_of_the_pages_gives_one_result(convert):
 @pytest.mark.parametrize("convert", [iter, lambda y: pd.Series(y, [3, 2, 1, 0], "category")])
 def test_every_form_of_the_labels_gives_one_result(convert):
     y = [PATHS[0], None, PATHS[2], None]
-    expected, chances = (
+    expected, proba = (
         page_classifier(PATH_SEEDS).fit(D, each).predict_proba(D) for each in (y, convert(y))
     )
-    np.testing.assert_array_equal(chances, expected)
+    np.testing.assert_array_equal(proba, expected)
 
 
 def test_tables_keep_the_index_of_the_pages():

@@ -14,6 +14,7 @@ from samples import (
     seeds_of,
 )
 from scipy.sparse import coo_matrix, csr_array
+from sklearn.base import clone
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -21,6 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sslda import HierarchicalForestClassifier, PageClassifier, SemiSupervisedLDA
+from sslda.pages._base_models import BASE_MODELS
 from sslda.text import TextCleaner
 
 PAGES, TRUTH = generated_pages(20)
@@ -45,6 +47,21 @@ def test_a_nested_parameter_keeps_the_other_defaults():
     plain = page_classifier().fit(PAGES, y)
     nested = page_classifier().set_params(lda__max_iter=plain.lda_.max_iter).fit(PAGES, y)
     np.testing.assert_array_equal(nested.predict_proba(PAGES), plain.predict_proba(PAGES))
+
+
+def test_only_the_default_lda_gets_free_topics():
+    y = keep_labels(TRUTH, 5)
+    default = clone(page_classifier().set_params(lda__max_iter=5))
+    own = page_classifier(lda=SemiSupervisedLDA(**default.lda.get_params(deep=False)))
+    assert default.fit(PAGES, y).lda_.n_components == len(LEAVES) + 8
+    assert own.fit(PAGES, y).lda_.n_components is None
+
+
+def test_a_new_base_model_is_one_more_entry(monkeypatch):
+    monkeypatch.setitem(BASE_MODELS, "again", BASE_MODELS["words"])
+    model = page_classifier().fit(PAGES, TRUTH)
+    assert model.evidence_weights_["again"] == pytest.approx(model.evidence_weights_["words"])
+    assert model.explain(PAGES)["label"].tolist() == model.predict(PAGES).tolist()
 
 
 def test_shortcuts_reach_the_parts():

@@ -38,8 +38,8 @@ def test_a_page_gets_the_same_result_in_any_company(model, monkeypatch):
     alone = np.vstack([model.predict_proba([page]) for page in NEW_PAGES])
     backwards = model.predict_proba(NEW_PAGES[::-1])[::-1]
     monkeypatch.setattr(classifier, "_CELLS_PER_BATCH", 5000)
-    for chances in alone, backwards, model.predict_proba(NEW_PAGES):
-        np.testing.assert_allclose(chances, together, atol=1e-5)  # BLAS rounds by a table's shape
+    for proba in alone, backwards, model.predict_proba(NEW_PAGES):
+        np.testing.assert_allclose(proba, together, atol=1e-5)  # BLAS rounds by a table's shape
 
 
 def test_threads_change_nothing(model):
@@ -76,6 +76,7 @@ def test_parameters_and_input_are_not_changed():
     assert (pages, y.tolist()) == (PAGES, Y.tolist())
 
 
+@pytest.mark.slow
 def test_another_process_gives_the_same_result():
     code = """
         from samples import LEAVES, generated_pages, keep_labels, page_classifier, seeds_of

@@ -1,8 +1,10 @@
-"""What is known of a category before any page is read: its seed words and its name."""
+"""Class prototypes: a pseudo-document of each class's seed words, and one of its name.
+
+Labelling pages by the nearest prototype is dataless classification (Chang and others, 2008).
+"""
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sslda._labels import NONE, Label, LabelTree
-from sslda.pages._features import Features, WordSpace
+from sslda.pages._features import Features, PageVectorizer
 from sslda.text import CleanPage, TextCleaner
 from sslda.topics import Seed
 
@@ -22,11 +24,8 @@ _LAST_LETTER = "\U0010ffff"
 # A name's word also stands for those that start alike: "databases" for "database".
 _STEM, _ENDING = 5, 3
 _NAME_BREAK = re.compile(r"[_./]|(?<=[a-z])(?=[A-Z][a-z])")
-_THEMES_WEIGHT = 0.3
-_PAGES_FOR_SEEDS = 20
-
-#: Under "seeds" and "names", where there are any: a page made of them for each class.
-Cues = dict[str, Features]
+_LSA_WEIGHT = 0.3
+_PSEUDO_LABELS_A_CLASS = 20
 
 
 class CleanSeeds:
@@ -60,15 +59,9 @@ class CleanSeeds:
         reason = "a stop word, or no word at all, to the cleaner; see cleaner__stop_words"
         return report.assign(seed=self._given, reason=report["reason"].mask(is_dropped, reason))
 
-    def check_any_match(self, texts: list[str], has_labels: bool) -> None:
-        if has_labels:
-            return
+    def occur_in(self, texts: list[str]) -> bool:
         words = sorted({word for text in texts for word in text.split()})
-        if not any(_columns(seed, words) for group in self.by_label.values() for seed in group):
-            raise ValueError(
-                "No page has a label, and none holds a seed word, so there is nothing to learn "
-                "from. Choose seeds that the pages use and that are no stop words."
-            )
+        return any(_columns(seed, words) for group in self.by_label.values() for seed in group)
 
     def with_phrases(self, page: CleanPage) -> CleanPage:
         """Add each phrase that the page holds to its words."""
@@ -100,67 +93,72 @@ def _pattern(phrase: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\S){words}(?!\S)")
 
 
-def make_cues(seeds: CleanSeeds, tree: LabelTree, cleaner: TextCleaner, space: WordSpace) -> Cues:
-    """A class has its own seeds and name, and at half the weight those of the nodes above it."""
+def class_prototypes(
+    seeds: CleanSeeds, tree: LabelTree, cleaner: TextCleaner, vectorizer: PageVectorizer
+) -> dict[str, Features]:
+    """Return a row for each class under "seeds" and under "names", where those hold any word.
+
+    A class has its own words, and at half the weight those of the nodes above it.
+    """
     passes = tree.passes()
     own = csr_array(
         (np.ones(passes.shape[0]), tree.class_nodes, np.arange(passes.shape[0] + 1)), passes.shape
     )
-    by_node = {
-        "seeds": _seed_weights(seeds, tree, space.vocabulary),
-        "names": _name_weights(tree, cleaner, space.vocabulary),
+    by_name = {str(label): group for label, group in seeds.by_label.items()}
+    patterns = {
+        "seeds": [by_name.get(str(node), []) for node in tree.nodes],
+        "names": _name_patterns(tree, cleaner),
     }
     return {
-        kind: space.from_weights((own + passes) @ weights)
-        for kind, weights in by_node.items()
-        if weights.nnz
+        kind: vectorizer.transform_weights((own + passes) @ weights)
+        for kind, by_node in patterns.items()
+        if (weights := _word_weights(by_node, vectorizer.vocabulary)).nnz
     }
 
 
-def likeness(pages: Features, cue: Features) -> np.ndarray:
-    """Return pages x classes: how much a page has of a cue's words, and of their company."""
-    return (pages.words @ cue.words.T).toarray() + _THEMES_WEIGHT * pages.themes @ cue.themes.T
+def cosine_similarity(pages: Features, prototypes: Features) -> np.ndarray:
+    """Return pages x classes: the similarity in tf-idf, plus some of that in LSA."""
+    in_words = (pages.words @ prototypes.words.T).toarray()
+    return in_words + _LSA_WEIGHT * pages.lsa @ prototypes.lsa.T
 
 
-def with_pages_for_seeds(
-    pages: Features, codes: np.ndarray, cues: Cues, tree: LabelTree
+def pseudo_label_by_seeds(
+    pages: Features, codes: np.ndarray, seeds: Features | None, tree: LabelTree
 ) -> np.ndarray:
-    """Return codes in which each class that has only seeds has got its likeliest pages.
+    """Return codes in which each class that has only seeds has the pages nearest to its prototype.
 
     Those are taken from the unlabelled pages, and from those labelled with a node above it.
     """
-    sizes = np.bincount(codes[codes != NONE], minlength=len(tree.class_nodes))
-    if "seeds" not in cues or sizes.all():
+    sizes = class_sizes(tree, codes)
+    if seeds is None or sizes.all():
         return codes
-    fit = likeness(pages, cues["seeds"])
-    best = fit.argmax(axis=1)
-    has_seed = (pages.words * cues["seeds"].words[best]).sum(axis=1) > 0
-    n_wanted = max(_PAGES_FOR_SEEDS, int(np.median(sizes)))
+    similarity = cosine_similarity(pages, seeds)
+    best = similarity.argmax(axis=1)
+    has_seed = (pages.words * seeds.words[best]).sum(axis=1) > 0
+    n_wanted = max(_PSEUDO_LABELS_A_CLASS, int(np.median(sizes)))
     nodes = np.append(tree.class_nodes, NONE)[codes]
     codes = codes.copy()
     for code in np.flatnonzero(sizes == 0):
         is_free = np.isin(nodes, [NONE, *tree.class_paths[code]])
         rows = np.flatnonzero(is_free & has_seed & (best == code))
         n_taken = min(n_wanted, (len(rows) + 1) // 2)
-        codes[rows[np.argsort(-fit[rows, code], kind="stable")[:n_taken]]] = code
+        codes[rows[np.argsort(-similarity[rows, code], kind="stable")[:n_taken]]] = code
     return codes
 
 
-def _seed_weights(seeds: CleanSeeds, tree: LabelTree, vocabulary: np.ndarray) -> csr_array:
-    """Return nodes x words: how much each word is a seed of each node."""
-    by_name = {str(label): group for label, group in seeds.by_label.items()}
-    return _weights([by_name.get(str(node), []) for node in tree.nodes], vocabulary)
+def class_sizes(tree: LabelTree, codes: np.ndarray) -> np.ndarray:
+    return np.bincount(codes[codes != NONE], minlength=len(tree.class_nodes))
 
 
-def _name_weights(tree: LabelTree, cleaner: TextCleaner, vocabulary: np.ndarray) -> csr_array:
-    """Return nodes x words: the words of each node's own level."""
+def _name_patterns(tree: LabelTree, cleaner: TextCleaner) -> list[list[str]]:
+    """Return the stems of the words in each node's own level."""
     paths = tree.nodes.tolist()
     levels = [
         path[0 if parent == NONE else len(paths[parent]) :] if isinstance(path, str) else ""
         for path, parent in zip(paths, tree.parents, strict=True)
     ]
     names = cleaner.transform([_NAME_BREAK.sub(" ", level) for level in levels])
-    return _weights([map(_stem, name.split()) for name in names], vocabulary)
+    return [[_stem(word) for word in name.split()] for name in names]
 
 
 def _stem(word: str) -> str:
@@ -169,8 +167,8 @@ def _stem(word: str) -> str:
     return word if len(word) < _STEM else word[: max(_STEM, len(word) - _ENDING)] + "*"
 
 
-def _weights(patterns_by_row: Iterable[Iterable[str]], vocabulary: np.ndarray) -> csr_array:
-    """Give each pattern the same length, however many words it matches."""
+def _word_weights(patterns_by_row: list[list[str]], vocabulary: np.ndarray) -> csr_array:
+    """Return rows x words. Each pattern has unit norm, however many words it matches."""
     words = vocabulary.tolist()
     bounds, columns, weights = [0], [], []
     for patterns in patterns_by_row:

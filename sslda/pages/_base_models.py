@@ -1,0 +1,423 @@
+"""The base models of the stack. Each gives every page a score for every class."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+from scipy.sparse import csr_array, issparse, vstack
+from sklearn.linear_model import Ridge
+
+from sslda._gibbs import OWN
+from sslda._labels import NONE, Label, LabelTree
+from sslda._linear_svm import deviation_of, fit_margins, scores_of
+from sslda._parallel import with_progress
+from sslda.hierarchy import held_out_rows, sample_rows, stratified_folds, weighted_sum
+from sslda.pages._features import Features, PageVectorizer, largest
+from sslda.pages._prototypes import class_sizes, cosine_similarity
+from sslda.topics import Hints, LabelModel, SemiSupervisedLDA, batches
+
+#: A page's words, and what each adds to a score.
+WordScores = tuple[np.ndarray, np.ndarray]
+
+_COMMON_WORDS = 3000
+_LENGTH_SMOOTHING = 3  # in words
+_PROPORTIONS_PRIOR = 0.2  # of "topics", if the LDA infers no labels
+_DAMPING = 2
+_PAGES_FOR_STDS = 1000
+
+
+class BaseModel(Protocol):
+    def scores(self, pages: Features) -> np.ndarray:
+        """Return pages x classes."""
+
+    def word_scores(self, page: Features, code: int) -> WordScores:
+        """Split one page's score for a class among its words, as columns of the vocabulary."""
+
+
+@dataclass
+class LinearModel:
+    """A linear model on one field of `Features`. The last row of `coef` holds the intercepts."""
+
+    field: str
+    coef: np.ndarray
+    #: The features' columns in the vocabulary, if they are words.
+    columns: np.ndarray | None = None
+
+    def scores(self, pages: Features) -> np.ndarray:
+        return scores_of(self._input(pages), self.coef)
+
+    def word_scores(self, page: Features, code: int) -> WordScores:
+        if self.columns is None:
+            return np.empty(0, int), np.empty(0)
+        row = self._input(page)
+        return self.columns[row.indices], row.data * self.coef[row.indices, code]
+
+    def _input(self, pages: Features) -> csr_array:
+        return getattr(pages, self.field)
+
+
+class PresenceSVM(LinearModel):
+    """It reads which common words occur. Tf-idf mutes those of a genre, such as "price"."""
+
+    def _input(self, pages: Features) -> csr_array:
+        return _presence(pages.words[:, self.columns])
+
+
+class TreeSVM(NamedTuple):
+    """One-vs-rest SVMs on tf-idf: for each class, then for each inner node that forks."""
+
+    coef: np.ndarray
+    n_classes: int
+    #: Classes x SVMs, which averages those of the nodes above a class. None takes the class's own.
+    branch_means: csr_array | None = None
+
+    def scores(self, pages: Features) -> np.ndarray:
+        by_svm = scores_of(pages.words, self.coef)
+        if self.branch_means is None:
+            return by_svm[:, : self.n_classes]
+        return by_svm @ self.branch_means.T
+
+    def word_scores(self, page: Features, code: int) -> WordScores:
+        coef, means = self.coef[page.words.indices], self.branch_means
+        of_class = coef[:, code] if means is None else coef @ means[[code]].toarray()[0]
+        return page.words.indices, page.words.data * of_class
+
+
+class CosineModel(NamedTuple):
+    """A page's cosine similarity to each class's prototype."""
+
+    prototypes: Features
+
+    def scores(self, pages: Features) -> np.ndarray:
+        return cosine_similarity(pages, self.prototypes)
+
+    def word_scores(self, page: Features, code: int) -> WordScores:
+        columns = page.words.indices
+        return columns, page.words.data * self.prototypes.words[[code]].toarray()[0, columns]
+
+
+class _Examples:
+    """What the base models learn from: the labelled pages, and their one-hot classes."""
+
+    def __init__(self, pages: Features, codes: np.ndarray, owner: "BaseModels", seed: int) -> None:
+        self.tree, self.prototypes, self.seed = owner.tree, owner.prototypes, seed
+        self.heading_columns = owner.vectorizer.heading_columns
+        classes = np.arange(len(self.tree.class_nodes))
+        self.pages, codes = pages.take(codes != NONE), codes[codes != NONE]
+        #: The pages, and then the seeds' prototype of each class that has no page.
+        self.X, lacking = self.pages, np.setdiff1d(classes, codes)
+        if "seeds" in self.prototypes and len(lacking):
+            seeds, codes = self.prototypes["seeds"].take(lacking), np.append(codes, lacking)
+            self.X = Features(
+                csr_array(vstack([self.pages.words, seeds.words], format="csr")),
+                csr_array(vstack([self.pages.headings, seeds.headings], format="csr")),
+                np.vstack([self.pages.lsa, seeds.lsa]),
+            )
+        self.y = (codes[:, np.newaxis] == classes).astype(np.float32)
+
+    @cached_property
+    def tree_svm(self) -> TreeSVM:
+        """The SVMs of the classes and of the inner nodes, which are fitted in one pass."""
+        passes = self.tree.passes()
+        n_classes, n_below = passes.shape[0], passes.sum(axis=0)
+        n_below_parent = np.append(n_below, n_classes)[self.tree.parents]
+        forks = passes[:, np.flatnonzero((n_below > 1) & (n_below < n_below_parent))]
+        y = np.ascontiguousarray(np.hstack([self.y, self.y @ forks]) > 0)
+        svm = TreeSVM(fit_margins(self.X.words, y, self.seed), n_classes)
+        if forks.shape[1] == 0:
+            return svm
+        # A class under no such node is a branch by itself.
+        branches = np.hstack([np.diag(~forks.toarray().any(axis=1)), forks.toarray()])
+        return svm._replace(branch_means=csr_array(branches / branches.sum(axis=1, keepdims=True)))
+
+
+def _fit_words(data: _Examples) -> TreeSVM:
+    return data.tree_svm._replace(branch_means=None)
+
+
+def _fit_branches(data: _Examples) -> TreeSVM | None:
+    return None if data.tree_svm.branch_means is None else data.tree_svm
+
+
+def _fit_headings(data: _Examples) -> LinearModel:
+    coef = _fit_linear(data.X.headings, data.y, data.seed)
+    return LinearModel("headings", coef, data.heading_columns)
+
+
+def _fit_presence(data: _Examples) -> PresenceSVM:
+    n_pages = np.bincount(data.pages.words.indices)
+    columns = largest(n_pages, min(int(np.sum(n_pages > 1)), _COMMON_WORDS))
+    coef = _fit_linear(_presence(data.X.words[:, columns]), data.y, data.seed)
+    return PresenceSVM("words", coef, columns)
+
+
+def _fit_lsa(data: _Examples) -> LinearModel:
+    return LinearModel("lsa", _fit_linear(data.X.lsa, data.y, data.seed))
+
+
+def _fit_extra(data: _Examples) -> LinearModel | None:
+    X = data.pages.extra  # a prototype has none
+    if X is None:
+        return None
+    return LinearModel("extra", _fit_linear(X, data.y[: X.shape[0]], data.seed))
+
+
+def _fit_cosine(name: str, data: _Examples) -> CosineModel | None:
+    return CosineModel(data.prototypes[name]) if name in data.prototypes else None
+
+
+def _fit_linear(X: np.ndarray | csr_array, y: np.ndarray, seed: int) -> np.ndarray:
+    """Fit linear SVMs if X is sparse, or else ridge regression; the intercepts come last."""
+    if issparse(X):
+        return fit_margins(X, y > 0, seed)
+    coef = np.zeros((X.shape[1] + 1, y.shape[1]), np.float32)
+    if len(X):
+        coef[:-1] = np.atleast_2d(Ridge(fit_intercept=False).fit(X, y - y.mean(axis=0)).coef_).T
+    return coef
+
+
+def _presence(words: csr_array) -> csr_array:
+    """Make the rows binary and of about unit norm, in place."""
+    lengths = np.diff(words.indptr)
+    words.data[:] = np.repeat(1 / np.sqrt(lengths + _LENGTH_SMOOTHING), lengths)
+    return words
+
+
+class _Entry(NamedTuple):
+    #: It returns None where the model does not apply.
+    fit: Callable[[_Examples], BaseModel | None] | None
+    #: The mean of the prior on its weight in the stack, for scores of unit variance.
+    prior: float
+    #: Its weight in the scores that the LDA's EM starts from.
+    start: float = 0
+    #: The prior with seeds alone. It then learns from the LDA, and adds only what that cannot see.
+    seeded_prior: float | None = None
+    is_optional: bool = True
+
+
+#: By public name, in the order in which their scores are summed.
+BASE_MODELS = {
+    "words": _Entry(_fit_words, prior=0.3, start=1),
+    "headings": _Entry(_fit_headings, prior=0.05, start=0.2, seeded_prior=0.4),
+    "common": _Entry(_fit_presence, prior=0.1, start=0.1),
+    "themes": _Entry(_fit_lsa, prior=0.2, start=1),
+    "branches": _Entry(_fit_branches, prior=0.1, start=0.3),
+    "extra": _Entry(_fit_extra, prior=0.4, start=1, is_optional=False),
+    "seeds": _Entry(partial(_fit_cosine, "seeds"), 0.2, 0.5, seeded_prior=0.05, is_optional=False),
+    "names": _Entry(partial(_fit_cosine, "names"), prior=0.1, start=0.5),
+    # Naive Bayes on tf-idf. Only files of format version 1 hold one, as a `LinearModel`.
+    "bayes": _Entry(None, prior=0.0),
+    # `BaseModels` fits these last: the LDA, which starts from the others, and the log class sizes.
+    "topics": _Entry(None, prior=0.9, seeded_prior=1.2),
+    "sizes": _Entry(None, prior=0.0, is_optional=False),
+}
+
+
+class TrainingSet(NamedTuple):
+    features: Features
+    #: The user's labels, as codes.
+    given: np.ndarray
+    #: The same, with pseudo-labels for each class that has only seeds.
+    codes: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "TrainingSet":
+        return TrainingSet(self.features.take(rows), self.given[rows], self.codes[rows])
+
+    @property
+    def trusted(self) -> np.ndarray:
+        """The user's labels that no pseudo-label has replaced. Only those can judge a score."""
+        return np.where(self.codes == self.given, self.codes, NONE)
+
+
+class OutOfFold(NamedTuple):
+    """The pages with a trusted label, each scored by models that were not trained on it."""
+
+    rows: np.ndarray
+    folds: np.ndarray
+    scores: dict[str, np.ndarray]
+    #: Rows x classes: whether the other folds have a page of the class.
+    is_known: np.ndarray
+
+
+class BaseModels:
+    """The fitted models of `BASE_MODELS`, with their scores on one scale."""
+
+    def __init__(
+        self,
+        tree: LabelTree,
+        vectorizer: PageVectorizer,
+        prototypes: dict[str, Features],
+        excluded: frozenset[str],
+    ) -> None:
+        self.tree, self.vectorizer = tree, vectorizer
+        self.prototypes, self.excluded = prototypes, excluded
+
+    def fit(
+        self, train: TrainingSet, texts: list[str], lda: SemiSupervisedLDA, seed: int
+    ) -> csr_array:
+        """Fit the linear models and then the LDA, and return the LDA's counts of the pages."""
+        self._fit_models(train.features, train.codes, seed)
+        counts, _ = lda._fit(texts, lda_labels(self.tree, train.given), self._start(train.features))
+        self.topics = TopicScorer.of(lda, self.tree)
+        if self.infers_labels and (train.given == NONE).all():  # self-training
+            self._fit_models(train.features, self._pseudo_labels(counts, train.codes), seed)
+        self.log_sizes = _log_sizes(class_sizes(self.tree, train.trusted))
+
+        sample = sample_rows(np.arange(len(texts)), _PAGES_FOR_STDS)
+        scores = self._raw_scores(train.features.take(sample))
+        scores["topics"] = self.topics.scores(counts[sample])
+        self.stds = {name: deviation_of(table) for name, table in scores.items()}
+        return counts
+
+    def cross_validate(
+        self, train: TrainingSet, counts: csr_array, seed: int, verbose: int
+    ) -> OutOfFold:
+        """Fit everything again without each fold: a label reaches far through pseudo-labels."""
+        folds = stratified_folds(train.trusted, seed)
+        rows = np.flatnonzero(folds != NONE)
+        is_known = np.zeros((len(rows), len(self.log_sizes)), bool)
+        names = [name for name in [*self.stds, "sizes"] if name not in self.excluded]
+        scores = {name: np.zeros_like(is_known, np.float32) for name in names}
+        tests = held_out_rows(folds, len(rows)) if len(rows) > 1 else []
+        for test in with_progress(tests, verbose, len(tests), "fold"):
+            others = np.setdiff1d(np.arange(len(folds)), test)
+            rest, twin = train.take(others), copy(self)
+            twin._fit_models(rest.features, rest.codes, seed)
+            if "topics" in names:
+                y = lda_labels(self.tree, rest.given)
+                lda = self.topics.lda._refit(counts[others], y, twin._start(rest.features))
+                twin.topics = self.topics._replace(lda=lda)
+            sizes = class_sizes(self.tree, rest.trusted)
+            twin.log_sizes, positions = _log_sizes(sizes), np.searchsorted(rows, test)
+            is_known[positions] = sizes > 0
+            for name, table in twin.scores(train.features.take(test), counts[test]).items():
+                scores[name][positions] = table
+        return OutOfFold(rows, folds[rows], scores, is_known)
+
+    def scores(
+        self, pages: Features, counts: csr_array, theta: np.ndarray | None = None
+    ) -> dict[str, np.ndarray]:
+        """Return standardised scores by name, pages x classes. `theta` is inferred if not given."""
+        scores = self._raw_scores(pages)
+        if "topics" not in self.excluded:
+            scores["topics"] = self.topics.scores(counts, theta)
+        for name, table in scores.items():
+            # Damp the peaks, which among hundreds of classes stand far above the rest.
+            centred = table - table.mean(axis=1, keepdims=True)
+            scores[name] = _DAMPING * np.arcsinh(centred / (_DAMPING * self.stds[name]))
+        shape = len(pages.lsa), len(self.log_sizes)
+        return scores | {"sizes": np.broadcast_to(self.log_sizes, shape)}
+
+    def word_scores(
+        self, page: Features, counts: csr_array, code: int, weights: dict[str, float]
+    ) -> WordScores:
+        """Return a page's words, and what each adds to the weighted sum of a class's scores."""
+        words, scores = [np.empty(0, object)], [np.empty(0)]
+        for name, model in self._included().items():
+            columns, each = model.word_scores(page, code)
+            words.append(self.vectorizer.vocabulary[columns])
+            scores.append(weights[name] / self.stds[name] * each)
+        if "topics" not in self.excluded:
+            of_topics, each = self.topics.word_scores(counts, code)
+            words.append(of_topics)
+            scores.append(weights["topics"] * (each / self.stds["topics"]))
+        return np.concatenate(words), np.concatenate(scores)
+
+    def prior_weights(self, has_labels: bool) -> dict[str, float]:
+        prior = {name: entry.prior for name, entry in BASE_MODELS.items()}
+        if not self.infers_labels:
+            return prior | {"topics": _PROPORTIONS_PRIOR}
+        if has_labels:
+            return prior
+        return {name: entry.seeded_prior or entry.prior for name, entry in BASE_MODELS.items()}
+
+    @property
+    def infers_labels(self) -> bool:
+        return self.topics.lda._label_model is not None and "topics" not in self.excluded
+
+    def _fit_models(self, pages: Features, codes: np.ndarray, seed: int) -> None:
+        data = _Examples(pages, codes, self, seed)
+        fitted = {name: entry.fit(data) for name, entry in BASE_MODELS.items() if entry.fit}
+        self.models = {name: model for name, model in fitted.items() if model is not None}
+
+    def _included(self) -> dict[str, BaseModel]:
+        return {name: model for name, model in self.models.items() if name not in self.excluded}
+
+    def _raw_scores(self, pages: Features) -> dict[str, np.ndarray]:
+        return {name: model.scores(pages) for name, model in self._included().items()}
+
+    def _start(self, pages: Features) -> Hints | None:
+        """The LDA sees neither headings nor names, so its EM starts from the other models."""
+        scores = {name: each / deviation_of(each) for name, each in self._raw_scores(pages).items()}
+        if not scores:
+            return None
+        total = weighted_sum(scores, {name: BASE_MODELS[name].start for name in scores})
+        return Hints(_class_labels(self.tree), total)
+
+    def _pseudo_labels(self, counts: csr_array, codes: np.ndarray) -> np.ndarray:
+        """Return the LDA's class for each page. A class that gets none keeps its `codes`."""
+        parts = batches(counts.shape[0], self.topics.lda.n_components_)
+        best = [self.topics.scores(counts[rows]).argmax(axis=1) for rows in parts]
+        labels = np.where(np.diff(counts.indptr) > 0, np.concatenate(best), NONE)
+        return np.where(np.isin(codes, [NONE, *np.unique(labels)]), labels, codes)
+
+
+def _log_sizes(sizes: np.ndarray) -> np.ndarray:
+    """A class without a labelled page is taken to be of the median size."""
+    median = np.median(sizes[sizes > 0]) if sizes.any() else 1
+    return np.log(np.where(sizes > 0, sizes, median) / median).astype(np.float32)
+
+
+class TopicScorer(NamedTuple):
+    """What a fitted LDA says of the classes."""
+
+    lda: SemiSupervisedLDA
+    #: Topics x classes: the sum of a class's own topics, or else the mean of those below it.
+    topic_classes: csr_array
+
+    @classmethod
+    def of(cls, lda: SemiSupervisedLDA, tree: LabelTree) -> Self:
+        code_of = {str(label): code for code, label in enumerate(_class_labels(tree))}
+        codes = np.array([code_of.get(str(label), NONE) for label in lda.topic_labels_])
+        named = np.flatnonzero(codes != NONE)
+        cells = np.ones(len(named), np.float32), (named, codes[named])
+        own = csr_array(cells, shape=(len(codes), len(code_of)))
+        below = own @ tree.passes()[:, tree.class_nodes]
+        shares = (own.sum(axis=0) == 0) / np.maximum(below.sum(axis=0), 1)
+        return cls(lda, csr_array(own + below * shares, dtype=np.float32))
+
+    def scores(self, counts: csr_array, theta: np.ndarray | None = None) -> np.ndarray:
+        """Return the scores behind the LDA's pseudo-labels, or else the proportions' roots."""
+        model, theta = self.lda._label_model, self.lda._infer(counts) if theta is None else theta
+        if model is None:
+            return np.sqrt(theta.astype(np.float32) @ self.topic_classes)
+        scores = model.scores(model.tf_idf.transform(counts), theta)
+        return (scores @ self._label_classes(model)).astype(np.float32)
+
+    def word_scores(self, counts: csr_array, code: int) -> WordScores:
+        model = self.lda._label_model
+        if model is None:
+            return np.empty(0, object), np.empty(0)
+        X = model.tf_idf.transform(counts)
+        weights = (model.weights[X.indices] @ self._label_classes(model))[:, code]
+        return self.lda.vocabulary_[model.tf_idf.words[X.indices]], X.data * weights
+
+    def _label_classes(self, model: LabelModel) -> csr_array:
+        """Return the label model's classes x the classifier's, which takes means."""
+        table = csr_array(model.roles == OWN) @ self.topic_classes
+        return csr_array(table / np.maximum(table.sum(axis=0), 1e-9))
+
+
+def lda_labels(tree: LabelTree, codes: np.ndarray) -> np.ndarray:
+    """Return labels as the LDA reads them. It would take the number -1 for no label."""
+    labels = _class_labels(tree)
+    if -1 in labels:
+        labels = [str(label) for label in labels]
+    return np.array([*labels, None], dtype=object)[codes]
+
+
+def _class_labels(tree: LabelTree) -> list[Label]:
+    return tree.nodes[tree.class_nodes].tolist()
