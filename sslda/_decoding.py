@@ -21,7 +21,8 @@ _BYTE_ORDER_MARKS = {
 # What chardet may choose from, the default first. Rarer code pages would win by chance.
 _CODE_PAGES = (
     *["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"],
-    *["iso8859-2", "iso8859-5", "iso8859-7", "koi8-r", "koi8-u", "cp866", "mac-cyrillic", "cp874"],
+    *["iso8859-2", "iso8859-5", "iso8859-6", "iso8859-7", "iso8859-13"],
+    *["koi8-r", "koi8-u", "cp866", "mac-cyrillic", "cp874"],
     *["gb18030", "big5hkscs", "cp932", "euc_jp", "iso2022_jp", "cp949"],
 )
 

@@ -91,6 +91,7 @@ def test_utf_8_that_is_cut_short():
     assert decode("猫头鹰捕食".encode()[:-1]) == "猫头鹰捕\ufffd"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tests1", "tests2", "test-yahoo-jp"])
 def test_the_cases_of_html5lib(name):
     data = present(DATA / "formats" / "encoding" / f"{name}.dat").read_bytes()

@@ -115,21 +115,19 @@ def _find_header(head: Sequence[Sequence[Any]], known: Collection[str]) -> _Head
         if not cells:
             follows_gap = True
             continue
-        header = _Header(
-            position, len({name_key(c) for c in cells}.intersection(known)), len(cells)
-        )
+        n_known = len(set(map(name_key, cells)).intersection(known))
         is_wide = _extent(row) >= width and len(cells) > width / 2
         if best is None:
             is_better = True
-        elif header.n_known > best.n_known:
+        elif n_known > best.n_known:
             # Under a plausible header, one known word such as "text" is more likely a row's label.
-            is_plausible = is_best_wide and best.n_filled >= header.n_filled and not follows_gap
-            is_better = header.n_known > 1 or not (is_plausible or any(map(looks_numeric, cells)))
+            is_plausible = is_best_wide and best.n_filled >= len(cells) and not follows_gap
+            is_better = n_known > 1 or not (is_plausible or any(map(looks_numeric, cells)))
         else:
-            is_better = is_wide and not is_best_wide and header.n_known == best.n_known
+            is_better = is_wide and not is_best_wide and n_known == best.n_known
             is_better &= not best.n_known or len(cells) > best.n_filled
         if is_better:
-            best, is_best_wide = header, is_wide
+            best, is_best_wide = _Header(position, n_known, len(cells)), is_wide
         follows_gap = False
     return best
 
@@ -247,7 +245,7 @@ def _first_rows(lines: list[str], delimiter: str) -> list[list[str]]:
 
 def parse_rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
     """Yield every row, blank ones too, so that they are numbered as in a spreadsheet."""
-    taken: list[str] = []
+    taken: list[str] = []  # the lines of the current row
 
     def recorded() -> Iterator[str]:
         size = 0

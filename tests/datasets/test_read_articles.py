@@ -31,6 +31,7 @@ def column(name, cells, delimiter=","):
     return f"text{delimiter}{name}\n" + "".join(f'a{delimiter}"{cell}"\n' for cell in cells)
 
 
+@pytest.mark.slow
 def test_the_frame_feeds_the_graders_as_it_is():
     rows = [
         f"{n};Owls {'[[hunt]] ' * n};{'AB'[n % 2]};1.2{n}0;31.01.2020;2020-02-10" for n in range(8)

@@ -310,6 +310,7 @@ def test_limits(monkeypatch):
             read(pack(b"text\n" + b"a" * 3_000_000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["%s,A\n", '{"text": "%s"}\n'])
 def test_batches_are_bounded_by_characters_and_memory_does_not_grow(line, monkeypatch):
     monkeypatch.setattr(_readers, "_BATCH_CHARACTERS", 100_000)

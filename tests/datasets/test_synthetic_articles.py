@@ -24,6 +24,7 @@ def test_grades_are_even_shuffled_and_listed_worst_first(corpus):
     assert len(set(corpus.names)) == len(corpus.data) == 180
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_the_articles(corpus):
     data, target = make_articles(180, random_state=0, return_X_y=True)
     assert (data, target.tolist()) == (corpus.data, corpus.target.tolist())
@@ -44,6 +45,7 @@ def test_better_grades_have_more(corpus, table, index):
     assert means["Stub"] < means["B"] < means["FA"]
 
 
+@pytest.mark.slow
 def test_grades_can_be_learned_but_overlap(corpus, table):
     forest = QualityForestClassifier(50, coverage=None, random_state=0).fit(table, corpus.target)
     assert 0.1 < forest.oob_error_ < 0.55
