@@ -58,23 +58,23 @@ def measure_pipeline(train: Split, test: Split, draw: Draw) -> Iterator[tuple[st
         theta = lda.transform(test.pages)
         yield f"{prefix}top topic", np.mean(top_topics(lda, theta) == test.paths)
         if not draw.seeds:
-            chances = forest.predict_proba(theta)
-            is_right = forest.classes_[chances.argmax(axis=1)] == test.paths
+            proba = forest.predict_proba(theta)
+            is_right = forest.classes_[proba.argmax(axis=1)] == test.paths
             yield f"{prefix}pipeline", is_right.mean()
-            yield f"{prefix}error", calibration_error(chances.max(axis=1), is_right)
+            yield f"{prefix}error", calibration_error(proba.max(axis=1), is_right)
 
 
 def measure_pages(train: Split, test: Split, draw: Draw) -> Iterator[tuple[str, float]]:
     model = PageClassifier(draw.seeds, random_state=draw.number).fit(train.pages, draw.y)
-    chances = model.predict_proba(test.pages)
-    is_right = model.classes_[chances.argmax(axis=1)] == test.paths
+    proba = model.predict_proba(test.pages)
+    is_right = model.classes_[proba.argmax(axis=1)] == test.paths
     class_tops = np.array([path.split("/")[0] for path in model.classes_])
     tops = np.unique(class_tops)
-    top_chances = chances @ (class_tops[:, np.newaxis] == tops)
-    is_top_right = tops[top_chances.argmax(axis=1)] == [path.split("/")[0] for path in test.paths]
+    top_proba = proba @ (class_tops[:, np.newaxis] == tops)
+    is_top_right = tops[top_proba.argmax(axis=1)] == [path.split("/")[0] for path in test.paths]
     yield "PageClassifier", is_right.mean()
-    yield "error", calibration_error(chances.max(axis=1), is_right)
-    yield "error in layer 1", calibration_error(top_chances.max(axis=1), is_top_right)
+    yield "error", calibration_error(proba.max(axis=1), is_right)
+    yield "error in layer 1", calibration_error(top_proba.max(axis=1), is_top_right)
 
 
 def measure(

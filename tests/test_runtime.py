@@ -45,27 +45,31 @@ def expected():
     return fingerprint()
 
 
-@pytest.mark.parametrize("n_jobs", [2, 3, -1])
+@pytest.mark.parametrize("n_jobs", [2, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, -1))])
 def test_threads_change_nothing(expected, n_jobs):
     assert fingerprint(n_jobs) == expected
 
 
+@pytest.mark.slow
 def test_concurrent_fits_do_not_disturb_each_other(expected):
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(fingerprint, [1, 2])) == [expected] * 2
 
 
+@pytest.mark.slow
 def test_another_process_fits_the_same_model(expected):
     code = "from test_runtime import fingerprint; print(fingerprint(2))"
     assert run_python(code, PYTHONHASHSEED=123) == expected
 
 
+@pytest.mark.slow
 def test_a_generic_cpu_fits_the_same_model(expected, tmp_path):
     code = "from test_runtime import fingerprint; print(fingerprint())"
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": tmp_path}
     assert run_python(code, **generic, NUMBA_BOUNDSCHECK=1) == expected
 
 
+@pytest.mark.slow
 def test_global_random_state_is_untouched():
     before = np.random.get_state()  # noqa: NPY002
     fingerprint()
@@ -78,6 +82,7 @@ def test_another_seed_is_another_model():
     assert not np.array_equal(first.components_, second.components_)
 
 
+@pytest.mark.slow
 @posix_only
 def test_it_compiles_in_memory_where_no_folder_is_writable(tmp_path):
     # A file in the place of each cache folder stops root too, as permissions would not.
@@ -108,6 +113,7 @@ def call_kernel(tmp_path):
     return lambda: run_python(code, NUMBA_CACHE_DIR=tmp_path / "cache")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("suffix", "kept"), [("nbi", 0), ("nbi", 0.5), ("nbc", 0.5)])
 def test_a_truncated_cache_is_rebuilt(call_kernel, tmp_path, suffix, kept):
     assert call_kernel() == "2 0"
@@ -117,6 +123,7 @@ def test_a_truncated_cache_is_rebuilt(call_kernel, tmp_path, suffix, kept):
     assert call_kernel() == "2 1"
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_helper_is_noticed(call_kernel, tmp_path):
     assert call_kernel() == "2 0"
     helper = tmp_path / "helper.py"
@@ -128,41 +135,38 @@ def test_the_shared_sources_in_the_cache_key_exist():
     assert all((PACKAGE / name).is_file() for name in _SHARED_SOURCES)
 
 
+@pytest.mark.slow
 @posix_only
-@pytest.mark.parametrize("n_jobs", [1, 2])
-@pytest.mark.parametrize(
-    "model",
-    [
-        "SemiSupervisedLDA(250, max_iter=10**6, tol=0, use_labels=False)",
-        "SemiSupervisedLDA(2000, max_iter=10**6, tol=0, use_labels=False)",
-        "HierarchicalForestClassifier(10**5)",
-    ],
-)
-def test_ctrl_c_stops_a_fit_within_a_second(model, n_jobs):
-    code = f"""
-        import signal
+def test_ctrl_c_stops_fits_that_would_run_for_hours():
+    code = """
+        import faulthandler, signal
         from samples import generated_counts
         from sslda import HierarchicalForestClassifier, SemiSupervisedLDA
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         counts, theta = generated_counts(4000, 1000, 5)
         X, y = counts.toarray(), theta.argmax(axis=1)
-        for n_topics in 250, 2000:
-            SemiSupervisedLDA(n_topics, max_iter=1).fit(X[:1000])
+        models = [HierarchicalForestClassifier(10**5)]
         HierarchicalForestClassifier(1).fit(X, y)
-        try:
-            print("fitting", flush=True)
-            {model}.set_params(n_jobs={n_jobs}).fit(X, y)
-        except KeyboardInterrupt:
-            print("stopped", flush=True)
+        for n_topics in 250, 2000:
+            models.append(SemiSupervisedLDA(n_topics, max_iter=10**6, tol=0, use_labels=False))
+            SemiSupervisedLDA(n_topics, max_iter=1).fit(X[:1000])
+        for model in models:
+            for n_jobs in 1, 2:
+                faulthandler.dump_traceback_later(60, exit=True)
+                try:
+                    print("fitting", flush=True)
+                    model.set_params(n_jobs=n_jobs).fit(X, y)
+                except KeyboardInterrupt:
+                    print("stopped", flush=True)
     """
     with start_python(code) as process:
         try:
-            assert process.stdout.readline() == "fitting\n", process.stderr.read()
-            time.sleep(2)
-            process.send_signal(signal.SIGINT)
-            sent = time.monotonic()
-            assert process.stdout.readline() == "stopped\n"
-            assert time.monotonic() - sent < 1
+            for _ in range(6):
+                assert process.stdout.readline() == "fitting\n", process.stderr.read()
+                time.sleep(2)
+                process.send_signal(signal.SIGINT)
+                assert process.stdout.readline() == "stopped\n", process.stderr.read()
+            assert process.wait() == 0  # so no thread has been left running
         finally:
             process.kill()

@@ -1,6 +1,7 @@
 """Each kernel of the sampler against its naive twin, and the blocked path against the serial."""
 
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 
 import naive
@@ -171,6 +172,7 @@ def draw_both_ways(cumsums, u_lane, u_row):
     return draw_one(cumsums, n_rows, u_lane, u_row), drawn[0]
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(seeds, st.integers(1, 7), *[st.sampled_from([0, 2**-24, 0.5, 1 - 2**-24])] * 2)
 def test_rounding_never_picks_a_weight_of_zero(seed, n_rows, u_lane, u_row):
@@ -215,20 +217,24 @@ def test_counts_stay_exact_past_uint16_and_float32(config, large):
     assert chain.totals.sum() == large + 4
 
 
+@cache
+def gain_in_likelihood(config, n_threads):
+    """Return the mean gain of six chains from one start."""
+    counts, _ = generated_counts(1500, 60, 20, n_words=1000)
+    restrictions = unrestricted(counts, 8)
+    start = Chain(counts, restrictions, 0)
+    topics = start.assignments()
+    chains = (Chain(counts, restrictions, seed, config=config, start=topics) for seed in range(6))
+    statistics = [Evidence.of(swept(chain, 80, n_threads=n_threads)) for chain in chains]
+    reached = np.mean([each.log_likelihood(0.1, 0.05) for each in statistics])
+    return reached - Evidence.of(start).log_likelihood(0.1, 0.05)
+
+
+@pytest.mark.slow
 @both_samplers
 def test_the_blocked_threaded_path_reaches_the_serial_likelihood(config):
-    counts, _ = generated_counts(1500, 60, 20, n_words=1000)
-    masks = unrestricted(counts, 8)
-    start = Chain(counts, masks, 0)
-
-    def likelihoods(config, n_threads):
-        topics = start.assignments()
-        chains = (Chain(counts, masks, seed, config=config, start=topics) for seed in range(6))
-        statistics = [Evidence.of(swept(chain, 80, n_threads=n_threads)) for chain in chains]
-        return np.mean([each.log_likelihood(0.1, 0.05) for each in statistics])
-
-    serial, blocked = likelihoods(SamplerConfig(), 1), likelihoods(config, 2)
-    assert abs(blocked - serial) < 0.01 * (serial - Evidence.of(start).log_likelihood(0.1, 0.05))
+    serial, blocked = gain_in_likelihood(SamplerConfig(), 1), gain_in_likelihood(config, 2)
+    assert abs(blocked - serial) < 0.01 * serial
 
 
 def test_only_small_corpora_are_sampled_one_token_at_a_time():

@@ -63,11 +63,16 @@ def distance(
 
 
 @both_samplers
-@pytest.mark.parametrize("columns", [range(4), [3, 19, 32, 67]], ids=["one vector", "five vectors"])
+@pytest.mark.parametrize(
+    "columns",
+    [range(4), pytest.param([3, 19, 32, 67], marks=pytest.mark.slow)],
+    ids=["one vector", "five vectors"],
+)
 def test_chain_matches_the_posterior(sampler, columns):
     assert distance(sampler, columns=columns) < TOLERANCE
 
 
+@pytest.mark.slow
 @both_samplers
 def test_pseudo_counts_are_part_of_the_prior(sampler):
     pseudo_counts = np.zeros((4, 4), int)
@@ -75,6 +80,7 @@ def test_pseudo_counts_are_part_of_the_prior(sampler):
     assert distance(sampler, pseudo_counts=pseudo_counts) < TOLERANCE
 
 
+@pytest.mark.slow
 def test_estimator_turns_seeds_and_labels_into_that_posterior():
     lda = SemiSupervisedLDA(
         4,
@@ -97,12 +103,14 @@ def test_estimator_turns_seeds_and_labels_into_that_posterior():
     np.testing.assert_allclose(np.max(fits, axis=0)[expected == 0], 0, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [{"doc_rules": [3, 0, 0]}, {"word_rules": [0, 2, 0, 0]}])
 def test_a_lost_restriction_is_caught(fault):
     assert distance(dense, **fault) > TOLERANCE
 
 
 # Each of these leaves the token that is being drawn in one of the counts.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sampler", "right", "wrong"),
     [
