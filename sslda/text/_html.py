@@ -4,13 +4,12 @@ Resiliparse's own extraction is not used: it keeps hidden elements, and joins al
 to the words beside them.
 """
 
-import codecs
 import html
 import re
 import warnings
 from typing import NamedTuple
 
-from sslda._decoding import decode
+from sslda._decoding import _HTTP_HEADERS, _bom_encoding, decode
 from sslda.text._html_parser import Node, holds_nodes, parse, remove, select
 
 MAX_LENGTH = 10_000_000
@@ -82,14 +81,10 @@ def read_page(page: str | bytes) -> PageText:
 # Content sniffing
 
 _START = 1024  # characters
-_BYTE_ORDER_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
 # These formats may begin with text. Any other is told by its control characters.
 _SIGNATURE = re.compile(r"%PDF-\d|%!PS|GIF8[79]a|.PNG\r?\n|\x1f.\x08|PK\x03\x04|\xff\xd8\xff")
 # Without those that old plain text uses: backspace, form feed, end of file and escape.
 _CONTROL = re.compile(r"[\x00-\x07\x0e-\x19\x1c-\x1f]")
-_HTTP_HEADERS = re.compile(
-    r"\s*+(?:HTTP/\d.*+\n)?(?>(?:[\w-]++:.*+\n|[ \t]++\S.*+\n)*)\r?\n", re.ASCII
-)
 
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
 _NAMES = (
@@ -116,7 +111,7 @@ def is_binary(page: str | bytes) -> bool:
     start = page[:_START]
     if isinstance(start, bytes):
         # UTF-16 and UTF-32 are full of NULs. Latin-1 maps each byte to itself.
-        start = decode(start) if start.startswith(_BYTE_ORDER_MARKS) else start.decode("latin-1")
+        start = start.decode(_bom_encoding(start) or "latin-1", "replace")
     if _SIGNATURE.match(start):
         return True
     # One in ten random bytes is such a character. Text may draw a frame with one or two kinds.

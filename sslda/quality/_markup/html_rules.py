@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import unquote, unquote_plus
 
 from sslda.quality._markup import Article, Picture
@@ -34,13 +34,14 @@ _ROLES = (
 )
 _NEVER_SHOWN = "head title script style template svg math select textarea iframe rp rt"
 _ANY_SITE = f"{_NEVER_SHOWN} noscript button audio video nav @navigation @search"
+_INFOBOXES = ".infobox .infobox_v2 .infobox_v3 .taxobox .taxobox_v3 .sinottico .portable-infobox"
 
 
 @dataclass(frozen=True, eq=False)
 class Site:
     roles: dict[str, str]
-    #: Classes that stand for templates, each with its kind. The first that an element has wins.
-    templates: tuple[tuple[str, str], ...] = ()
+    #: By kind of template, the classes that stand for it. The first kind that fits wins.
+    templates: dict[str, str] = field(default_factory=dict)
     #: Classes and ids that probably are boilerplate.
     boilerplate: re.Pattern[str] | None = None
 
@@ -66,22 +67,18 @@ WIKI = Site(
         mark=".reference .mw-ref",
         notes=".references .mw-references",
         caption="figcaption .thumbcaption .gallerytext .infobox-caption",
-        aside=""".infobox .infobox_v2 .infobox_v3 .taxobox .taxobox_v3 .sinottico .portable-infobox
-        .thumb .gallery figure .templatequote .quotebox .cquote .free .autonumber""",
+        aside=f"""{_INFOBOXES} .thumb .gallery figure .templatequote .quotebox .cquote .free
+        .autonumber""",
         layout="@presentation .multicol .col-begin",
     ),
-    templates=(
-        (".Template-Fact", "citation_needed"),
-        (".need_ref_tag", "citation_needed"),
-        (".Inline-Template", "inline_cleanup"),
-        (".citation", "source"),
-        (".ouvrage", "source"),
-        (".ambox-notice", ""),
-        (".ambox-protection", ""),
-        (".ambox", "cleanup"),
-        *((f".{name}", "infobox") for name in ("infobox", "infobox_v2", "infobox_v3", "taxobox")),
-        *((f".{name}", "infobox") for name in ("taxobox_v3", "sinottico", "portable-infobox")),
-    ),
+    templates={
+        "citation_needed": ".Template-Fact .need_ref_tag",
+        "inline_cleanup": ".Inline-Template",
+        "source": ".citation .ouvrage",
+        "": ".ambox-notice .ambox-protection",  # banners that ask for no cleanup
+        "cleanup": ".ambox",
+        "infobox": _INFOBOXES,
+    },
 )
 # The newer markup ends each class with a hash, which `classify` cuts off after the "_".
 BAIKE = Site(
@@ -146,7 +143,8 @@ def classify(site: Site, tag: str, classes: str, aria_role: str, id_: str) -> tu
     role = next((role for role in _ROLES if role in roles), "")
     if not role and site.boilerplate and any(map(site.boilerplate.fullmatch, names)):
         role = "skip"
-    return role, next((kind for name, kind in site.templates if name in names), "")
+    kinds = (kind for kind, listed in site.templates.items() if set(listed.split()) & set(names))
+    return role, next(kinds, "")
 
 
 # Grade markers

@@ -77,7 +77,7 @@ def _fold_namespace(name: str) -> str:
 
 @functools.cache
 def _standard_namespaces() -> dict[str, int]:
-    lines = files(__package__).joinpath("namespaces.txt").read_text("utf-8").splitlines()
+    lines = (files("sslda.quality._markup") / "namespaces.txt").read_text("utf-8").splitlines()
     rows = [line.split("|") for line in lines if not line.startswith("#")]
     return {name: int(number) for number, *names in rows for name in names}
 

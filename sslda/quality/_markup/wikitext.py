@@ -187,12 +187,11 @@ class _Scanner:
         target = target.partition("#")[0]
         namespace = self._namespaces.of(target)
         prefix, _, name = target.partition(":")
+        may_state_grade = namespace in (mediawiki.CATEGORY, mediawiki.OTHER)
         if namespace == mediawiki.ARTICLE:
             if _UNKNOWN not in target and (title := normalize_title(target)):
                 self.found.append(("link", title))
-        elif namespace in (mediawiki.CATEGORY, mediawiki.OTHER) and mediawiki.is_grade_category(
-            name
-        ):
+        elif may_state_grade and mediawiki.is_grade_category(name):
             return _NOTHING
         elif is_plain_link:
             pass
