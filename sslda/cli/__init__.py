@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sslda import __version__
-from sslda.cli._output import describe, say, warning_printer
+from sslda.cli._output import format_error, print_stderr, warning_printer
 
 __all__ = ["main"]
 
@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _discard_stdout()
         return _BROKEN_PIPE
     except Exception as error:
-        say(f"sslda: error: {describe(error)}")
+        print_stderr(f"sslda: error: {format_error(error)}")
         try:
             sys.stdout.flush()
         except OSError:

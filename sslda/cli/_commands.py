@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from sslda._atomic import check_writable
 from sslda._storage import load, save
-from sslda.cli._output import say, write_tables
+from sslda.cli._output import print_stderr, write_tables
 from sslda.cli._tasks import GradeTask, PageTask, Task, find_column
 from sslda.datasets import load_api_docs
 from sslda.diagnostics import node_report, separator_of, steps_of, topic_table
@@ -44,9 +44,9 @@ def train(options: Namespace) -> None:
     if options.holdout is not None:
         _score_holdout(replace(task, model=clone(task.model)), rows, options)
     _report(options, "Training.")
-    with _naming_rows(rows):
+    with _row_ids_in_errors(rows):
         task.fit(rows)
-    _set_throughout(task.model, n_jobs=None, verbose=0)
+    _set_params_deep(task.model, n_jobs=None, verbose=0)
     save(task.model, options.output)
     _report(options, f"Saved the model to {options.output}.")
 
@@ -105,7 +105,7 @@ def demo(options: Namespace) -> None:
         f"train on and {len(test):,} to test, in {len(corpus.target_names)} categories.",
         flush=True,
     )
-    say("Training. The first run also compiles the sampler.")
+    print_stderr("Training. The first run also compiles the sampler.")
     lda = SemiSupervisedLDA(len(corpus.target_names) + _DEMO_FREE_TOPICS, random_state=0)
     forest = HierarchicalForestClassifier(random_state=0)
     model = make_pipeline(lda, forest).fit(train, train_paths)
@@ -150,7 +150,7 @@ def _load(options: Namespace) -> Task:
             f"{options.model} does not grade articles. Use `sslda {options.command}`, or make a "
             "model with `sslda quality train`."
         )
-    _set_throughout(model, n_jobs=getattr(options, "n_jobs", None), verbose=0)
+    _set_params_deep(model, n_jobs=getattr(options, "n_jobs", None), verbose=0)
     return GradeTask(model) if is_grader else PageTask(model)
 
 
@@ -165,17 +165,17 @@ def _load_classifier(options: Namespace) -> Task:
     if options.min_confidence is not None:
         if not hasattr(last, "min_confidence"):
             raise ValueError(f"{options.model} predicts no paths. Leave out --min-confidence.")
-        _set_throughout(last, min_confidence=options.min_confidence)
+        _set_params_deep(last, min_confidence=options.min_confidence)
     return task
 
 
-def _set_throughout(model: Any, **params: Any) -> None:
+def _set_params_deep(model: Any, **params: Any) -> None:
     """Set parameters on each of our estimators that has them, down to the fitted parts."""
     for step in steps_of(model):
         if isinstance(step, BaseEstimator) and type(step).__module__.startswith("sslda."):
             step.set_params(**{name: params[name] for name in params.keys() & step.get_params()})
             for part in vars(step).values():
-                _set_throughout(part, **params)
+                _set_params_deep(part, **params)
 
 
 def _read(task: Task, options: Namespace, in_batches: bool) -> Iterator[pd.DataFrame]:
@@ -204,7 +204,7 @@ def _predictions(task: Task, options: Namespace) -> Iterator[tuple[pd.DataFrame,
     n_rows = 0
     with tqdm(unit=f" {task.noun}", disable=not _shows_bars(options), leave=False) as bar:
         for rows in _read(task, options, in_batches=True):
-            with _naming_rows(rows):
+            with _row_ids_in_errors(rows):
                 found = task.predict(rows, options.explain)
             bar.clear()
             yield rows, found
@@ -224,15 +224,15 @@ def _score_holdout(task: Task, rows: pd.DataFrame, options: Namespace) -> None:
         raise ValueError("Too few rows have a label to hold some out. Leave out --holdout.")
     test, training = rows.loc[held_out], rows.drop(held_out)
     _report(options, f"Training without {len(test):,} {task.noun}, to test on them.")
-    with _naming_rows(training):
+    with _row_ids_in_errors(training):
         task.fit(training)
-    with _naming_rows(test):
+    with _row_ids_in_errors(test):
         predicted = task.predict(test)["label"].tolist()
     write_tables([task.score(test["label"].tolist(), predicted)], None, options.format)
 
 
 @contextmanager
-def _naming_rows(rows: pd.DataFrame) -> Iterator[None]:
+def _row_ids_in_errors(rows: pd.DataFrame) -> Iterator[None]:
     """In an estimator's errors, replace a row's position in the batch with its id."""
     try:
         yield
@@ -254,4 +254,4 @@ def _shows_bars(options: Namespace) -> bool:
 
 def _report(options: Namespace, message: str) -> None:
     if not options.quiet:
-        say(message)
+        print_stderr(message)

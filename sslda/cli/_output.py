@@ -79,7 +79,7 @@ def _escape_formulas(cell: Any) -> Any:
     return cell if is_safe else _FORMULA.sub("'", cell)
 
 
-def say(message: str) -> None:
+def print_stderr(message: str) -> None:
     """Print to standard error. Control characters, as from users' files, are escaped."""
     print(_CONTROLS.sub(lambda found: repr(found[0])[1:-1], message), file=sys.stderr, flush=True)
 
@@ -91,12 +91,12 @@ def warning_printer() -> Callable[..., None]:
     def show(message: Warning | str, *details: Any, **more: Any) -> None:
         if str(message) not in recent:
             recent.append(str(message))
-            say(f"sslda: warning: {_with_flags(str(message))}")
+            print_stderr(f"sslda: warning: {_with_flags(str(message))}")
 
     return show
 
 
-def describe(error: Exception) -> str:
+def format_error(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if isinstance(error, MemoryError):

@@ -13,7 +13,7 @@ from sslda._validation import check_integer
 from sslda.diagnostics._models import Corpus, TopicPipeline, find_topic_pipeline
 from sslda.text import is_binary, read_page
 
-_ENOUGH_TOKENS = 20
+_DEFAULT_MIN_TOKENS = 20
 _EXCERPT_LENGTH = 100
 _EXCERPT_WORDS = 20
 
@@ -121,9 +121,9 @@ def similar_documents(
         raise ValueError(
             "The document has no word that the model knows, so nothing is like it. Pass another."
         )
-    gaps = np.sqrt(_unsmoothed_shares(pipeline, corpus.counts, lengths))
-    gaps -= np.sqrt(_unsmoothed_shares(pipeline, query, query_length))
-    distances = np.minimum(np.linalg.norm(gaps, axis=1) / np.sqrt(2), 1)
+    differences = np.sqrt(_unsmoothed_shares(pipeline, corpus.counts, lengths))
+    differences -= np.sqrt(_unsmoothed_shares(pipeline, query, query_length))
+    distances = np.minimum(np.linalg.norm(differences, axis=1) / np.sqrt(2), 1)
     rows = _rank(distances, lengths, min_tokens)
     rows = rows[rows != position][:n_documents]
     return _list_rows(pipeline, X, corpus, rows, distance=distances, n_tokens=lengths)
@@ -200,12 +200,12 @@ def _rank(costs: np.ndarray, lengths: np.ndarray, min_tokens: int | None) -> np.
     is_empty = lengths == 0
     if min_tokens is None:
         median = 0 if is_empty.all() else np.median(lengths[~is_empty])
-        min_tokens = min(_ENOUGH_TOKENS, int(np.ceil(median / 2)))
+        min_tokens = min(_DEFAULT_MIN_TOKENS, int(np.ceil(median / 2)))
     return np.lexsort((-lengths, costs, lengths < min_tokens, is_empty))
 
 
 def _list_rows(
-    pipeline: TopicPipeline, X: Any, corpus: Corpus, rows: np.ndarray, **figures: np.ndarray
+    pipeline: TopicPipeline, X: Any, corpus: Corpus, rows: np.ndarray, **columns: np.ndarray
 ) -> pd.DataFrame:
     if corpus.raw is None:
         texts = [_commonest_words(corpus.counts[[row]], pipeline.words) for row in rows]
@@ -214,7 +214,7 @@ def _list_rows(
     return pd.DataFrame(
         {
             "position": rows,
-            **{name: values[rows] for name, values in figures.items()},
+            **{name: values[rows] for name, values in columns.items()},
             "excerpt": [_shorten(text) for text in texts],
         },
         index=X.index[rows] if hasattr(X, "iloc") else rows,

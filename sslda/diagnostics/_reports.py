@@ -118,7 +118,7 @@ def node_report(
     _compare(y_true, y_pred, sample_weight, separator)  # for its checks
     tree, true, predicted, weights = _read_paths(y_true, y_pred, separator, sample_weight)
     support, n_predicted, right = (
-        _weigh_nodes(paths, weights, len(tree.nodes))
+        _sum_by_node(paths, weights, len(tree.nodes))
         for paths in (true, predicted, np.where(true == predicted, true, NONE))
     )
     dtype = np.int64 if sample_weight is None else np.float64
@@ -155,7 +155,7 @@ def _read_paths(
     return tree, paths[0], paths[1], read_weights(sample_weight, is_labelled)[is_labelled]
 
 
-def _weigh_nodes(paths: np.ndarray, weights: np.ndarray, n_nodes: int) -> np.ndarray:
+def _sum_by_node(paths: np.ndarray, weights: np.ndarray, n_nodes: int) -> np.ndarray:
     rows, layers = np.nonzero(paths != NONE)
     return np.bincount(paths[rows, layers], weights[rows], n_nodes)
 

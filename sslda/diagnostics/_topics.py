@@ -154,8 +154,8 @@ def suggest_seeds(model: BaseEstimator, X: Any = None, n_words: int = 10) -> pd.
     """Suggest new seed words for each label that names a topic.
 
     A good seed is common under its label and rare elsewhere. A word is suggested for one label
-    at most, and never if a seed matches it already, a free topic has the better claim, or it is
-    met only once. Read the list before you use it: it repeats the model's mistakes.
+    at most, and never if a seed matches it already, it scores higher in a free topic, or it
+    occurs only once. Read the list before you use it: it repeats the model's mistakes.
 
     Parameters
     ----------
@@ -274,7 +274,7 @@ def _works_as_seed(pipeline: TopicPipeline, matcher: SeedMatcher, column: int) -
 def _cooccurrence(tops: list[np.ndarray], batches: Iterable[csr_array]) -> list[np.ndarray]:
     """Return, for each topic, the share of the documents or windows that hold each two top words.
 
-    The diagonal has each word's own share.
+    The diagonal has each word's marginal share.
     """
     n_contexts, tables = 0, [np.zeros((len(top), len(top))) for top in tops]
     wanted = np.unique(np.concatenate(tops))
@@ -349,22 +349,22 @@ def _mark_windows(documents: list[np.ndarray], size: int, n_words: int) -> csr_a
     size = min(size, max(1, lengths.max()))
     n_windows = np.maximum(1, lengths - size + 1)
     tokens = np.concatenate(documents)
-    places = np.flatnonzero(tokens != _OTHER_WORD)
-    places = places[np.argsort(tokens[places], kind="stable")]
-    owners = np.searchsorted(lengths.cumsum(), places, side="right")
-    starts = (lengths.cumsum() - lengths)[owners]
+    positions = np.flatnonzero(tokens != _OTHER_WORD)
+    positions = positions[np.argsort(tokens[positions], kind="stable")]
+    document_ids = np.searchsorted(lengths.cumsum(), positions, side="right")
+    starts = (lengths.cumsum() - lengths)[document_ids]
 
     # A token is marked from the first window that holds it. gensim clears the mark when any copy
     # of the word leaves the window, even if this one stays.
-    first = np.maximum(starts, places - size + 1)
-    by_word = tokens[places] * len(tokens)
-    first_to_leave = places[np.searchsorted(by_word + places, by_word + first)]
-    last = np.minimum(first_to_leave, starts + n_windows[owners] - 1)
+    first = np.maximum(starts, positions - size + 1)
+    by_word = tokens[positions] * len(tokens)
+    first_to_leave = positions[np.searchsorted(by_word + positions, by_word + first)]
+    last = np.minimum(first_to_leave, starts + n_windows[document_ids] - 1)
 
     # A copy that enters while its word is marked adds nothing, since their marks end together.
     is_new = np.diff(by_word + last, prepend=-1) != 0
     spans = (last - first + 1)[is_new]
-    first_rows = ((n_windows.cumsum() - n_windows)[owners] + first - starts)[is_new]
+    first_rows = ((n_windows.cumsum() - n_windows)[document_ids] + first - starts)[is_new]
     rows = np.repeat(first_rows - (spans.cumsum() - spans), spans) + np.arange(spans.sum())
-    cells = np.ones(len(rows), bool), (rows, np.repeat(tokens[places][is_new], spans))
+    cells = np.ones(len(rows), bool), (rows, np.repeat(tokens[positions][is_new], spans))
     return csr_array(cells, shape=(n_windows.sum(), n_words))

@@ -184,8 +184,8 @@ class CategoryTreeDisplay(ClassifierDisplay):
             style.shorten(join_path(top, self.separator), 50), shown, len(nodes)
         )
 
-        room = _DEFAULT_SIZE if ax is None else size_in_points(axes_or_new(ax, 0, 0))
-        width, height = _lay_out(branches, style, n_columns, room)
+        available = _DEFAULT_SIZE if ax is None else size_in_points(axes_or_new(ax, 0, 0))
+        width, height = _lay_out(branches, style, n_columns, available)
         if style.width([" ".join(caption)], _CAPTION_SIZE) < width:
             caption = [" ".join(caption)]
         width = max(width, style.width(caption, _CAPTION_SIZE))
@@ -193,7 +193,7 @@ class CategoryTreeDisplay(ClassifierDisplay):
         self.ax_ = axes_or_new(ax, *(size + 6) / 72)  # the layout keeps 3 points on each side
         self.figure_ = self.ax_.figure
         if ax is not None:
-            size = room / min(1.3, *room / size)  # take the shape of the axes
+            size = available / min(1.3, *available / size)  # take the shape of the axes
         self.ax_.set(xlim=(0, size[0]), ylim=(size[1], 0))
         self.ax_.set_axis_off()
 
@@ -303,7 +303,7 @@ def _prune(nodes: list[_Node], root: Path, max_nodes: int | None) -> list[_Node]
 
 
 def _lay_out(
-    branches: list[_Node], style: LabelStyle, n_columns: int | None, room: np.ndarray
+    branches: list[_Node], style: LabelStyle, n_columns: int | None, available: np.ndarray
 ) -> np.ndarray:
     """Place the boxes, by default in the columns that need least shrinking; return the size."""
     for node in _walk(branches):
@@ -330,7 +330,7 @@ def _lay_out(
         return np.array([left - _COLUMN_GAP, n_rows * _ROW])
 
     counts = range(1, _MAX_COLUMNS + 1)
-    return arrange(n_columns or max(counts, key=lambda count: min(1, *room / arrange(count))))
+    return arrange(n_columns or max(counts, key=lambda count: min(1, *available / arrange(count))))
 
 
 def _pack_columns(branches: list[_Node], n_columns: int) -> list[list[_Node]]:
@@ -367,8 +367,8 @@ def _draw(ax: Axes, branches: list[_Node], style: LabelStyle) -> dict[Path, Any]
     for node in _walk(branches):
         middle, right = (node.row + 0.5) * _ROW, node.left + node.width
         baseline, corner = middle + 0.35 * _NAME_SIZE, (node.left, middle - _BOX / 2)
-        ink = GREY if node.n_hidden else "black"
-        ax.text(node.left + _PAD, baseline, node.name, color=ink, **name_font)
+        text_colour = GREY if node.n_hidden else "black"
+        ax.text(node.left + _PAD, baseline, node.name, color=text_colour, **name_font)
         if node.n_hidden:
             continue
         ax.text(right - _PAD, baseline, node.value_text, ha="right", **value_font)

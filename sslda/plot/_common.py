@@ -81,15 +81,15 @@ def despine(ax: Axes, grid: Literal["x", "y"]) -> None:
 
 def ordered_colours(count: int) -> np.ndarray:
     """Return colours for things that have an order: along the spectrum, ending in blue."""
-    places = np.linspace(min(0.9, 0.12 + 0.35 * (count - 1)), 0.12, count)
-    return 0.82 * import_pyplot().get_cmap("turbo")(places)[:, :3]  # its middle is too pale
+    positions = np.linspace(min(0.9, 0.12 + 0.35 * (count - 1)), 0.12, count)
+    return 0.82 * import_pyplot().get_cmap("turbo")(positions)[:, :3]  # its middle is too pale
 
 
-def pick_largest(sizes: Any, name: str, most: int | None, lowest: int = 1) -> np.ndarray:
-    """Return, in their own order, the positions of the largest sizes. `name` is that of `most`."""
-    if most is not None:
-        check_integer(name, most, lowest)
-    return np.sort(np.argsort(-np.asarray(sizes, float), kind="stable")[:most])
+def pick_largest(sizes: Any, name: str, limit: int | None, lowest: int = 1) -> np.ndarray:
+    """Return, in their own order, the positions of the largest sizes. `name` is that of `limit`."""
+    if limit is not None:
+        check_integer(name, limit, lowest)
+    return np.sort(np.argsort(-np.asarray(sizes, float), kind="stable")[:limit])
 
 
 def sort_labels(labels: Iterable[Any], y_true: Any, order: Any, separator: str | None) -> list[Any]:
@@ -99,14 +99,14 @@ def sort_labels(labels: Iterable[Any], y_true: Any, order: Any, separator: str |
         order = order_of_categories(y_true) or rank_grades(classes, None)[0]
     if isinstance(order, str | set) or not isinstance(order, Iterable | None):
         raise ValueError(f"order must be a list of labels, not {order!r:.80}.")
-    places: dict[Path, int] = {}
+    positions: dict[Path, int] = {}
     for label in [] if order is None else np.array(list(order), object).tolist():
         for node in ancestry(split_path(label, separator)):
-            places.setdefault(node, len(places))
+            positions.setdefault(node, len(positions))
 
     def key(label: Any) -> list[tuple[int, str]]:
         nodes = ancestry(split_path(label, separator))
-        return [(places.get(node, len(places)), node[-1]) for node in nodes]
+        return [(positions.get(node, len(positions)), node[-1]) for node in nodes]
 
     return sorted(classes.tolist(), key=key)
 

@@ -86,8 +86,8 @@ class OutOfBagDisplay:
         self.figure_ = ax.figure
 
         marker = "o" if len(overall) == 1 else None
-        ink = ax.xaxis.label.get_color()
-        self.lines_ = ax.plot(overall, color=ink, lw=2.2, zorder=3, marker=marker, label="overall")
+        colour = ax.xaxis.label.get_color()  # black, or white in a dark style
+        self.lines_ = ax.plot(overall, c=colour, lw=2.2, zorder=3, marker=marker, label="overall")
         colours = ordered_colours(shown.shape[1])
         for (grade, errors), colour in zip(shown.items(), colours, strict=True):
             self.lines_ += ax.plot(errors, color=colour, lw=1.2, marker=marker, label=str(grade))
@@ -178,15 +178,15 @@ class QualityImportanceDisplay:
         self.ax_ = ax = axes_or_new(ax, 7, 1.2 + 0.22 * len(rows))
         self.figure_ = ax.figure
 
-        places = (1 + 0.5 * rows["is_dimension"]).cumsum()
+        positions = (1 + 0.5 * rows["is_dimension"]).cumsum()
         colours = [BLUE if is_dimension else PALE_BLUE for is_dimension in rows["is_dimension"]]
-        self.bars_ = ax.barh(places, rows["value"], color=colours)
+        self.bars_ = ax.barh(positions, rows["value"], color=colours)
         ax.bar_label(self.bars_, fmt="{:z.3f}", padding=3, fontsize="small", color=GREY)
         style = LabelStyle(rows["name"])
-        ax.set_yticks(places, [style.shorten(name, 36) for name in rows["name"]], **style.font)
+        ax.set_yticks(positions, [style.shorten(name, 36) for name in rows["name"]], **style.font)
         for label, is_dimension in zip(ax.get_yticklabels(), rows["is_dimension"], strict=True):
             label.set(**{"fontweight": "bold"} if is_dimension else {"fontsize": "small"})
-        ax.set(xlabel=_AXIS_LABELS[kind], ylim=(places.max() + 0.8, places.min() - 0.8))
+        ax.set(xlabel=_AXIS_LABELS[kind], ylim=(positions.max() + 0.8, positions.min() - 0.8))
         ax.margins(x=0.12)
         ax.tick_params(axis="y", length=0)
         despine(ax, "x")

@@ -175,20 +175,20 @@ class LayerConfusionDisplay(ClassifierDisplay):
         self.image_ = self.ax_.imshow(
             shares, cmap, aspect="auto", vmin=0, vmax=1, interpolation="nearest"
         )
-        numbers = {place: f"{round(n, 2):.10g}" for place, n in np.ndenumerate(cells) if n}
+        numbers = {position: f"{round(n, 2):.10g}" for position, n in np.ndenumerate(cells) if n}
         longest = max(map(len, numbers.values()), default=1)
         size = min(10, 1.3 * side / max(longest, 3))
         for (row, column), number in numbers.items():
             is_dark = np.dot(self.image_.to_rgba(shares[row, column])[:3], [0.3, 0.6, 0.1]) < 0.5
-            ink = "white" if is_dark else "black"
-            self.ax_.text(column, row, number, color=ink, fontsize=size, ha="center", va="center")
+            colour = "white" if is_dark else "black"
+            self.ax_.text(column, row, number, color=colour, size=size, ha="center", va="center")
 
     def _draw_borders(self, paths: list[Path], has_extra_columns: bool) -> None:
         """Separate the children of different parents, and the categories from the extra columns."""
-        for place in range(1, len(paths)):
-            if paths[place][:-1] != paths[place - 1][:-1]:
-                self.ax_.axhline(place - 0.5, color=GREY, lw=0.4)
-                self.ax_.axvline(place - 0.5, color=GREY, lw=0.4)
+        for position in range(1, len(paths)):
+            if paths[position][:-1] != paths[position - 1][:-1]:
+                self.ax_.axhline(position - 0.5, color=GREY, lw=0.4)
+                self.ax_.axvline(position - 0.5, color=GREY, lw=0.4)
         if has_extra_columns:
             self.ax_.axvline(len(paths) - 0.5, color="black", lw=0.8)
 

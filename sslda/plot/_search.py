@@ -110,9 +110,9 @@ class SearchDisplay:
         self.ax_ = ax = axes_or_new(ax, 7, 4)
         self.figure_ = ax.figure
 
-        places, step = _lay_out_axis(ax, names, style)
+        positions, step = _lay_out_axis(ax, names, style)
         points = scores.assign(
-            x=[places[value] for value in settings[x]],
+            x=[positions[value] for value in settings[x]],
             line=0 if hue is None else [lines.index(value) for value in settings[hue]],
         ).dropna(subset="mean")
         # Side by side, so that no error bar hides another.
@@ -122,8 +122,8 @@ class SearchDisplay:
         self.lines_ = []
         for line, colour in enumerate(ordered_colours(len(lines))):
             own = points[points["line"] == line].sort_values("x")
-            marks = {"color": colour, "ms": 5, "elinewidth": 0.8, "fmt": "o-" if step else "o"}
-            self.lines_.append(ax.errorbar(*own[["x", "mean", "std"]].to_numpy().T, **marks)[0])
+            options = {"color": colour, "ms": 5, "elinewidth": 0.8, "fmt": "o-" if step else "o"}
+            self.lines_.append(ax.errorbar(*own[["x", "mean", "std"]].to_numpy().T, **options)[0])
         best = points.iloc[0]
         ax.plot(best["x"], best["mean"], "o", ms=13, mfc="none", mec=GREY, mew=1.8)
 
@@ -209,7 +209,7 @@ def _choose_parameters(
 
 
 def _lay_out_axis(ax: Axes, values: list[Any], style: LabelStyle) -> tuple[dict[Any, Any], int]:
-    """Return each value's place, and their spacing: 1 in a row of ticks, 0 on a scale."""
+    """Return each value's position, and their spacing: 1 in a row of ticks, 0 on a scale."""
     if len(values) > _MAX_TICKS and not any(isinstance(value, str) for value in values):
         if values[0] > 0 and values[-1] > 50 * values[0]:
             ax.set_xscale("log")
@@ -219,4 +219,4 @@ def _lay_out_axis(ax: Axes, values: list[Any], style: LabelStyle) -> tuple[dict[
     slant = SLANTED if len(labels) * max(map(len, labels)) > 48 else {}
     ax.set_xticks(range(0, len(values), every), labels, **slant, **style.font)
     ax.set_xlim(-0.4, len(values) - 0.6)
-    return {value: float(place) for place, value in enumerate(values)}, 1
+    return {value: float(position) for position, value in enumerate(values)}, 1

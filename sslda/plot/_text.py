@@ -58,8 +58,8 @@ class LabelStyle:
         if sum(widths) > width:
             # The end of a path tells more than its start.
             head = sum(total <= width * 2 // 5 for total in accumulate(widths))
-            room = width - 1 - sum(widths[:head])
-            tail = sum(total <= room for total in accumulate(reversed(widths)))
+            remaining = width - 1 - sum(widths[:head])
+            tail = sum(total <= remaining for total in accumulate(reversed(widths)))
             text = text[:head] + _ELLIPSIS + text[len(text) - tail :]
         return text.translate(self._boxes)
 

@@ -27,7 +27,7 @@ from sslda.plot._text import LabelStyle, add_legend, scale_text_with_axes
 _FONT_SIZE, _TITLE_SIZE = 9, 10
 _PANEL_WIDTH, _GAP, _ROW, _HEADER, _NOTE = 150, 14, 13, 38, 13
 _TITLE_LETTERS, _WORD_LETTERS = 32, 24
-_NUMBERS: dict[str, Any] = {"color": GREY, "fontsize": 7.5}
+_NUMBER_FONT: dict[str, Any] = {"color": GREY, "fontsize": 7.5}
 _NAMED_LINE = "sslda-named-line"
 
 
@@ -141,15 +141,15 @@ class TopWordsDisplay:
         self.figure_ = ax.figure
         ax.set_axis_off()
 
-        place: dict[str, Any] = {"transform": ax.transAxes, "va": "bottom", "fontsize": _FONT_SIZE}
-        texts = [ax.text(_GAP / 2 / size[0], 0, "\n".join(notes), color=GREY, **place)]
+        options: dict[str, Any] = {"transform": ax.transAxes, "va": "bottom", "size": _FONT_SIZE}
+        texts = [ax.text(_GAP / 2 / size[0], 0, "\n".join(notes), color=GREY, **options)]
         self.axes_ = np.empty(count, object)
         for number, (topic, title) in enumerate(zip(self.topics_, titles, strict=True)):
             row, column = divmod(number, n_columns)
             corner = np.array([column * cell[0] + _GAP / 2, size[1] - (row + 1) * cell[1]])
             bounds = (*corner / size, *(cell - [_GAP, _HEADER]) / size)
             panel = self.axes_[number] = ax.inset_axes(bounds, ylim=(n_words - 0.5, -0.5))
-            panel.set_in_layout(False)  # it has its room, and measuring it is slow
+            panel.set_in_layout(False)  # its bounds are fixed, and measuring it is slow
             share = None if self.sizes is None else self.sizes[topic]
             texts.append(_draw_header(panel, title, share, n_words * _ROW, style))
             _draw_words(panel, words[words["topic"] == topic], style)
@@ -166,7 +166,7 @@ class TopWordsDisplay:
             chosen, which = list(dict.fromkeys(chosen)), ""
         else:
             sizes = np.ones(len(names)) if self.sizes is None else self.sizes
-            chosen = [names[place] for place in pick_largest(sizes, "max_topics", max_topics)]
+            chosen = [names[index] for index in pick_largest(sizes, "max_topics", max_topics)]
             which = "the first " if self.sizes is None else "the largest "
         if not chosen:
             raise ValueError("There is no topic to draw. Pass at least one.")
@@ -285,7 +285,7 @@ def _draw_header(
     """Write a topic's size and its name over a panel of this height. Return the name's text."""
     if share is not None:
         size = f"{_as_percent(share)} of tokens"
-        ax.text(0, 1 + 4 / height, size, transform=ax.transAxes, **_NUMBERS)
+        ax.text(0, 1 + 4 / height, size, transform=ax.transAxes, **_NUMBER_FONT)
     return ax.set_title(title, loc="left", y=1 + 15 / height, pad=0, size=_TITLE_SIZE, **style.font)
 
 
@@ -295,12 +295,12 @@ def _draw_words(ax: Axes, words: pd.DataFrame, style: LabelStyle) -> None:
     colours = [PALE_ORANGE if is_seed else PALE_BLUE for is_seed in words["is_seed"]]
     ax.barh(range(len(words)), words["probability"], height=0.86, color=colours)
     ax.set_xlim(0, 1.27 * (max(words["probability"], default=0) or 1))
-    placing: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center_baseline"}
+    options: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center_baseline"}
     for row, (word, proba) in enumerate(zip(words["word"], words["probability"], strict=True)):
-        ax.text(0.02, row, word, color="black", fontsize=_FONT_SIZE, **placing, **style.font)
-        ax.text(0.98, row, _as_percent(proba), ha="right", **placing, **_NUMBERS)
+        ax.text(0.02, row, word, color="black", fontsize=_FONT_SIZE, **options, **style.font)
+        ax.text(0.98, row, _as_percent(proba), ha="right", **options, **_NUMBER_FONT)
     if words.empty:
-        ax.text(0, 0, "no words", **placing, **_NUMBERS)
+        ax.text(0, 0, "no words", **options, **_NUMBER_FONT)
 
 
 def _as_percent(share: float) -> str:

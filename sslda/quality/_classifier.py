@@ -25,7 +25,7 @@ from sslda._validation import (
 from sslda.metrics import path_accuracy_score
 from sslda.quality._grades import order_of_categories, rank_grades
 from sslda.quality._importance import Forest, OutOfBag, evaluate_out_of_bag, margins, shapley_values
-from sslda.quality._indexes import dimension_of, find_text, read_table
+from sslda.quality._indexes import check_table, dimension_of, find_text
 from sslda.quality._voting import SoftVoting
 from sslda.topics import TopicCoverage
 
@@ -154,7 +154,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
 
         self._forget_fit()
         self._check_parameters()
-        numbers, texts = read_table(self, X, reset=True)
+        numbers, texts = check_table(self, X, reset=True)
         classes, codes = read_target(y, len(numbers))
         grades = order_of_categories(y) if self.grades is None else self.grades
         self.grades_, self._ranks = rank_grades(classes, grades)
@@ -169,7 +169,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         table, codes = table[is_labelled][:, self._is_known], codes[is_labelled]
 
         self.estimator_ = self._fit_forest(table, classes[codes], seed)
-        self.blended_ = self._wants_voting(len(table), len(classes))
+        self.blended_ = self._uses_voting(len(table), len(classes))
         self._voting = SoftVoting.fit(table, codes, seed) if self.blended_ else None
 
         # For `explain` and the out-of-bag attributes, so that the training rows need not be kept.
@@ -251,7 +251,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         return np.where(codes == NONE, np.nan, margins(proba, columns))
 
     def explain(self, X: Any, *, target: Any = None, n_indexes: int | None = 10) -> "pd.DataFrame":
-        """List the indexes that hold one article's grade down, the weightiest first.
+        """List the indexes that lower one article's grade, the largest gain first.
 
         Parameters
         ----------
@@ -337,12 +337,12 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         decreases = self._out_of_bag().column_importances
         gini = self.estimator_.feature_importances_
         columns = {"dimension": self._dimensions(), "gini": gini, "permutation": decreases}
-        return _best_first(pd.DataFrame(columns, index=self.index_names_))
+        return _by_importance(pd.DataFrame(columns, index=self.index_names_))
 
     @property
     def dimension_importances_(self) -> "pd.DataFrame":
         table = self.importances_.groupby("dimension")[["gini"]].sum()
-        return _best_first(table.assign(permutation=self._out_of_bag().group_importances))
+        return _by_importance(table.assign(permutation=self._out_of_bag().group_importances))
 
     def _out_of_bag(self) -> OutOfBag:
         check_is_fitted(self)
@@ -372,7 +372,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
     def _has_default_forest(self) -> bool:
         return self.estimator is None or default_mark(self.estimator) == "grader"
 
-    def _wants_voting(self, n_rows: int, n_classes: int) -> bool:
+    def _uses_voting(self, n_rows: int, n_classes: int) -> bool:
         if self.blend != "auto":
             return bool(self.blend) and n_classes > 1
         has_enough_rows = n_rows >= _MIN_VOTE_ROWS
@@ -427,7 +427,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
 
     def _read(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        table, texts = read_table(self, X, reset=False)
+        table, texts = check_table(self, X, reset=False)
         if self.coverage_ is not None:
             table = np.hstack([table, self.coverage_.transform(texts)], dtype=np.float32)
         return table[:, self._is_known]
@@ -470,5 +470,5 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         return tags
 
 
-def _best_first(table: "pd.DataFrame") -> "pd.DataFrame":
+def _by_importance(table: "pd.DataFrame") -> "pd.DataFrame":
     return table.sort_values("permutation", ascending=False, kind="stable")

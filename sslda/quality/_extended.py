@@ -167,7 +167,7 @@ def _source_share(names: str) -> Measure:
 
 
 def _keywords(words: list[str]) -> Counter[str]:
-    """Count the words that are long enough to be no function words."""
+    """Count the content words, taken to be the long ones."""
     return Counter(word for word in words if len(word) >= (4 if word.isascii() else 2))
 
 

@@ -108,6 +108,7 @@ def permutation_losses(
 def _descend(
     tree: Trees, node: int, own: np.ndarray, other: np.ndarray, groups: np.ndarray, group: int
 ) -> int:
+    """Return the leaf of the row `own`, with the values of `other` in one group of columns."""
     while tree.features[node] != LEAF:
         column = tree.features[node]
         node = next_node(tree, node, other[column] if groups[column] == group else own[column])
@@ -123,12 +124,13 @@ def shapley_values(
     marginal contribution (Strumbelj and Kononenko, 2014). These add up to the whole difference.
     """
     n_columns = len(start)
-    turns = np.random.default_rng(0).random((_N_PERMUTATIONS // 2, n_columns)).argsort(axis=1)
-    turns = np.concatenate([turns, n_columns - 1 - turns])  # antithetic pairs lower the variance
-    orders, stages = np.divmod(np.arange(_N_PERMUTATIONS * (n_columns + 1)), n_columns + 1)
+    ranks = np.random.default_rng(0).random((_N_PERMUTATIONS // 2, n_columns)).argsort(axis=1)
+    ranks = np.concatenate([ranks, n_columns - 1 - ranks])  # antithetic pairs lower the variance
+    # One row to score for each permutation and each size of the coalition of changed columns.
+    permutations, sizes = np.divmod(np.arange(_N_PERMUTATIONS * (n_columns + 1)), n_columns + 1)
     scores = [
-        score(np.where(turns[orders[rows]] < stages[rows, None], end, start))
-        for rows in gen_batches(len(orders), max(1, _CELLS_PER_BATCH // n_columns))
+        score(np.where(ranks[permutations[rows]] < sizes[rows, None], end, start))
+        for rows in gen_batches(len(sizes), max(1, _CELLS_PER_BATCH // n_columns))
     ]
     contributions = np.diff(np.concatenate(scores).reshape(_N_PERMUTATIONS, -1))
-    return np.take_along_axis(contributions, turns, axis=1).mean(axis=0)
+    return np.take_along_axis(contributions, ranks, axis=1).mean(axis=0)

@@ -19,7 +19,7 @@ from sslda._validation import check_choice, count_threads
 from sslda.quality._extended import BY_DIMENSION, MEASURES, Profile
 from sslda.quality._markup.html import looks_like_html, read_html
 from sslda.quality._markup.wikitext import read_wikitext
-from sslda.quality._metadata import as_utc, read_articles, read_metadata, read_namespaces
+from sslda.quality._metadata import as_article_table, as_utc, read_metadata, read_namespaces
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,14 +50,14 @@ QUALITY_DIMENSIONS: Mapping[str, str] = MappingProxyType(
 )
 
 # Under this many characters in all, starting processes costs more than they save.
-_WORTH_PROCESSES = 4_000_000
-_FIX = "Articles need make_pipeline(QualityIndexes(), QualityForestClassifier())."
+_MIN_PARALLEL_CHARACTERS = 4_000_000
+_PIPELINE_HINT = "Articles need make_pipeline(QualityIndexes(), QualityForestClassifier())."
 
 
 class QualityIndexes(TransformerMixin, BaseEstimator):
     """Turn articles in wikitext or HTML into a table of quality indexes, and their text.
 
-    It learns nothing, so it needs no `fit`. An index that the input does not tell is NaN. Marks
+    It learns nothing, so it needs no `fit`. An index that the input does not give is NaN. Marks
     that state an article's grade, such as ``{{featured article}}``, change no column.
 
     Parameters
@@ -128,11 +128,11 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         import pandas as pd
 
         self._check_parameters()
-        table = read_articles(X)
+        table = as_article_table(X)
         metadata = read_metadata(table, None if self.now is None else as_utc(self.now, "now"))
 
         size = sum(len(content or "") for content in table["content"])
-        n_jobs = self.n_jobs if size >= _WORTH_PROCESSES else 1
+        n_jobs = self.n_jobs if size >= _MIN_PARALLEL_CHARACTERS else 1
         results = Parallel(n_jobs, return_as="generator")(
             delayed(_measure_article)(content, namespaces, self.markup, self.extended)
             for content, namespaces in zip(table["content"], read_namespaces(table), strict=True)
@@ -202,7 +202,7 @@ def _measure_article(
 
 
 def dimension_of(column: str) -> str:
-    """Return "other" for a column that is none of ours."""
+    """Return a column's quality dimension, or "other" if it is no known index."""
     name = column.rpartition("__")[2]  # a ColumnTransformer puts its step's name in front
     if name.startswith("topic_coverage"):
         name = "topic_coverage"
@@ -212,10 +212,10 @@ def dimension_of(column: str) -> str:
 # Input validation, for the classifier
 
 
-def read_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, list[str] | None]:
+def check_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, list[str] | None]:
     """Return the numeric columns as float32, and the `text` column if there is one."""
     if isinstance(X, str | bytes):
-        raise ValueError(f"X is a single string. {_FIX}")
+        raise ValueError(f"X is a single string. {_PIPELINE_HINT}")
     if not hasattr(X, "columns"):
         if not reset and find_text(getattr(model, "feature_names_in_", [])):
             raise ValueError(
@@ -230,8 +230,8 @@ def read_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, l
             if "could not convert string" not in str(error):
                 raise
             raise ValueError(
-                f"X holds text, and a forest needs numbers. {_FIX} A ColumnTransformer between "
-                'them needs set_output(transform="pandas").'
+                f"X holds text, and a forest needs numbers. {_PIPELINE_HINT} A ColumnTransformer "
+                'between them needs set_output(transform="pandas").'
             ) from None
         return numbers, None
 
@@ -261,7 +261,7 @@ def _as_numbers(column: Any, name: Any) -> np.ndarray:
     except (TypeError, ValueError):
         raise ValueError(
             f"Column {name!r} of X is not one column of numbers. Drop or convert it: only a "
-            f"column named 'text' may hold text. {_FIX}"
+            f"column named 'text' may hold text. {_PIPELINE_HINT}"
         ) from None
     if (is_huge := np.abs(numbers) > np.finfo(np.float32).max).any():
         raise ValueError(

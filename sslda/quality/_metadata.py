@@ -39,7 +39,7 @@ _DAY, _RECENT = timedelta(days=1), timedelta(days=30)
 _COMPACT_TIME = re.compile(r"^([0-9]{8})([0-9]{6})$")
 
 
-def read_articles(X: Any) -> "pd.DataFrame":
+def as_article_table(X: Any) -> "pd.DataFrame":
     """Return the columns that are read, under their own names, with None for what is missing."""
     import pandas as pd
 
@@ -56,7 +56,7 @@ def read_articles(X: Any) -> "pd.DataFrame":
         if rows and all(isinstance(row, Mapping) for row in rows):
             X = pd.DataFrame(rows, dtype=object)  # pyarrow's strings hold no lone surrogate
         else:
-            X = pd.Series(list(map(_sole_cell, rows)), dtype=object).to_frame("content")
+            X = pd.Series(list(map(_unwrap_single_column, rows)), dtype=object).to_frame("content")
 
     names = [str(name).strip().lower() for name in X.columns]
     if len(names) == 1 and names[0] not in _COLUMNS:
@@ -76,7 +76,7 @@ def read_articles(X: Any) -> "pd.DataFrame":
     return table
 
 
-def _sole_cell(row: Any) -> Any:
+def _unwrap_single_column(row: Any) -> Any:
     # Asked about a string, NumPy would copy it at four bytes a character.
     is_wrapped = not isinstance(row, str | bytes) and np.ndim(row) == 1 and len(row) == 1
     return row[0] if is_wrapped else row
@@ -124,7 +124,7 @@ def read_namespaces(table: "pd.DataFrame") -> list[Mapping[str, int] | None]:
 
 
 def read_metadata(table: "pd.DataFrame", now: datetime | None) -> list[dict[str, float]]:
-    """Return, for each row, the history and network indexes that its columns tell."""
+    """Return, for each row, the history and network indexes that its columns give."""
     if now is not None and "age_days" in table and table["age_days"].notna().any():
         warnings.warn(
             "now is ignored for rows that have age_days already. Pass now to the reader that "
@@ -150,10 +150,11 @@ def read_metadata(table: "pd.DataFrame", now: datetime | None) -> list[dict[str,
 def _derive(row: dict[str, Any], given: dict[str, float], now: datetime | None) -> dict[str, float]:
     """Return the history indexes that follow from `revisions`, or from `created` and `edits`."""
     if "revisions" in row:
-        return History(revisions=_read_revisions(row["revisions"]), now=_now_of(row, now)).indexes()
+        revisions = _read_revisions(row["revisions"])
+        return History(_reference_time(row, now), revisions).indexes()
     derived = {"age_days": given.get("age_days", nan)}
     if "created" in row and "age_days" not in given:
-        derived["age_days"] = (_now_of(row, now) - as_utc(row["created"], "created")) / _DAY
+        derived["age_days"] = (_reference_time(row, now) - as_utc(row["created"], "created")) / _DAY
         if derived["age_days"] < 0:
             raise ValueError("created is later than now or as_of. Pass a later date.")
     if "edits" in row:
@@ -161,7 +162,7 @@ def _derive(row: dict[str, Any], given: dict[str, float], now: datetime | None) 
     return derived
 
 
-def _now_of(row: dict[str, Any], now: datetime | None) -> datetime:
+def _reference_time(row: dict[str, Any], now: datetime | None) -> datetime:
     if now is None and "as_of" not in row:
         raise ValueError(
             "its age needs a date to count up to. Pass now=, or add a column named as_of."

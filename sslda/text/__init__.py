@@ -2,7 +2,7 @@
 
 from sslda.text._cleaner import TextCleaner, as_documents, materialize, read_pages
 from sslda.text._html import MAX_LENGTH, html_to_text, is_binary, read_page
-from sslda.text._html_parser import Node, holds_nodes, parse, remove, select
+from sslda.text._html_parser import Node, avoid_dask_profiler, parse, remove, select
 from sslda.text._languages import is_chinese, stop_words_of
 from sslda.text._tokenize import CleanPage, segment, split_words
 

@@ -19,7 +19,7 @@ from sslda.text._html import check_page, is_binary, read_page
 from sslda.text._languages import LANGUAGES, OTHER
 from sslda.text._tokenize import CleanPage, Tokenizer, find_words, normalize
 
-_BATCH = 5_000_000  # characters; fewer are not worth starting a process for
+_CHARACTERS_PER_BATCH = 5_000_000  # fewer are not worth starting a process for
 _ROWS_SHOWN = 10
 
 
@@ -190,7 +190,7 @@ def _in_batches(pages: list[str | bytes]) -> Iterator[slice]:
     start = size = 0
     for end, page in enumerate(pages, 1):
         size += len(page)
-        if size >= _BATCH or end == len(pages):
+        if size >= _CHARACTERS_PER_BATCH or end == len(pages):
             yield slice(start, end)
             start, size = end, 0
 

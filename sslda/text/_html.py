@@ -10,7 +10,7 @@ import warnings
 from typing import NamedTuple
 
 from sslda._decoding import _HTTP_HEADERS, _bom_encoding, decode
-from sslda.text._html_parser import Node, holds_nodes, parse, remove, select
+from sslda.text._html_parser import Node, avoid_dask_profiler, parse, remove, select
 
 MAX_LENGTH = 10_000_000
 
@@ -80,8 +80,8 @@ def read_page(page: str | bytes) -> PageText:
 
 # Content sniffing
 
-_START = 1024  # characters
-# These formats may begin with text. Any other is told by its control characters.
+_SNIFF_LENGTH = 1024  # characters
+# These formats may begin with text. Any other is recognised by its control characters.
 _SIGNATURE = re.compile(r"%PDF-\d|%!PS|GIF8[79]a|.PNG\r?\n|\x1f.\x08|PK\x03\x04|\xff\xd8\xff")
 # Without those that old plain text uses: backspace, form feed, end of file and escape.
 _CONTROL = re.compile(r"[\x00-\x07\x0e-\x19\x1c-\x1f]")
@@ -108,7 +108,7 @@ _MIN_SHARE_BETWEEN_TAGS = 0.8
 
 
 def is_binary(page: str | bytes) -> bool:
-    start = page[:_START]
+    start = page[:_SNIFF_LENGTH]
     if isinstance(start, bytes):
         # UTF-16 and UTF-32 are full of NULs. Latin-1 maps each byte to itself.
         start = start.decode(_bom_encoding(start) or "latin-1", "replace")
@@ -131,7 +131,7 @@ def _is_html(source: str) -> bool:
     if _OPENING.match(source) or _BREAK_IN_USE.search(source):
         return True
     # Text comes first: either junk before a page, or prose that quotes some tags.
-    if _DOCUMENT.search(source, 0, _START) and source.rstrip().endswith(">"):
+    if _DOCUMENT.search(source, 0, _SNIFF_LENGTH) and source.rstrip().endswith(">"):
         return True
     spans = [tag.span() for tag in _TAG.finditer(source)]
     if len(spans) > 1 and "\n" not in source.strip():  # a snippet, as from a feed
@@ -143,7 +143,7 @@ def _is_html(source: str) -> bool:
 # Text extraction
 
 _MAX_HEADING = 300  # characters; an unclosed <h1> holds the rest of its page
-# A removed element leaves nothing. A skipped one loses its content, but may still part words.
+# A removed element leaves nothing. A skipped one loses its content, but may still separate words.
 _REMOVED = "script, style, template, noembed, svg title, dialog:not([open])"
 _SKIPPED = {"title", "svg", "annotation", "rt", "rp", "select", "datalist", "textarea"}
 _SKIPPED |= {"audio", "video", "canvas"}
@@ -153,6 +153,7 @@ _BLOCKS |= {"address", "article", "aside", "footer", "header", "hgroup", "main",
 _BLOCKS |= {"ul", "ol", "li", "dl", "dt", "dd", "dir", "menu", "table", "caption", "tr", "search"}
 _BLOCKS |= {"form", "fieldset", "legend", "figure", "figcaption", "details", "summary", "dialog"}
 _BLOCKS |= {"xmp", "listing", "plaintext", "marquee", "noscript"}
+# These separate words, but not lines.
 _BOXES = {"td", "th", "img", "area", "button", "input", "label", "object", "embed", "math", "q"}
 _BOXES |= {"select", "textarea", "iframe", "svg", "audio", "video", "canvas"}
 # The parser leaves no NUL in a text, so one can stand for the end of a line.
@@ -176,7 +177,7 @@ _TITLE_START = re.compile(r"<title>", re.I)
 _TITLE_END = re.compile(r"</title[\s>]", re.I)
 
 
-@holds_nodes
+@avoid_dask_profiler
 def _extract_text(markup: str) -> PageText:
     document = parse(_repaired(markup))
     _remove_hidden(document)

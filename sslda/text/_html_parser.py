@@ -36,14 +36,14 @@ _ATTRIBUTE = re.compile(rf"[^\s/=]++(?:{_VALUE})?")
 _VOID = {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta"}
 _VOID |= {"param", "source", "track", "wbr"}
 _HEADINGS = "h1", "h2", "h3", "h4", "h5", "h6"
-_ONCE = {"html", "head", "body"}
+_SINGLETONS = {"html", "head", "body"}
 _END_IS_OPTIONAL = {"p", "li", "dd", "dt", "tr", "td", "th", "thead", "tbody", "tfoot", "option"}
 _FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong"}
 _FORMATTING |= {"tt", "u"}
 
 
 def parse(source: str) -> Node:
-    """Return the document's node. The caller must be marked as one that `holds_nodes`."""
+    """Return the document's node. Decorate the caller with `avoid_dask_profiler`."""
     from resiliparse.parse.html import HTMLTree
 
     # The parser takes UTF-8, which has no lone surrogates.
@@ -51,7 +51,7 @@ def parse(source: str) -> Node:
     return HTMLTree.parse(_balance_if_costly(source)).document
 
 
-def holds_nodes(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def avoid_dask_profiler(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """On a Dask worker, run a function that parses in a thread of its own.
 
     The worker's profiler holds on to the frames of its tasks' threads. Resiliparse refuses to free
@@ -129,20 +129,20 @@ class _OpenElements:
             self.n_errors += 1
             return ""
         before = after = ""
-        if name in _ONCE:
+        if name in _SINGLETONS:
             self._seen_once.add(name)
         elif name in _VOID:
             pass
         elif attributes.endswith(('"/', "'/", " /")) or attributes == "/":
             self.n_errors += 1
-            after = f"</{_neutral(name)}>"
+            after = f"</{_output_name(name)}>"
         else:
             before = self._close_before(name)
             self._depths[name].append(len(self.names))
             self._kept.append(len(self.names))
             self.names.append(name)
         if before or after or has_too_many or name in _FORMATTING:
-            return f"{before}<{_neutral(name)}{attributes.removesuffix('/')}>{after}"
+            return f"{before}<{_output_name(name)}{attributes.removesuffix('/')}>{after}"
         return None
 
     def end(self, name: str) -> str | None:
@@ -166,7 +166,7 @@ class _OpenElements:
             return ""
         self.exceeds_limits = True
         closed = [self.names[self._kept.pop()] for _ in range(_MAX_DEPTH // 2)]
-        return "".join(f"</{_neutral(each)}>" for each in closed)
+        return "".join(f"</{_output_name(each)}>" for each in closed)
 
     def _close_from(self, depth: int) -> str:
         written = ""
@@ -174,10 +174,10 @@ class _OpenElements:
             name = self.names.pop()
             if self._depths[name].pop() == self._kept[-1]:
                 self._kept.pop()
-                written += f"</{_neutral(name)}>"
+                written += f"</{_output_name(name)}>"
         return written
 
 
-def _neutral(name: str) -> str:
-    """The parser never reopens a <span>, as it does a formatting element."""
+def _output_name(name: str) -> str:
+    """Replace a formatting element with <span>, which the parser never reopens."""
     return "span" if name in _FORMATTING else name

@@ -11,7 +11,7 @@ OTHER = "other"
 #: English inside a text in another script is safe to treat as English.
 WITH_ENGLISH = ("en", "ru", "zh", "ja")
 _SPACED = LANGUAGES[: LANGUAGES.index("zh")]
-_SAMPLE = 400  # words
+_SAMPLE_WORDS = 400
 
 IDEOGRAPHS = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 HAN = re.compile(f"[{IDEOGRAPHS}]+")
@@ -20,7 +20,7 @@ _LATIN_WORD = re.compile("[A-Za-z]+")
 
 _CLITICS = {"re": "are", "ve": "have", "ll": "will", "d": "would", "m": "am"}
 # After any other word, 's is taken for a possessive.
-_TAKE_IS = {"it", "he", "she", "that", "there", "here", "what", "who", "where", "when", "how"}
+_BEFORE_IS = {"it", "he", "she", "that", "there", "here", "what", "who", "where", "when", "how"}
 
 
 def is_chinese(text: str) -> bool:
@@ -38,7 +38,7 @@ def is_japanese(text: str) -> bool:
 
 def detect_language(words: list[str]) -> str:
     """Identify a spaced language by the stop words in a sample of a normalised text's words."""
-    joined = " ".join(words[:: len(words) // _SAMPLE + 1])
+    joined = " ".join(words[:: len(words) // _SAMPLE_WORDS + 1])
     sample = joined.replace("'", "' ").split()
     if joined.isascii() and "the" in sample and _foreign_distinctive_words().isdisjoint(sample):
         return "en"  # fast path
@@ -86,7 +86,7 @@ def _expand_english(word: str) -> list[str]:
         if ending == "t" and stem.endswith("n"):
             word, full = stem[:-1], "not"
         elif ending == "s":
-            word, full = stem, "is" if stem in _TAKE_IS else ""
+            word, full = stem, "is" if stem in _BEFORE_IS else ""
         elif ending in _CLITICS:
             word, full = stem, _CLITICS[ending]
         else:

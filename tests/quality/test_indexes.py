@@ -84,7 +84,7 @@ def test_rows_keep_their_index_and_a_missing_article_is_unknown():
 
 @pytest.mark.slow
 def test_processes_change_nothing(monkeypatch, capsys):
-    monkeypatch.setattr(_indexes, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(_indexes, "_MIN_PARALLEL_CHARACTERS", 0)
     rows = [OWLS * number for number in range(8)]
     table = QualityIndexes(n_jobs=2, verbose=1).transform(rows)
     pd.testing.assert_frame_equal(table, QualityIndexes().transform(rows))

@@ -177,7 +177,7 @@ def test_binary_files_keep_their_rows_with_one_warning():
 
 @pytest.mark.slow
 def test_processes_and_forgetting_change_nothing(monkeypatch, capsys):
-    monkeypatch.setattr(_cleaner, "_BATCH", 30)
+    monkeypatch.setattr(_cleaner, "_CHARACTERS_PER_BATCH", 30)
     monkeypatch.setattr(_tokenize, "_MAX_CACHED", 2)
     for n_jobs in (1, 2):
         assert TextCleaner(n_jobs=n_jobs, verbose=1).transform(PAGES * 2).tolist() == WORDS * 2

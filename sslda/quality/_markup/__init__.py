@@ -27,7 +27,7 @@ class Template(NamedTuple):
 
 @dataclass
 class Article:
-    """A page without the markers of its grade. None is what the page does not tell."""
+    """A page without the markers of its grade. None means unknown."""
 
     #: The running text: no footnotes, captions, infoboxes, banners or navigation.
     blocks: list[Block] = field(default_factory=list)

@@ -7,15 +7,15 @@ from urllib.parse import unquote
 from sslda.quality._markup import Article, Block, html_rules, mediawiki
 from sslda.quality._markup.html_rules import BAIKE, GENERIC, UNFILTERED, WIKI, LinkResolver
 from sslda.quality._markup.html_walker import Walker
-from sslda.text import Node, holds_nodes, parse, select
+from sslda.text import Node, avoid_dask_profiler, parse, select
 
 _MAX_NOTICES = 20  # finding the elements of one may read the whole page
 # Shares of the page's prose that an element must hold to be its main content.
 _SHARE_IF_DECLARED, _SHARE_IF_GUESSED = 0.4, 0.8
-_ENOUGH_PROSE = 500  # bytes; fewer are no ground for a guess at what is content
+_MIN_PAGE_PROSE = 500  # bytes; with fewer, the main content is not guessed
 
 
-@holds_nodes
+@avoid_dask_profiler
 def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
     """Parse a page. `namespaces` adds a wiki's own names, each with its number."""
     has_wikitext = "{{" in source or "[[" in source
@@ -76,7 +76,7 @@ def _languages(document: Node, linked: list[str]) -> int | None:
 def _main_content(body: Node, page: Walker, links: LinkResolver) -> Article:
     """Read the innermost element that holds most of the prose, or else the whole page."""
     site = GENERIC
-    if page.has_skipped and page.prose < _ENOUGH_PROSE:
+    if page.has_skipped and page.prose < _MIN_PAGE_PROSE:
         everything = Walker(body, UNFILTERED, links)
         if not page.article.blocks or 5 * page.prose < everything.prose:
             site, page = UNFILTERED, everything
@@ -85,7 +85,7 @@ def _main_content(body: Node, page: Walker, links: LinkResolver) -> Article:
         for node, prose in page.containers
         if prose >= _SHARE_IF_DECLARED * page.prose and _is_declared_content(node)
     ]
-    enough = max(_SHARE_IF_GUESSED * page.prose, _ENOUGH_PROSE)
+    enough = max(_SHARE_IF_GUESSED * page.prose, _MIN_PAGE_PROSE)
     guessed = [node for node, prose in page.containers if prose >= enough]
     sections = [i for i, node in enumerate(guessed) if _is_section(node)]
     main = next(iter(declared + guessed[max(sections, default=-1) + 1 :]), None)
@@ -140,10 +140,10 @@ _DOCUMENT = re.compile(
     rf"(?>(?:{_PREAMBLE})*)<(?:!doctype\s++html|html|head|body|title|meta)\b", _FLAGS
 )
 _BLOCKS = ["p", "li", "h1", "h2", "h3", "h4", "h5", "h6"]
-# These tell only at the very start.
-_OPENERS = ["div", "span", "table", "dl", "pre", "blockquote", "center", "font", "b", "i", "em"]
+# These are evidence of HTML only at the very start.
+_FIRST_TAGS = ["div", "span", "table", "dl", "pre", "blockquote", "center", "font", "b", "i", "em"]
 # MediaWiki would show these tags as text, so wikitext has no use for them.
-_NO_WIKITEXT = "a[href], img[src], script, style, article, main, nav, .mw-parser-output"
+_HTML_ONLY = "a[href], img[src], script, style, article, main, nav, .mw-parser-output"
 # An article may mention <title>, so it takes a closing tag or a line of its own.
 _DOCUMENT_TAG = re.compile(r"</(?:html|head|title|body|frameset)>|\n<(?:html|body)[\s>]", _FLAGS)
 _HINT_OF_HTML = re.compile(
@@ -152,7 +152,7 @@ _HINT_OF_HTML = re.compile(
     _FLAGS,
 )
 _OPENS_WITH_TAG = re.compile(
-    rf"(?>(?:{_PREAMBLE}|\{{\{{[^{{}}]*+\}}\}}|\[\[[^\[\]]*+\]\])*)<(?:{'|'.join(_OPENERS)})[\s>]",
+    rf"(?>(?:{_PREAMBLE}|\{{\{{[^{{}}]*+\}}\}}|\[\[[^\[\]]*+\]\])*)<(?:{'|'.join(_FIRST_TAGS)})[\s>]",
     _FLAGS,
 )
 _LITERAL = re.compile(r"<(nowiki|syntaxhighlight|source)\b(?>(?:[^<]++|<(?!/?\1))*)</\1>", _FLAGS)
@@ -174,11 +174,11 @@ def looks_like_html(source: str) -> bool:
     return _is_more_html(_LITERAL.sub("", source))
 
 
-@holds_nodes
+@avoid_dask_profiler
 def _is_more_html(source: str) -> bool:
     document = parse(source)
     html_rules.remove_grade_markers(document)
-    n_html = len(document.query_selector_all(_NO_WIKITEXT)) + len(_DOCUMENT_TAG.findall(source))
+    n_html = len(document.query_selector_all(_HTML_ONLY)) + len(_DOCUMENT_TAG.findall(source))
     n_wiki = len(_WIKI_SYNTAX.findall(_SHOWN_OR_TAG.sub(" ", source)))
     if n_html or n_wiki:
         return n_html >= n_wiki
@@ -186,7 +186,7 @@ def _is_more_html(source: str) -> bool:
         return True
     body = document.query_selector("body")
     node = None if body is None else body.first_child
-    while node is not None and node.tag not in _OPENERS:
+    while node is not None and node.tag not in _FIRST_TAGS:
         if node.tag == "#text" and node.text.strip():
             return False
         node = node.next

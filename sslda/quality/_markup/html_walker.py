@@ -27,7 +27,7 @@ _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECAS
 _NUMBER_IN_BRACKETS = re.compile(r"\s*+\[\d[\d,\s\N{EN DASH}-]*+\]\s*")
 _DEAD_LINK = re.compile(r"dead\s+link|失效(?:链接|連結)")
 _MAX_HEADING = 300  # characters; a longer one was never closed
-_MIN_PROSE = 40  # bytes in a block, outside its links; a Chinese character says as much as three
+_MIN_BLOCK_PROSE = 40  # bytes outside links, so that a Chinese character counts as three letters
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class _Context:
 
     node: Node
     #: Whether links, pictures and footnote marks count.
-    counts: bool
+    is_counted: bool
     #: Where its words go: to the next block, a footnote, a caption, or nowhere.
     words: list[str] | None
     kind: Literal["heading", "paragraph", "item", "cell"] = "paragraph"
@@ -44,7 +44,7 @@ class _Context:
     in_content_table: bool = False
     in_notes: bool = False
     in_link: bool = False
-    within: str = ""  # the kind of the nearest template
+    template: str = ""  # the kind of the nearest template
     about: str = ""  # Parsoid's name for the transclusion that made it
     # These are the element's own:
     role: str = ""
@@ -68,7 +68,7 @@ class Walker:
         self.containers: list[tuple[Node, int]] = []
         self._site, self._links = site, links
         self._words: list[str] = []
-        self._unlinked = 0
+        self._unlinked_bytes = 0
         self._classified: dict[tuple[str, str, str, str], tuple[str, str]] = {}
         self._transclusions: dict[tuple[str, str], list[Template]] = defaultdict(list)
         self._grade_transclusions: set[str] = set()
@@ -104,7 +104,7 @@ class Walker:
             text = node.text
             context.words.append(text if text.isprintable() else _CONTROLS.sub("", text))
             if context.words is self._words and not context.in_link:
-                self._unlinked += len(text.strip().encode())
+                self._unlinked_bytes += len(text.strip().encode())
 
     def _enter(self, node: Node, tag: str, outer: _Context) -> _Context | None:
         """Record an element. Return the context inside it, or None to skip its children."""
@@ -116,7 +116,7 @@ class Walker:
             self.has_skipped = True
             return None
         about = about or outer.about
-        if kind and (kind != outer.within or kind == "cleanup"):  # a banner may list others
+        if kind and (kind != outer.template or kind == "cleanup"):  # a banner may list others
             self._add_template(node, kind, about)
         if role == "mark":
             self._add_citation(node, outer)
@@ -130,25 +130,25 @@ class Walker:
                 self.page_properties[attributes["rel"]].append(attributes.get("href", ""))
             return None
         elif tag == "img" or "lazy-image-placeholder" in classes:
-            if outer.counts and (picture := html_rules.read_picture(node)):
+            if outer.is_counted and (picture := html_rules.read_picture(node)):
                 self.article.pictures.append(picture)
             return None
-        elif tag == "a" and outer.counts:
-            self._links.add(node, classes, outer.within == "source", self.article)
+        elif tag == "a" and outer.is_counted:
+            self._links.add(node, classes, outer.template == "source", self.article)
 
         is_link = "href" in attributes and self._site is not WIKI
         if not (role or kind or is_link or tag in _BLOCKS) and about == outer.about:
             return outer
         inner = _Context(
             node,
-            outer.counts,
+            outer.is_counted,
             outer.words,
             outer.kind,
             outer.level,
             outer.in_content_table,
             outer.in_notes,
             outer.in_link or is_link,
-            kind or outer.within,
+            kind or outer.template,
             about,
             role,
             pictures_before=len(self.article.pictures),
@@ -156,7 +156,7 @@ class Walker:
         if role:
             self._apply_role(inner, outer)
         elif outer.role == "title" and tag in _HEADINGS:
-            inner.counts, inner.words = True, self._words
+            inner.is_counted, inner.words = True, self._words
         if inner.words is self._words and tag in _BLOCKS:
             self._start_block(inner, tag)
         return inner
@@ -170,7 +170,7 @@ class Walker:
         if "style" in attributes and _HIDDEN.search(attributes["style"]):
             return "skip", ""
         classes, id_ = get("class", ""), get("id", "")
-        # The id of a heading or its section repeats its words, and so is no ground for a guess.
+        # The id of a heading or its section repeats its words, and so is no sign of boilerplate.
         is_slug = tag in _HEADINGS or tag == "section"
         uses_id = id_ and (f"#{id_}" in site.roles or (site.boilerplate and not is_slug))
         key = tag, classes, get("role", ""), id_ if uses_id else ""
@@ -223,7 +223,7 @@ class Walker:
         # A wiki gives the page numbers after a mark the mark's class, but no link.
         if self._site is WIKI and node.query_selector("a[href*='#']") is None:
             return
-        if outer.counts:
+        if outer.is_counted:
             self.article.citations += 1
         if outer.words is self._words:
             self._words.append(CITATION)
@@ -231,15 +231,15 @@ class Walker:
     def _apply_role(self, inner: _Context, outer: _Context) -> None:
         role = inner.role
         if role == "banner":
-            inner.counts, inner.words = False, None
+            inner.is_counted, inner.words = False, None
         elif role == "prose":
-            if not outer.counts:
-                inner.counts, inner.words = True, self._words
+            if not outer.is_counted:
+                inner.is_counted, inner.words = True, self._words
         elif role in ("note", "caption"):
-            inner.counts |= self._site is BAIKE
+            inner.is_counted |= self._site is BAIKE
             inner.words, inner.in_notes = [], False
         elif role == "aside":
-            inner.counts |= self._site is BAIKE
+            inner.is_counted |= self._site is BAIKE
             inner.words = None
         elif role == "notes":
             inner.in_notes = True
@@ -267,7 +267,7 @@ class Walker:
             self._end_block()
             if self.prose > context.prose_before and context.node.tag in _CONTAINERS:
                 self.containers.append((context.node, self.prose - context.prose_before))
-        if context.role in ("note", "caption") and context.counts:
+        if context.role in ("note", "caption") and context.is_counted:
             text, pictures = _collapse_spaces("".join(context.words or ())), self.article.pictures
             if context.role == "note":
                 self.article.notes += [text] if text else []
@@ -290,12 +290,12 @@ class Walker:
                 self.article.blocks.append(Block("paragraph", text))
             elif text.strip(CITATION + " \xa0"):
                 self.article.blocks.append(Block(context.kind, text, context.level))
-        self.prose += self._unlinked if self._unlinked >= _MIN_PROSE else 0
-        self._unlinked = 0
+        self.prose += self._unlinked_bytes if self._unlinked_bytes >= _MIN_BLOCK_PROSE else 0
+        self._unlinked_bytes = 0
 
 
 def _collapse_spaces(words: str) -> str:
-    # `split` would take the no-break spaces too, so they stand aside as NUL.
+    # `split` would split at no-break spaces too, so NUL replaces them meanwhile.
     words = words.replace(_LINE_BREAK, " ").replace("\xa0", "\x00")
     return " ".join(words.split()).replace("\x00", "\xa0").strip()
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 MAX_TITLE = 255  # MediaWiki's own limit
 ARTICLE, TALK, OTHER, FILE, CATEGORY = 0, 1, 4, 6, 14
-#: No namespace of MediaWiki's, but the same article in another language.
+#: Not a namespace of MediaWiki's: an interlanguage link.
 LANGUAGE = -100
 
 _IMAGE = re.compile(r"\.(?:jpe?g|png|gif|svg|tiff?|webp|avif|bmp|xcf)\Z", re.IGNORECASE)

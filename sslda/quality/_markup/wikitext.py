@@ -13,10 +13,10 @@ from typing import Any
 from sslda.quality._markup import CITATION, Article, Block, Picture, Template, mediawiki
 from sslda.quality._markup.mediawiki import Namespaces, is_grade_picture, is_image, normalize_title
 
-# Left by what shows nothing. A line of it is no blank line, and so ends no paragraph.
-_NOTHING = "\x00"
-# Left by a template whose words are unknown. It keeps a table's empty cells apart.
-_UNKNOWN = "\x02"
+# The placeholder for markup that shows no text. A line of it does not end a paragraph.
+_REMOVED = "\x00"
+# The placeholder for a template whose text is unknown. It keeps a table's empty cells apart.
+_UNEXPANDED = "\x02"
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff\u200e\u200f]")
 _URL = re.compile(r"(?:https?|ftp)://[^\s\x00-\x02<>\[\]|\"]+")
 
@@ -25,7 +25,7 @@ def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> A
     """Parse a page. `namespaces` adds a wiki's own names, each with its number."""
     source = _CONTROLS.sub("", source).replace("\r\n", "\n").replace("\r", "\n")
     scanner = _Scanner(Namespaces(namespaces))
-    text = scanner.flatten(mediawiki.without_stub_notices(_without_comments(source), _NOTHING))
+    text = scanner.flatten(mediawiki.without_stub_notices(_without_comments(source), _REMOVED))
     blocks, tables = _read_lines(text)
 
     found = defaultdict(list)
@@ -41,7 +41,7 @@ def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> A
         external_links=found["url"] + _URL.findall(text),
         templates=found["template"],
         categories=len(set(found["category"])),
-        # Most wikis keep these links outside the page now, so finding none says nothing.
+        # Most wikis keep these links outside the page now, so none found means unknown.
         languages=len(set(found["language"])) or None,
     )
 
@@ -65,7 +65,7 @@ def _without_comments(source: str) -> str:
     pieces, position = [], 0
     never_closed = set()
     while match := _COMMENT_OR_TAG.search(source, position):
-        pieces += [source[position : match.start()], _NOTHING]
+        pieces += [source[position : match.start()], _REMOVED]
         position = match.end()
         name = (match[1] or "").lower()
         if match[0] == "<!--":
@@ -91,7 +91,7 @@ _BRACKET_OR_TAG = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _TABLE = re.compile(r"\n\{\|")
-_AFTER_FILE_NAME = re.compile(f"[<{CITATION}{_UNKNOWN}]")
+_AFTER_FILE_NAME = re.compile(f"[<{CITATION}{_UNEXPANDED}]")
 _PICTURE_OPTION = re.compile(
     r"thumb(?:nail)?|mini(?:atur)?|vignette|frame(?:d|less)?|border|left|right|cent(?:er|re)|none"
     r"|links|rechts|gauche|droite|upright.*|hochkant.*|[\dx]++ ?(?:px|像素)|[a-z]+ ?=.*"
@@ -171,12 +171,12 @@ class _Scanner:
         self.found += [("url", url) for url in _URL.findall(text)]
         if name == "references":
             return ""
-        self._add_footnote(text if text.strip(_NOTHING + " \n") else None)
+        self._add_footnote(text if text.strip(_REMOVED + " \n") else None)
         return CITATION
 
     def _read_link(self, inside: str) -> str:
         target, *labels = inside.split("|")
-        target = target.replace(_NOTHING, "").strip()
+        target = target.replace(_REMOVED, "").strip()
         if _URL.match(target):
             return f"[{inside.replace('|', ' ')}]"
         is_plain_link = target.startswith(":")
@@ -189,25 +189,25 @@ class _Scanner:
         prefix, _, name = target.partition(":")
         may_state_grade = namespace in (mediawiki.CATEGORY, mediawiki.OTHER)
         if namespace == mediawiki.ARTICLE:
-            if _UNKNOWN not in target and (title := normalize_title(target)):
+            if _UNEXPANDED not in target and (title := normalize_title(target)):
                 self.found.append(("link", title))
         elif may_state_grade and mediawiki.is_grade_category(name):
-            return _NOTHING
+            return _REMOVED
         elif is_plain_link:
             pass
         elif namespace == mediawiki.FILE:
             self._read_picture(name, *labels)
-            return _NOTHING
+            return _REMOVED
         elif namespace == mediawiki.CATEGORY:
             self.found.append(("category", normalize_title(name)))
-            return _NOTHING
+            return _REMOVED
         elif namespace == mediawiki.LANGUAGE:
             self.found.append(("language", prefix))
-            return _NOTHING
+            return _REMOVED
         return shown
 
     def _read_picture(self, name: str, *options: str) -> None:
-        if is_image(name.strip(_NOTHING + " \t")) and not is_grade_picture(name):
+        if is_image(name.strip(_REMOVED + " \t")) and not is_grade_picture(name):
             stripped = [option.strip() for option in options]
             captions = [option for option in stripped if not _PICTURE_OPTION.fullmatch(option)]
             alts = [option[4:] for option in stripped if option.startswith("alt=")]
@@ -215,12 +215,12 @@ class _Scanner:
             self.found.append(("picture", picture))
 
     def _read_template(self, inside: str, opened: _OpenBracket) -> str:
-        name, *arguments = inside.replace(_NOTHING, "").split("|")
+        name, *arguments = inside.replace(_REMOVED, "").split("|")
         name = mediawiki.fold_title(name).removeprefix("subst:").removeprefix("template:").lstrip()
         kind = mediawiki.template_kind(name)
         if kind == "grade":
             del self.found[opened.first_found :]
-            return _NOTHING
+            return _REMOVED
 
         values, fields = [], {}
         for argument in arguments:
@@ -248,7 +248,7 @@ class _Scanner:
             self._drop_citations(opened.first_found)
         elif not name.startswith("commons"):  # which only links to a file
             self._read_pictures_in([*values, *fields.values()], fields.get("caption", ""))
-        return _UNKNOWN
+        return _UNEXPANDED
 
     def _read_pictures_in(self, arguments: list[str], caption: str) -> None:
         for argument in arguments:
@@ -330,10 +330,10 @@ def _read_lines(text: str) -> tuple[list[Block], int]:
     tables = len(re.findall(r"<table[\s>]", text, re.IGNORECASE))
     depth = 0
     for raw in [*text.split("\n"), ""]:
-        line = raw.replace(_NOTHING, "").strip()
-        if not line and _NOTHING in raw:
+        line = raw.replace(_REMOVED, "").strip()
+        if not line and _REMOVED in raw:
             continue
-        line = line.strip(_UNKNOWN + " ")
+        line = line.strip(_UNEXPANDED + " ")
         new: list[Block] = []
         if line.lstrip(": ").startswith("{|"):
             tables += 1
@@ -371,7 +371,7 @@ def _heading(line: str) -> Block | None:
 
 def _plain_text(markup: str) -> str:
     """Drop inline markup. No-break spaces and footnote marks stay."""
-    text = markup.replace(_NOTHING, "").replace(_UNKNOWN, "")
+    text = markup.replace(_REMOVED, "").replace(_UNEXPANDED, "")
     if "[" in text:
         text = _EXTERNAL_LINK.sub(r"\1", text)
     if "-{" in text:
