@@ -181,9 +181,8 @@ def _is_integer(value: Any) -> bool:
 
 def _known_words(pipeline: TopicPipeline) -> np.ndarray:
     """Return 1 for each word that inference reads: those with a count, and hard seeds."""
-    lda = pipeline.lda
-    is_seen = lda.components_.max(axis=0) > lda.topic_word_prior_
-    return (is_seen | (pipeline.is_seed.any(axis=0) & (lda.seed_mode == "hard"))).astype(np.int64)
+    topics = pipeline.lda._topics()
+    return ((topics.word_totals > 0) | (topics.word_rules > 0)).astype(np.int64)
 
 
 def _unsmoothed_shares(

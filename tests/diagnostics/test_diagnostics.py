@@ -207,6 +207,7 @@ def test_a_word_unseen_in_training_counts_only_where_inference_reads_it(mode, we
     model = make_lda(seed_words={"a": [0, 2], "b": [1]}, seed_mode=mode, seed_weight=weight)
     with pytest.warns(UserWarning, match="in no training document"):
         model.fit(counts)
+    model.set_params(seed_mode="soft" if mode == "hard" else "hard")  # the fit is what counts
     rows = top_documents(model, np.eye(4, dtype=int)[2:], "a").sort_index()
     assert rows["n_tokens"].tolist() == [n_tokens, 0]
     assert (rows["share"] > 0.51).tolist() == [bool(n_tokens), False]
