@@ -20,7 +20,7 @@ from scipy.sparse import csr_array, load_npz, save_npz, vstack
 
 from sslda import SemiSupervisedLDA
 from sslda.dask import DaskSemiSupervisedLDA
-from sslda.dask._team import Team
+from sslda.dask._coordinator import Coordinator as Team
 
 N_FILES = 16
 

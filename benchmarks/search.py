@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 from sslda import SemiSupervisedLDA
-from sslda.topics._counting import fit_and_count
+from sslda.topics._input import fit_and_count
 
 VECTORIZER = CountVectorizer(min_df=5, stop_words="english")
 GRID = {"lda__n_components": [20, 50], "forest__n_estimators": [50, 200]}

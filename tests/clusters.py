@@ -1,5 +1,6 @@
 """Real clusters of worker processes on loopback, and collections to run on them."""
 
+import multiprocessing
 import os
 import signal
 import time
@@ -8,11 +9,18 @@ import dask
 import dask.array as da
 import numpy as np
 
+_PRELOADED = ["distributed", "dask.array", "dask.bag", "dask.dataframe", "pytest", "sslda.dask"]
+
 
 def start_cluster(n_workers=2, **options):
     """Return a client, whose cluster closes with it."""
     from distributed import Client
+    from distributed.utils import get_mp_context
 
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        # Workers, and those that replace killed ones, are then spared seconds of imports each.
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"})
+        get_mp_context().set_forkserver_preload(_PRELOADED)
     options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", **options}
     return Client(n_workers=n_workers, host="127.0.0.1", **options)
 

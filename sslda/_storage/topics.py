@@ -25,9 +25,9 @@ def write_lda(lda: SemiSupervisedLDA) -> dict[str, Any]:
         "components_": lda.components_,
         "topic_totals": lda._topic_totals,
         "word_totals": lda._word_totals,
-        "topic_masks": lda._seed_topics,
-        "word_masks": lda._word_rules,
-        "seed_matches": [_write_seed_match(match) for match in lda._seed_fates],
+        "topic_masks": lda._topic_masks,
+        "word_masks": lda._word_masks,
+        "seed_matches": [_write_seed_match(match) for match in lda._seed_matches],
         "label_model": lda._label_model and _write_label_model(lda._label_model),
     }
 
@@ -45,9 +45,9 @@ def read_lda(lda: SemiSupervisedLDA, stored: c.Record) -> None:
     lda.converged_ = read("converged_", c.anything)
     lda._topic_totals = read("topic_totals", c.array(np.float64, "topics", lowest=MIN_PRIOR))
     lda._word_totals = read("word_totals", c.array(np.int64, "words", lowest=0))
-    lda._seed_topics = read("topic_masks", _topic_masks)
-    lda._word_rules = read("word_masks", c.array(np.uint32, "words", below="masks"))
-    lda._seed_fates = read("seed_matches", c.list_of(c.record(_read_seed_match)))
+    lda._topic_masks = read("topic_masks", _topic_masks)
+    lda._word_masks = read("word_masks", c.array(np.uint32, "words", below="masks"))
+    lda._seed_matches = read("seed_matches", c.list_of(c.record(_read_seed_match)))
     lda._label_model = read("label_model", c.optional(c.record(_read_label_model)))
     lda.vocabulary_ = read("vocabulary_", c.optional(c.array("labels", "words")))
     lda.vectorizer_ = read("vectorizer_", c.optional(_vectorizer))

@@ -16,7 +16,7 @@ from sslda._storage import version1
 from sslda._storage.archive import PLAIN_KINDS
 from sslda._storage.checks import Damaged, Unstorable, indices, inside, require
 from sslda._storage.schema import FOREIGN_SCHEMAS, SCHEMAS, from_entry, is_storable, to_entry
-from sslda.topics import split_words
+from sslda.text import split_words
 
 MAX_DEPTH = 50
 #: The functions that our own vectorizers hold.

@@ -1,17 +1,31 @@
 """The semi-supervised LDA estimator, on a Dask cluster."""
 
 import inspect
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from sslda._gibbs import as_topics
 from sslda._validation import count_rows
-from sslda.dask._bulk import as_delayed, collect, learn_result, transform
-from sslda.dask._fitting import fit_on_cluster
-from sslda.dask._partitions import is_collection, is_frame, naming_partition, partitions_of
+from sslda.dask._coordinator import ClusterSampler
+from sslda.dask._corpus import ClusterCorpus
+from sslda.dask._partitions import (
+    as_delayed,
+    concatenate,
+    infer_meta,
+    is_collection,
+    is_frame,
+    naming_partition,
+    partitions_of,
+    transform,
+)
+from sslda.dask._shard import ShardConfig
 from sslda.text import materialize
-from sslda.topics import SemiSupervisedLDA, TopicModel, read_new_counts
+from sslda.topics import Corpus, Problem, PseudoLabeler, Result, SemiSupervisedLDA, read_new_counts
+
+if TYPE_CHECKING:
+    from distributed import Future
 
 
 class DaskSemiSupervisedLDA(SemiSupervisedLDA):
@@ -52,34 +66,49 @@ class DaskSemiSupervisedLDA(SemiSupervisedLDA):
             Labels as in `SemiSupervisedLDA.fit`. They are matched to the rows by position, and
             may be partitioned in any way.
         """
-        if not is_collection(X):
-            return super().fit(X, y)
-        self._fit_on_cluster(X, y, cross_fit=False)
-        return self
+        return super().fit(X, y)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Learn the topics, and return the training rows' proportions as if the rows were new.
 
         They are a Dask collection. With labels, it is held by the workers that made it, and lost
         with them.
+
+        Parameters
+        ----------
+        X : Dask array, bag, Series or DataFrame
+            Documents, or their word counts in sparse or dense blocks.
+        y : Dask collection or array-like of shape (n_samples,), default=None
+            The labels, as in `fit`.
         """
         if not is_collection(X):
             return super().fit_transform(X, y)
-        held = self._fit_on_cluster(X, y, self.cross_fit)
-        if held is None:
+        self._start_fit()
+        corpus = ClusterCorpus(self, X, y)
+        problem = self._restrict_topics(corpus, self._name_topics(corpus))
+        cross_fit = bool(self.cross_fit and corpus.labels.classes)
+        result, blocks = self._sample_shards(corpus, problem, self._self_train(problem), cross_fit)
+        self._warn_of_drift(result)
+        self._set_fitted(result)
+        if not cross_fit:
             return self.transform(X)
         from dask import delayed
 
         partitions = partitions_of(X)
-        empty = learn_result(as_delayed(self), "transform", partitions)
-        blocks, sizes = zip(*held, strict=True)
-        if hasattr(empty, "iloc"):
+        meta = infer_meta(as_delayed(self), "transform", partitions)
+        if hasattr(meta, "iloc"):
             indexes = [part.index if is_frame(X) else None for part in partitions]
-            blocks = tuple(map(delayed(type(empty)), blocks, indexes, [empty.columns] * len(held)))
-        return collect(list(blocks), sizes, empty)
+            blocks = list(map(delayed(type(meta)), blocks, indexes, [meta.columns] * len(blocks)))
+        return concatenate(blocks, [part.n_rows for part in corpus.summaries], meta)
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
-        """Add a batch of documents that is in memory, as the local estimator does."""
+        """Add a batch of documents that is in memory, as the local estimator does.
+
+        Parameters
+        ----------
+        X, y, classes : array-like
+            As in `SemiSupervisedLDA.partial_fit`. A Dask collection is refused.
+        """
         if is_collection(X):
             raise ValueError(
                 "partial_fit takes one batch in memory, not a Dask collection. Call fit, with "
@@ -88,11 +117,25 @@ class DaskSemiSupervisedLDA(SemiSupervisedLDA):
         return super().partial_fit(X, y, classes)
 
     def transform(self, X: Any) -> Any:
-        """Return each document's topic proportions; for a Dask collection, as a lazy one."""
+        """Return each document's topic proportions; for a Dask collection, as a lazy one.
+
+        Parameters
+        ----------
+        X : Dask array, bag, Series or DataFrame
+            Documents, or their word counts in sparse or dense blocks.
+        """
         return transform(self, X) if is_collection(X) else super().transform(X)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the log-likelihood per token of held-out documents; higher is better."""
+        """Return the log-likelihood per token of held-out documents; higher is better.
+
+        Parameters
+        ----------
+        X : Dask array, bag, Series or DataFrame
+            Documents, or their word counts in sparse or dense blocks.
+        y : None
+            Ignored.
+        """
         if not is_collection(X):
             return super().score(X)
         import dask
@@ -105,10 +148,43 @@ class DaskSemiSupervisedLDA(SemiSupervisedLDA):
             return -float(np.log(self.components_.shape[1]))
         return float(np.average(scores, weights=n_tokens))
 
-    def _fit_on_cluster(self, X: Any, y: Any, cross_fit: bool) -> list[tuple[Any, int]] | None:
-        goes_on = self._starts_warm()
-        with self._draft(goes_on) as draft:
-            return fit_on_cluster(draft, X, y, goes_on, cross_fit)
+    def _read_corpus(self, X: Any, y: Any) -> Corpus:
+        return ClusterCorpus(self, X, y) if is_collection(X) else super()._read_corpus(X, y)
+
+    def _sample(self, problem: Problem, labeler: PseudoLabeler | None) -> Result:
+        if not isinstance(problem.corpus, ClusterCorpus):
+            return super()._sample(problem, labeler)
+        return self._sample_shards(problem.corpus, problem, labeler, cross_fit=False)[0]
+
+    def _sample_shards(
+        self,
+        corpus: ClusterCorpus,
+        problem: Problem,
+        labeler: PseudoLabeler | None,
+        cross_fit: bool,
+    ) -> tuple[Result, list["Future"]]:
+        """Run AD-LDA (Newman et al., 2009). `cross_fit` adds each partition's proportions."""
+        config = ShardConfig(
+            problem.restrictions,
+            problem.seed,
+            problem.pseudo_counts,
+            corpus.word_totals,
+            self.n_jobs,
+            labeler,
+            word_topic=self._word_topic() if self._resumes else None,
+        )
+        training = self._initial_training(problem)
+        checkpoint = self._checkpoint(
+            problem, training, lambda: (problem.fingerprint, bool(labeler))
+        )
+        if saved := checkpoint.read(config.restore):
+            training, config = saved
+            training.note_restart()
+        with checkpoint, ClusterSampler(corpus, config, training) as sampler:
+            self._run(sampler, training, checkpoint, sampler.state)
+            blocks = sampler.cross_fit(problem.self_training, self.verbose) if cross_fit else []
+        topics = as_topics(sampler.word_topic, problem.restrictions, training.alpha, training.beta)
+        return Result(problem, topics, training, labeler), blocks
 
 
 # set_output wraps these, and would bring a collection to the client to make a table of it. The
@@ -116,8 +192,14 @@ class DaskSemiSupervisedLDA(SemiSupervisedLDA):
 for _name in "transform", "fit_transform":
     setattr(DaskSemiSupervisedLDA, _name, inspect.unwrap(vars(DaskSemiSupervisedLDA)[_name]))
 
+# The reference lists the parameters and attributes here too, without a second copy in the source.
+_local = inspect.getdoc(SemiSupervisedLDA) or ""
+_shared = _local[_local.find("Parameters\n") : _local.find("Examples\n")]
+_own = inspect.getdoc(DaskSemiSupervisedLDA) or ""
+DaskSemiSupervisedLDA.__doc__ = _own.replace("Examples\n", f"{_shared}Examples\n")
 
-def _score(lda: TopicModel, number: int, partition: Any) -> tuple[float, int]:
+
+def _score(lda: SemiSupervisedLDA, number: int, partition: Any) -> tuple[float, int]:
     partition = materialize(partition)
     if count_rows(partition) == 0:
         return 0.0, 0

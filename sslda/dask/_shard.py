@@ -1,7 +1,7 @@
 """One worker's documents and their chain. Everything here runs on the worker.
 
-The chain samples against its own copy of all the words' counts, which hears of the other workers'
-changes between sweeps (AD-LDA: Newman, Asuncion, Smyth and Welling, 2009).
+The chain samples against its own copy of all the words' counts, to which the other workers' changes
+are added between sweeps (AD-LDA: Newman, Asuncion, Smyth and Welling, 2009).
 """
 
 from collections.abc import Callable
@@ -26,8 +26,7 @@ from sslda._gibbs import (
     place_under,
 )
 from sslda._parallel import Threads
-from sslda.dask._guidance import join_rules
-from sslda.topics import Guidance, Sample, as_counts, infer_with
+from sslda.topics import Documents, PseudoLabeler, as_counts, infer_with
 
 _SHARDS: WeakValueDictionary[str, "Shard"] = WeakValueDictionary()
 
@@ -37,19 +36,27 @@ class ShardLost(RuntimeError):
 
 
 @dataclass(frozen=True)
-class Setup:
-    """What all shards start from. The documents' rules in it are only those that occur."""
+class ShardConfig:
+    """What all shards start from. Its documents' masks are only the distinct ones."""
 
     restrictions: Restrictions
     seed: int
     pseudo_counts: coo_array
     word_totals: np.ndarray
     n_jobs: int | None
-    guidance: Guidance | None
+    labeler: PseudoLabeler | None
     #: The counts to start under, if any, with the priors and sweeps that led to them.
-    known: csr_array | None = None
+    word_topic: csr_array | None = None
     priors: tuple[float, float] = (1.0, 1.0)
     n_sweeps: int = 0
+
+    def restore(self, seed: int, *arrays: np.ndarray) -> "ShardConfig":
+        """Start from the counts of a checkpoint."""
+        table = csr_array(arrays, self.pseudo_counts.shape)
+        table.check_format(full_check=True)
+        if (table.sum(axis=1) - self.pseudo_counts.sum(axis=1) != self.word_totals).any():
+            raise ValueError("its counts do not match the words")
+        return replace(self, seed=seed, word_topic=table)
 
 
 class Shard:
@@ -64,11 +71,11 @@ class Shard:
 
     def load(
         self,
-        setup: Setup,
-        place: int,
+        config: ShardConfig,
+        rank: int,
         parts: list[csr_array],
         fingerprints: list[str],
-        doc_rules: list[np.ndarray],
+        masks: list[np.ndarray],
     ) -> Changes:
         """Start a chain on some partitions, and return its tokens' counts."""
         from distributed import get_worker
@@ -80,37 +87,36 @@ class Shard:
                 "Write X to files, and fit on a collection that reads them."
             )
         worker = get_worker()
-        self._n_threads = max(0, setup.n_jobs or 0) or worker.state.nthreads
+        self._n_threads = max(0, config.n_jobs or 0) or worker.state.nthreads
         self._counts = as_counts(parts[0] if len(parts) == 1 else vstack(parts, format="csr"))
-        check_fits(self._counts, setup.restrictions.n_topics, worker.memory_manager.memory_limit)
+        check_fits(self._counts, config.restrictions.n_topics, worker.memory_manager.memory_limit)
 
-        rules = join_rules(doc_rules, self._counts.shape[0])
-        restrictions = replace(setup.restrictions, doc_rules=rules)
-        if setup.guidance:
-            restrictions = setup.guidance.apply(self._counts, restrictions)
-        job = Job(self._counts, restrictions, setup.seed + (place << 32), setup.pseudo_counts)
+        restrictions = replace(config.restrictions, doc_rules=np.concatenate(masks))
+        if config.labeler:
+            restrictions = config.labeler.apply(self._counts, restrictions)
+        job = Job(self._counts, restrictions, config.seed + (rank << 32), config.pseudo_counts)
         start = None
-        if setup.known is not None:
+        if config.word_topic is not None:
             with Threads(self._n_threads) as threads:
-                start = place_under(setup.known, job, *setup.priors, threads)
+                start = place_under(config.word_topic, job, *config.priors, threads)
         # As on one machine, unlabelled documents gather around the labels, wherever those are.
-        is_labelled = bool(setup.restrictions.doc_rules.any())
-        follows = is_labelled and not (rules.any() or job.pseudo_counts.nnz)
-        chain = Chain(*job, start=start, is_blank=follows, word_totals=setup.word_totals)
-        chain.n_sweeps, self._setup = setup.n_sweeps, setup
-        self._reported = setup.pseudo_counts.tocsr().astype(np.int32)
+        is_labelled = bool(config.restrictions.doc_rules.any())
+        follows = is_labelled and not (restrictions.doc_rules.any() or job.pseudo_counts.nnz)
+        chain = Chain(*job, start=start, is_blank=follows, word_totals=config.word_totals)
+        chain.n_sweeps, self._config = config.n_sweeps, config
+        self._reported = config.pseudo_counts.tocsr().astype(np.int32)
         return self._begin(chain)
 
     def sweep(self, others: list[Changes], alpha: float, beta: float) -> Changes:
-        """Take in the others' last changes, sample every token, and return the new changes."""
-        self._take_in(others)
+        """Add the others' last changes, sample every token, and return the new changes."""
+        self._receive(others)
         with Threads(self._n_threads) as threads:
             self._chain.sweep(alpha, beta, threads)
         return self._link.take()
 
     def report(self, others: list[Changes], for_all: bool) -> tuple[DocTallies, Changes | None]:
-        """Sum up the documents, and `for_all` shards the changes since the last report."""
-        self._take_in(others)
+        """Return the documents' statistics, and `for_all` shards the changes since last time."""
+        self._receive(others)
         changes = None
         if for_all:
             table = self._chain.counts.word_topic()
@@ -120,33 +126,33 @@ class Shard:
     def count_sampled(self) -> int:
         return self._chain.schedule.n_sampled
 
-    def deal_folds(self, plan: FoldPlan, n_rows_before: int) -> None:
+    def split_folds(self, plan: FoldPlan, n_rows_before: int) -> None:
         self._folds = CrossFitting(self._chain, self._counts, plan, n_rows_before)
-        self._theta = np.empty((self._counts.shape[0], self._setup.restrictions.n_topics))
-        self._is_due = np.ones(len(self._theta), bool)
-        self._label_model = self._setup.guidance and self._setup.guidance.model
+        self._theta = np.empty((self._counts.shape[0], self._config.restrictions.n_topics))
+        self._is_pending = np.ones(len(self._theta), bool)
+        self._label_model = self._config.labeler.model if self._config.labeler else None
 
-    def infer_in_sample(self, rules: np.ndarray, alpha: float, beta: float) -> None:
-        """Infer the rows of some rules under the finished chain. No fold will infer them again."""
-        rows, counts = self._folds.of_rules(rules)
+    def infer_in_sample(self, masks: np.ndarray, alpha: float, beta: float) -> None:
+        """Infer the rows of some masks under the finished chain. No fold will infer them again."""
+        rows, counts = self._folds.of_rules(masks)
         self._infer(rows, counts, alpha, beta)
-        self._is_due[rows] = False
+        self._is_pending[rows] = False
 
-    def sample_without(self, fold: int, rates: np.ndarray) -> Sample:
+    def subsample_without(self, fold: int, rates: np.ndarray) -> Documents:
         counts, restrictions = self._folds.rest_of(fold)
-        return Sample(counts, restrictions.doc_rules).thinned(rates)
+        return Documents(counts, restrictions.doc_rules).subsample(rates)
 
-    def leave_out(self, fold: int, guidance: Guidance | None) -> Changes:
+    def leave_out(self, fold: int, labeler: PseudoLabeler | None) -> Changes:
         """Go back to the finished chain, without a fold, and return the other tokens' counts."""
         del self._chain, self._link  # before the next one is built
-        self._label_model = guidance and guidance.model
-        guide = guidance and guidance.guide(*self._folds.rest_of(fold))
-        return self._begin(self._folds.chain_without(fold, guide, self._setup.word_totals))
+        self._label_model = labeler.model if labeler else None
+        guide = labeler.guide(*self._folds.rest_of(fold)) if labeler else None
+        return self._begin(self._folds.chain_without(fold, guide, self._config.word_totals))
 
     def infer_fold(self, others: list[Changes], fold: int, alpha: float, beta: float) -> None:
-        self._take_in(others)
+        self._receive(others)
         rows, counts = self._folds.held_out(fold)
-        self._infer(rows[self._is_due[rows]], counts[self._is_due[rows]], alpha, beta)
+        self._infer(rows[self._is_pending[rows]], counts[self._is_pending[rows]], alpha, beta)
 
     def proportions(self) -> np.ndarray:
         return self._theta
@@ -161,7 +167,7 @@ class Shard:
         self._chain, self._link = chain, link_to(chain)
         return self._link.take()
 
-    def _take_in(self, others: list[Changes]) -> None:
+    def _receive(self, others: list[Changes]) -> None:
         for changes in others:
             self._link.give(changes)
 

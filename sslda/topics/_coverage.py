@@ -1,4 +1,4 @@
-"""The topic coverage estimator."""
+"""Topic coverage (He, Tang and Wang): how well a document's keywords match its topics'."""
 
 import warnings
 from typing import Any, Self
@@ -6,30 +6,28 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslda._parallel import Threads
-from sslda._validation import EstimatorWithParts, check_choice, check_integer, count_threads
-from sslda.topics._corpus import read_new_counts
-from sslda.topics._keywords import document_keywords, inverse_document_frequencies, topic_keywords
-from sslda.topics._lda import SemiSupervisedLDA
-from sslda.topics._similarity import (
-    Embedding,
-    corpus_vectors,
-    embedded_vectors,
-    no_vectors,
-    similarities,
+from sslda._validation import (
+    EstimatorWithParts,
+    check_choice,
+    check_integer,
+    count_threads,
+    default_mark,
+    mark_default,
 )
-from sslda.topics._vectorizer import article_vectorizer
+from sslda.text import split_words
+from sslda.topics._input import read_new_counts, top_columns
+from sslda.topics._label_model import smooth_idf
+from sslda.topics._lda import SemiSupervisedLDA
+from sslda.topics._similarity import NO_WORD, Embedding, embedded_vectors, lsa_vectors, similarities
 
 _DEFAULT_TOPICS = 3
 _COLUMN = "topic_coverage"
 _NUMBERS_PER_BATCH = 2**21
-
-
-class _DefaultLDA(SemiSupervisedLDA):
-    """The part that a nested parameter creates. Its class tells it from a user's, in clones too."""
 
 
 class TopicCoverage(TransformerMixin, EstimatorWithParts):
@@ -76,8 +74,10 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         Each word's inverse document frequency in training.
     word_vectors_ : ndarray of shape (n_words, n_dimensions)
         Each word's vector, of length 1 or 0. It has no columns if `similarity` is "exact".
-    n_features_in_, feature_names_in_
-        As in scikit-learn, if `X` was a matrix or a DataFrame of counts.
+    n_features_in_ : int
+        The number of columns, if `X` was counts.
+    feature_names_in_ : ndarray of shape (n_words,)
+        Their names, if `X` was a DataFrame of counts.
 
     References
     ----------
@@ -124,22 +124,58 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         ----------
         X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
             Documents, or their word counts.
-        y : ignored
+        y : None
+            Ignored.
         """
         self._fit(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """Return ``fit(X).transform(X)``, reading the text only once."""
+        """Return ``fit(X).transform(X)``, reading the text only once.
+
+        Parameters
+        ----------
+        X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
+            Documents, or their word counts.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        coverage : ndarray of shape (n_samples, n_columns)
+            The coverage, then with `per_topic` a column for each topic.
+        """
         return self._cover(self._fit(X))
 
     def transform(self, X: Any) -> np.ndarray:
-        """Return each document's coverage, which depends on that document alone."""
+        """Return each document's coverage, which depends on that document alone.
+
+        Parameters
+        ----------
+        X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
+            Documents, or their word counts.
+
+        Returns
+        -------
+        coverage : ndarray of shape (n_samples, n_columns)
+            The coverage, then with `per_topic` a column for each topic.
+        """
         check_is_fitted(self)
         return self._cover(read_new_counts(self.lda_, X, owner=self))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the columns' names. `input_features` is only checked against the fit."""
+        """Return the columns' names.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Only checked against the columns seen in `fit`.
+
+        Returns
+        -------
+        names : ndarray of shape (n_columns,)
+            "topic_coverage", then with `per_topic` a name for each topic.
+        """
         check_is_fitted(self)
         topics = self.lda_.get_feature_names_out(input_features)
         extra = [f"{_COLUMN}_{topic}" for topic in topics] if self.per_topic else []
@@ -155,18 +191,21 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         self._check_parameters()
         lda = self._unfitted_lda()
         counts = _fit_topics(lda, X)
-        self.idf_ = inverse_document_frequencies(counts)
+        n_docs, n_words = counts.shape
+        idf = smooth_idf(n_docs, np.bincount(counts.indices, minlength=n_words))
         if callable(self.similarity):
-            self.word_vectors_ = embedded_vectors(self.similarity, lda.vocabulary_)
+            vectors = embedded_vectors(self.similarity, lda.vocabulary_)
         elif self.similarity == "corpus":
             seed = lda.random_state if self.random_state is None else self.random_state
-            self.word_vectors_ = corpus_vectors(counts, self.idf_, seed)
+            vectors = lsa_vectors(counts, idf, seed)
         else:
-            self.word_vectors_ = no_vectors(counts.shape[1])
-        self._n_keywords = min(int(self.n_keywords), counts.shape[1])
-        self._topic_columns = topic_keywords(
-            lda.components_, lda.topic_word_prior_, self._n_keywords
-        )
+            vectors = np.empty((n_words, 0), np.float32)
+
+        self.idf_, self.word_vectors_ = idf, vectors
+        self._n_keywords = min(int(self.n_keywords), n_words)
+        self._topic_columns = [
+            top_columns(topic, lda.topic_word_prior_, self._n_keywords) for topic in lda.components_
+        ]
         for name in "n_features_in_", "feature_names_in_":
             if hasattr(lda, name):
                 setattr(self, name, getattr(lda, name))
@@ -189,11 +228,10 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
             raise ValueError(f"lda must be a SemiSupervisedLDA or None, not {self.lda!r:.80}.")
 
     def _unfitted_lda(self) -> SemiSupervisedLDA:
-        lda = clone(self._default_parts()["lda"] if self.lda is None else self.lda)
-        if isinstance(lda, _DefaultLDA):
-            lda = SemiSupervisedLDA(**lda.get_params(deep=False))
-            if lda.n_components is None:
-                lda.n_components = self.n_components
+        part = self._part("lda")
+        lda = clone(part)
+        if default_mark(part) and lda.n_components is None:
+            lda.n_components = self.n_components
         if self.n_components not in (_DEFAULT_TOPICS, lda.n_components):
             warnings.warn(
                 f"n_components={self.n_components} is ignored, because lda is set. "
@@ -224,7 +262,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
 
     def _cover_each_topic(self, counts: csr_array) -> np.ndarray:
         """Apply equation 7."""
-        keywords = document_keywords(counts, self.idf_, self._n_keywords)
+        keywords = _document_keywords(counts, self.idf_, self._n_keywords)
         by_topic = np.zeros((len(keywords), len(self._topic_columns)))
         for topic, columns in enumerate(self._topic_columns):
             if len(columns):
@@ -234,7 +272,12 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         return by_topic
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
-        return {"lda": _DefaultLDA(max_iter=50, vectorizer=article_vectorizer())}
+        # A cap bounds the model as min_df would, yet leaves a tiny corpus its words.
+        vectorizer = CountVectorizer(
+            tokenizer=split_words, token_pattern=None, stop_words="english", max_features=20_000
+        )
+        lda = SemiSupervisedLDA(max_iter=50, vectorizer=vectorizer)
+        return {"lda": mark_default(lda, "coverage")}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "lda_")
@@ -258,3 +301,15 @@ def _fit_topics(lda: SemiSupervisedLDA, X: Any) -> csr_array:
             "that the vectorizer drops, such as stop words and numbers. Pass documents with "
             "text, or change lda__vectorizer."
         ) from error
+
+
+def _document_keywords(counts: csr_array, idf: np.ndarray, n_keywords: int) -> np.ndarray:
+    """Return each row's columns of highest tf-idf. A tie goes to the earlier column."""
+    lengths = np.diff(counts.indptr)
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    order = np.lexsort((-counts.data * idf[counts.indices], rows))
+    ranks = np.arange(len(rows)) - counts.indptr[rows]
+    is_kept = ranks < n_keywords
+    keywords = np.full((len(lengths), n_keywords), NO_WORD)
+    keywords[rows[is_kept], ranks[is_kept]] = counts.indices[order[is_kept]]
+    return keywords

@@ -1,19 +1,208 @@
-"""Tell text from counts, and bring counts into the one form that the kernels read."""
+"""Read X and y: text or a matrix becomes the one form of counts that the kernels take."""
 
+import re
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Set
-from typing import Any
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass
+from itertools import compress, count
+from numbers import Integral
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csc_array, csr_array, issparse
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import DataConversionWarning
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
-from sslda._gibbs import MAX_TOKENS
+from sslda._gibbs import MAX_TOKENS, Restrictions, check_fits, fingerprint
+from sslda._labels import Label, check_one_label_a_row, read_label_sets
 from sslda.text import as_documents, materialize
 
-__all__ = ["as_counts", "as_documents", "as_words", "materialize"]
+_T = TypeVar("_T")
+
+NO_PRUNING = {"min_df": 1, "max_df": 1.0, "max_features": None}
+# The settings of a CountVectorizer that the fast path implements.
+_FAST_SETTINGS = {*NO_PRUNING, "stop_words", "lowercase", "encoding", "decode_error"}
+_DEFAULT_SETTINGS = CountVectorizer().get_params()
+_ASCII_SEPARATORS = {code: " " for code in range(128) if not re.match(r"\w", chr(code))}
+
+
+class Vocabulary(NamedTuple):
+    """What the columns of a count matrix stand for."""
+
+    words: np.ndarray | None
+    #: The fitted vectorizer if X was text, and the names of the columns if it was a DataFrame.
+    vectorizer: Any = None
+    feature_names: np.ndarray | None = None
+
+    def words_of(self, columns: np.ndarray | list[int]) -> list[Any]:
+        """Return some columns' words, or their numbers if the words are unknown."""
+        return (np.asarray(columns) if self.words is None else self.words[columns]).tolist()
+
+
+def top_columns(weights: np.ndarray, prior: float, n_words: int) -> np.ndarray:
+    """Return a topic's likeliest columns, of those in which it has more than the prior."""
+    used = np.flatnonzero(weights > prior)
+    return used[np.argsort(-weights[used], kind="stable")[:n_words]]
+
+
+class LabelSets(NamedTuple):
+    """The distinct labels, and each row's indices into them."""
+
+    classes: list[Label]
+    of_rows: list[frozenset[int]]
+
+
+class Hints(NamedTuple):
+    """Another classifier's scores, documents x labels, from which self-training starts."""
+
+    labels: list[Label]
+    scores: np.ndarray
+
+    def of(self, labels: list[Label]) -> np.ndarray | None:
+        """Return the scores of some labels, unless one of them has none."""
+        column_of = {str(label): column for column, label in enumerate(self.labels)}
+        columns = [column_of.get(str(label), -1) for label in labels]
+        return None if -1 in columns else self.scores[:, columns]
+
+
+class Documents(NamedTuple):
+    """Some training documents in memory, each with the index of its topic mask. 0 is unlabelled."""
+
+    counts: csr_array
+    masks: np.ndarray
+    hints: Hints | None = None
+
+    def subsample(self, rates: np.ndarray, first_row: int = 0) -> "Documents":
+        """Keep each document at its mask's rate. The draw depends on its row in the corpus."""
+        rng = np.random.Generator(np.random.PCG64(0).advance(first_row))
+        is_kept = rng.random(len(self.masks)) < rates[self.masks]
+        if is_kept.all():
+            return self
+        hints = self.hints and self.hints._replace(scores=self.hints.scores[is_kept])
+        return Documents(self.counts[is_kept], self.masks[is_kept], hints)
+
+
+@dataclass
+class Corpus:
+    """The training data. `sslda.dask` has a subclass whose documents stay on the workers."""
+
+    counts: csr_array
+    word_totals: np.ndarray
+    vocabulary: Vocabulary
+    labels: LabelSets
+    hints: Hints | None = None
+
+    def check_memory(self, n_topics: int) -> None:
+        check_fits(self.counts, n_topics)
+
+    def assign_masks(self, restrictions: Restrictions) -> np.ndarray:
+        """Record each document's topic mask, and return how many documents each mask has."""
+        self._masks = restrictions.doc_rules
+        return np.bincount(self._masks, minlength=len(restrictions.allowed))
+
+    def apply(self, function: Callable[[Documents], _T], rates: np.ndarray | None = None) -> _T:
+        """Call a function on a subsample, or else on as many documents as one process holds."""
+        documents = Documents(self.counts, self._masks, self.hints)
+        return function(documents if rates is None else documents.subsample(rates))
+
+    def fingerprint(self) -> object:
+        return fingerprint(self.counts)
+
+
+class _Fitted(Protocol):
+    vectorizer: Any
+    vectorizer_: Any
+    vocabulary_: np.ndarray | None
+    components_: np.ndarray
+
+
+def read_training_counts(X: Any, vectorizer: Any, vocabulary: Any) -> tuple[csr_array, Vocabulary]:
+    """Read X for a new model, given its parameters of those names."""
+    X = materialize(X)
+    documents = as_documents(X, strings_only=vectorizer is None)
+    if documents is not None:
+        vectorizer = unfitted_vectorizer(vectorizer, vocabulary)
+        counts = as_counts(fit_and_count(vectorizer, documents))
+        if counts.shape[0] != len(documents):
+            raise ValueError("The vectorizer must return one row of counts for each document.")
+        words = np.asarray(vectorizer.get_feature_names_out(), object)
+        return counts, Vocabulary(words, vectorizer)
+
+    counts = as_counts(X)
+    # validate_data writes to an estimator, and the model must not change until its fit succeeds.
+    validate_data(scratch := BaseEstimator(), X, skip_check_array=True)
+    names = getattr(scratch, "feature_names_in_", None)
+    given = _as_words(names if vocabulary is None else vocabulary)
+    if given is not None and len(given) != counts.shape[1]:
+        raise ValueError(
+            f"vocabulary has {len(given)} words, but X has {counts.shape[1]} columns. "
+            "Pass the vocabulary of the vectorizer that made X."
+        )
+    _check_column_names(X, given)
+    return counts, Vocabulary(given, feature_names=names)
+
+
+def read_new_counts(lda: _Fitted, X: Any, owner: BaseEstimator | None = None) -> csr_array:
+    """Read X for a fitted model. Errors name its `owner`, if it is part of another estimator."""
+    X = materialize(X)
+    documents = as_documents(X, strings_only=lda.vectorizer is None)
+    if documents is None:
+        if hasattr(lda, "feature_names_in_") and hasattr(X, "columns"):
+            validate_data(lda, X, skip_check_array=True, reset=False)
+        _check_column_names(X, lda.vocabulary_)
+        counts = as_counts(X)
+    elif lda.vectorizer_ is None:
+        raise ValueError(
+            "X is text, but this model was fitted on counts. Pass it through the vectorizer that "
+            "made those counts, or fit the model on text."
+        )
+    else:
+        counts = as_counts(count_new(lda.vectorizer_, documents))
+
+    n_words = lda.components_.shape[1]
+    if counts.shape[1] != n_words:
+        name = type(lda if owner is None else owner).__name__
+        raise ValueError(
+            f"X has {counts.shape[1]} features, but {name} is expecting {n_words} "
+            "features as input. Count new documents with the vectorizer that was fitted on the "
+            "training documents: call its transform, not its fit_transform."
+        )
+    return counts
+
+
+def _check_column_names(X: Any, words: np.ndarray | None) -> None:
+    """Refuse a table whose columns are named by the words, but not by each in its place."""
+    names = list(getattr(X, "columns", []))
+    if words is not None and names != words.tolist() and not set(names).isdisjoint(words):
+        raise ValueError(
+            "The columns of X must be the vocabulary's words, in the same order. "
+            "Pass X.reindex(columns=vocabulary, fill_value=0)."
+        )
+
+
+def read_y(y: Any, n_rows: int | None = None) -> LabelSets:
+    """Read any number of labels a row, and check that there are `n_rows` rows."""
+    if y is None:
+        return LabelSets([], [frozenset()] * (n_rows or 0))
+    try:
+        labels = LabelSets(*read_label_sets(y))
+    except ValueError as error:
+        raise ValueError(f"{error} If y is for a later step only, set use_labels=False.") from None
+    if n_rows is not None:
+        check_one_label_a_row(n_rows, len(labels.of_rows))
+    return labels
+
+
+def read_classes(classes: Any) -> list[Label]:
+    try:
+        return read_label_sets(list(classes) if isinstance(classes, set) else classes)[0]
+    except ValueError as error:
+        raise ValueError(f"classes is read as y is, and cannot be: {error}") from None
 
 
 def as_counts(X: Any) -> csr_array:
@@ -91,8 +280,10 @@ def _refuse(counts: csr_array, is_bad: np.ndarray, fault: str, fix: str) -> None
         raise ValueError(f"{fault}: row {row}, column {column} is {value:g}. {fix}")
 
 
-def as_words(vocabulary: Any) -> np.ndarray:
+def _as_words(vocabulary: Any) -> np.ndarray | None:
     """Return the words in column order, from a sequence or a mapping of word to column."""
+    if vocabulary is None:
+        return None
     if isinstance(vocabulary, Mapping):
         if set(vocabulary.values()) != set(range(len(vocabulary))):
             raise ValueError("vocabulary must map its words to columns 0, 1, 2, ..., each once.")
@@ -109,3 +300,127 @@ def as_words(vocabulary: Any) -> np.ndarray:
         if times > 1:
             raise ValueError(f"vocabulary holds {word!r} {times} times. Merge those columns.")
     return np.array([str(word) for word in words], dtype=object)
+
+
+def default_vectorizer() -> CountVectorizer:
+    return CountVectorizer(stop_words="english")
+
+
+def unfitted_vectorizer(given: Any, vocabulary: Any) -> Any:
+    words = _as_words(vocabulary)
+    if given is not None and not all(
+        hasattr(given, method) for method in ("fit_transform", "get_feature_names_out")
+    ):
+        raise ValueError(
+            "vectorizer must have fit_transform and get_feature_names_out, as CountVectorizer "
+            f"has, and {given!r} has not. Without words, pass its output as X instead."
+        )
+    vectorizer = default_vectorizer() if given is None else clone(given)
+    if words is not None:
+        if getattr(vectorizer, "vocabulary", "unsupported") is not None:
+            raise ValueError(
+                "vocabulary is set, but the vectorizer has its own or takes none. "
+                "Leave vocabulary=None."
+            )
+        vectorizer.set_params(vocabulary=words.tolist())
+    return vectorizer
+
+
+def fit_and_count(vectorizer: Any, documents: list[Any]) -> Any:
+    """Return ``vectorizer.fit_transform(documents)``, and leave the vectorizer fitted."""
+    if _has_fast_path(vectorizer, documents):
+        words, counts = _count_all(vectorizer, documents)
+        try:
+            _learn_vocabulary(vectorizer, words, counts)
+            return select_words(vectorizer.vocabulary_, words, counts)
+        except ValueError:
+            pass  # no word is left or a setting is wrong, which scikit-learn explains best
+    return _call_vectorizer(vectorizer.fit_transform, documents)
+
+
+def count_new(vectorizer: Any, documents: list[Any]) -> Any:
+    """Return ``vectorizer.transform(documents)``."""
+    if _has_fast_path(vectorizer, documents):
+        return select_words(vectorizer.vocabulary_, *_count_all(vectorizer, documents))
+    return _call_vectorizer(vectorizer.transform, documents)
+
+
+def _call_vectorizer(method: Callable[[list[Any]], Any], documents: list[Any]) -> Any:
+    try:
+        return method(documents)
+    except UnicodeDecodeError as error:
+        rows = [n for n, doc in enumerate(documents) if doc == error.object]
+        raise ValueError(
+            f"{f'Row {rows[0]}' if rows else 'A document'} of X is not valid {error.encoding}. "
+            "Decode it first, or set vectorizer__encoding or vectorizer__decode_error."
+        ) from error
+
+
+def _has_fast_path(vectorizer: Any, documents: list[Any]) -> bool:
+    """CountVectorizer's Python loop over the tokens takes longer than a fit with few topics."""
+    if type(vectorizer) is not CountVectorizer or any(type(doc) is not str for doc in documents):
+        return False
+    settings = vectorizer.get_params(deep=False)
+    return (
+        all(
+            type(settings[name]) is type(default) and settings[name] == default
+            for name, default in _DEFAULT_SETTINGS.items()
+            if name not in _FAST_SETTINGS
+        )
+        and all(_is_count(df) or _is_share(df) for df in (vectorizer.min_df, vectorizer.max_df))
+        and (vectorizer.max_features is None or _is_count(vectorizer.max_features))
+    )
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and bool(value >= 1)
+
+
+def _is_share(value: Any) -> bool:
+    return isinstance(value, float) and 0 <= value <= 1
+
+
+def _count_all(vectorizer: CountVectorizer, documents: list[str]) -> tuple[list[str], csc_array]:
+    """Count every word, stop words too, and in ASCII text single letters too."""
+    prepare, tokenize = vectorizer.build_preprocessor(), vectorizer.build_tokenizer()
+    column_of: dict[str, int] = defaultdict(count().__next__)
+    columns, bounds = array("i"), [0]
+    for text in map(prepare, documents):
+        tokens = text.translate(_ASCII_SEPARATORS).split() if text.isascii() else tokenize(text)
+        columns.fromlist(list(map(column_of.__getitem__, tokens)))
+        bounds.append(len(columns))
+    parts = np.ones(len(columns), np.int32), np.asarray(columns), bounds
+    counts = csr_array(parts, (len(documents), len(column_of))).tocsc()
+    counts.sum_duplicates()
+    return list(column_of), counts
+
+
+def document_range(vectorizer: CountVectorizer, n_docs: int) -> list[Any]:
+    """Return the fewest and the most documents that a kept word may be in."""
+    limits = vectorizer.min_df, vectorizer.max_df
+    return [df if isinstance(df, Integral) else df * n_docs for df in limits]
+
+
+def _learn_vocabulary(vectorizer: CountVectorizer, words: list[str], counts: csc_array) -> None:
+    """Prune the words, and fit the vectorizer on one document that holds the rest."""
+    pruning = {name: getattr(vectorizer, name) for name in NO_PRUNING}
+    fewest, most = document_range(vectorizer, counts.shape[0])
+    n_docs = np.diff(counts.indptr)
+    try:
+        vectorizer.set_params(**NO_PRUNING)
+        vectorizer.fit([" ".join(compress(words, (fewest <= n_docs) & (n_docs <= most)))])
+        if pruning["max_features"] is not None:
+            totals = select_words(vectorizer.vocabulary_, words, counts).sum(axis=0, dtype=np.int64)
+            commonest = np.argsort(-totals)[: pruning["max_features"]]
+            vectorizer.fit([" ".join(vectorizer.get_feature_names_out()[commonest])])
+    finally:
+        vectorizer.set_params(**pruning)
+
+
+def select_words(vocabulary: dict[str, int], words: list[str], counts: csc_array) -> csr_array:
+    """Keep the vocabulary's words, each in its own column."""
+    columns = np.array([vocabulary.get(word, -1) for word in words], np.int32)
+    known = np.argsort(columns)[np.count_nonzero(columns < 0) :]
+    kept = counts[:, known].tocsr()
+    parts = kept.data, columns[known][kept.indices], kept.indptr
+    return csr_array(parts, (counts.shape[0], len(vocabulary)))

@@ -1,9 +1,4 @@
-"""The linear classifier that gives documents their pseudo-labels.
-
-It is learned by self-training on tf-idf, in three steps. A linear SVM learns from the examples,
-which are the labelled documents and those richest in seeds. EM for semi-supervised naive Bayes
-(Nigam, McCallum, Thrun and Mitchell, 2000) spreads that to the other documents. A second SVM learns
-from the resulting pseudo-labels. The model is a weighted sum of the three, each at unit variance.
+"""The linear classifier on tf-idf that gives documents their pseudo-labels.
 
 Weights are arrays of (words + 1) x classes, whose last row holds the intercepts. Only sparse
 products are used, which unlike BLAS's give the same bits on any number of threads.
@@ -15,30 +10,40 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
+from sslda._gibbs import OWN, RIVAL, Boosts, Topics, infer
 from sslda._linear_svm import TOLERANCE, deviation_of, fit_margins, scores_of
+from sslda._parallel import Threads
 
 # Words of a single document are kept only in a vocabulary as small as this.
 _FEW_WORDS = 15_000
-_MOST_WEIGHTS = 2**24
+_MAX_WEIGHTS = 2**24
+_CELLS_PER_BATCH = 2**22
+
 _ROWS_FOR_VARIANCE = 1000
-_EM_SHARPNESS = 1.5
+_EM_INVERSE_TEMPERATURE = 1.5
 _SEEDS_WEIGHT = 0.5
-# With so many labels a class, trust has gone half of the way from naive Bayes to the first SVM.
-_LABELS_FOR_HALF_TRUST = 50
+# With so many labels a class, the weight has moved half of the way from naive Bayes to the SVM.
+_LABELS_FOR_HALF_SVM = 50
 _HINTED_SVM_WEIGHT = 0.3
 # On thousands of rows, half the passes give nearly the same classes. On a few they do not.
-_ROUGH_TOLERANCE, _ROWS_FOR_ROUGH = 0.15, 3000
+_LOOSE_TOLERANCE, _ROWS_FOR_LOOSE = 0.15, 3000
+
+# The weight of the roots of a document's topic proportions in its scores.
+_PROPORTIONS_WEIGHT = 0.7
+# From this margin of scores on, a pseudo-label's topic must lead its rival by this share of both.
+_CONFIDENT_MARGIN, _LEAD = 2.0, 0.25
+_MAX_BOOSTS, _BOOST_GROWTH = 6, 4
 
 
 class _EM(NamedTuple):
     n_rounds: int
     #: It stops when no more than this share of the documents change their class.
     tolerance: float
-    #: What the first guess weighs in later rounds.
+    #: The weight of the initial scores in later rounds.
     anchor: float
 
 
-# A first guess from seeds alone is rougher, so EM may move further from it.
+# Initial scores from seeds alone are noisier, so EM may move further from them.
 _EM_FROM_LABELS, _EM_FROM_SEEDS = _EM(6, 0.01, 0.3), _EM(12, 0.003, 0.15)
 
 
@@ -58,19 +63,79 @@ class TfIdf(NamedTuple):
             n_docs, frequencies = n_docs + earlier.n_docs, frequencies + earlier.doc_frequencies
             seeds = np.union1d(seeds, earlier.words)
         is_used = frequencies > (np.count_nonzero(frequencies) > _FEW_WORDS)
-        n_kept = min(np.count_nonzero(is_used), max(_FEW_WORDS, _MOST_WEIGHTS // n_classes))
+        n_kept = min(np.count_nonzero(is_used), max(_FEW_WORDS, _MAX_WEIGHTS // n_classes))
         words = np.union1d(np.argsort(-frequencies, kind="stable")[:n_kept], seeds)
         return cls(n_docs, frequencies.astype(np.int64), words.astype(np.int64))
 
     @property
     def idf(self) -> np.ndarray:
-        return 1 + np.log((1 + self.n_docs) / (1 + self.doc_frequencies[self.words]))
+        return smooth_idf(self.n_docs, self.doc_frequencies[self.words])
 
     def transform(self, counts: csr_array) -> csr_array:
         X = counts[:, self.words].astype(np.float32)
         X.eliminate_zeros()
         X.data = (1 + np.log(X.data)) * self.idf.astype(np.float32)[X.indices]
         return unit_rows(X)
+
+
+class LabelModel(NamedTuple):
+    """A fitted classifier, of the classes for which there was an example."""
+
+    tf_idf: TfIdf
+    weights: np.ndarray  # float32, (words in use + 1) x classes
+    roles: np.ndarray  # int8, classes x topics
+
+    @property
+    def first_topics(self) -> np.ndarray:
+        return np.argmax(self.roles == OWN, axis=1)
+
+    def averaged_with(self, earlier: "LabelModel") -> "LabelModel":
+        """Weigh a batch's model against that of the earlier batches, by their documents."""
+        share = earlier.tf_idf.n_docs / self.tf_idf.n_docs
+        weights = (1 - share) * self.weights
+        rows = np.append(np.searchsorted(self.tf_idf.words, earlier.tf_idf.words), -1)
+        weights[rows] += share * earlier.weights
+        return self._replace(weights=weights)
+
+    def scores(self, X: csr_array, theta: np.ndarray) -> np.ndarray:
+        """Return documents x classes, from their tf-idf and their topic proportions."""
+        shares = theta @ csr_array(self.roles == OWN).T
+        roots = np.sqrt(shares / shares.sum(axis=1, keepdims=True))
+        return scores_of(X, self.weights) + _PROPORTIONS_WEIGHT * roots
+
+    def boost(self, topics: Topics, counts: csr_array, theta: np.ndarray, threads: Threads) -> None:
+        """Update `theta`: where the pseudo-label's topic trails, infer again with more alpha."""
+        X = self.tf_idf.transform(counts)
+        scores = self.scores(X, theta)
+        roles = self.roles[scores.argmax(axis=1)]
+        runner_up, best = np.partition(scores, -2, axis=1)[:, -2:].T
+        leads = _LEAD * np.minimum((best - runner_up) / _CONFIDENT_MARGIN, 1)
+        own_topics = np.where(roles == OWN, theta, -1).argmax(axis=1)
+        masses = counts.sum(axis=1) + theta.shape[1] * topics.alpha
+
+        rows, amounts = np.flatnonzero(np.diff(X.indptr)), np.zeros(len(theta))
+        for _ in range(_MAX_BOOSTS):
+            tokens = np.maximum(theta[rows] * masses[rows, np.newaxis] - topics.alpha, 0)
+            own = tokens[np.arange(len(rows)), own_topics[rows]]
+            rival = tokens.max(axis=1, where=roles[rows] == RIVAL, initial=0)
+            shortfalls = rival - own + leads[rows] * (own + rival)
+            rows, shortfalls = rows[shortfalls > 0], shortfalls[shortfalls > 0]
+            if len(rows) == 0:
+                break
+            amounts[rows] = _BOOST_GROWTH * amounts[rows] + shortfalls + topics.alpha
+            boosts = Boosts(own_topics[rows], amounts[rows])
+            theta[rows] = infer(topics, counts[rows], threads, boosts)
+
+
+def infer_with(
+    model: LabelModel | None, topics: Topics, counts: csr_array, threads: Threads
+) -> np.ndarray:
+    """Return topic proportions by CVB0. With a model, each row's pseudo-label leads its rivals."""
+    theta = infer(topics, counts, threads)
+    if model is not None and len(model.roles) > 1:
+        for rows in batches(*theta.shape):
+            model.boost(topics, counts[rows], theta[rows], threads)
+    return theta
 
 
 class Examples(NamedTuple):
@@ -89,10 +154,10 @@ class Examples(NamedTuple):
     history: np.ndarray | None
 
 
-def fit_weights(X: csr_array, examples: Examples, is_rough: bool) -> np.ndarray:
-    """Return the weights for classes that each have a member or a history.
+def fit_weights(X: csr_array, examples: Examples, stop_early: bool) -> np.ndarray:
+    """Return a weighted sum of three classifiers, each scaled to scores of unit variance.
 
-    A rough model stops its SVMs sooner, which is enough for one that is not kept.
+    Every class must have a member or a history. `stop_early` loosens the SVMs' tolerance.
     """
     candidates, members, seeds, hints, history = examples
     sample = X[:: 1 + X.shape[0] // _ROWS_FOR_VARIANCE]
@@ -105,17 +170,18 @@ def fit_weights(X: csr_array, examples: Examples, is_rough: bool) -> np.ndarray:
         if not is_member.any(axis=0).all():  # in a batch, it would learn that some never come
             return np.zeros((X.shape[1] + 1, is_member.shape[1]), np.float32)
         rows = np.flatnonzero(is_member.any(axis=1))
-        tolerance = _ROUGH_TOLERANCE if is_rough and len(rows) >= _ROWS_FOR_ROUGH else TOLERANCE
+        tolerance = _LOOSE_TOLERANCE if stop_early and len(rows) >= _ROWS_FOR_LOOSE else TOLERANCE
         return scaled(fit_margins(X[rows], is_member[rows], seed=0, tolerance=tolerance))
 
     def naive_bayes(counts: np.ndarray) -> np.ndarray:
         weights = scaled(_log_ratios(counts))
         if hints is None:
-            # Smoothed: a large class must not be split among names, nor a small one die out.
+            # A smoothed class prior: a large class must not be split, nor a small one die out.
             sizes = counts.sum(axis=0)
             weights[-1] += np.log1p(sizes / (sizes.mean() or 1))
         return weights
 
+    # 1. A linear SVM on the examples, plus the cosine similarity to each class's seeds.
     is_open = candidates.sum(axis=1) > 1
     open_rows, open_candidates = X[is_open], candidates[is_open]
     fixed_counts = X[~is_open].T @ candidates[~is_open].astype(np.float32)
@@ -129,22 +195,25 @@ def fit_weights(X: csr_array, examples: Examples, is_rough: bool) -> np.ndarray:
     else:
         first_scores = _standardized(hints[is_open])
 
+    # 2. EM for semi-supervised naive Bayes (Nigam, McCallum, Thrun and Mitchell, 2000).
     em = _EM_FROM_SEEDS if is_open.all() and history is None else _EM_FROM_LABELS
     scores, bayes = first_scores, naive_bayes(fixed_counts)
     for _ in range(em.n_rounds if is_open.any() else 0):
-        proba = softmax(np.where(open_candidates, _EM_SHARPNESS * scores, -np.inf), axis=1)
+        proba = softmax(np.where(open_candidates, _EM_INVERSE_TEMPERATURE * scores, -np.inf), 1)
         bayes = naive_bayes(fixed_counts + open_rows.T @ proba)
         scores = _standardized(scores_of(open_rows, bayes) + em.anchor * first_scores)
         before, labels = proba.argmax(axis=1), np.where(open_candidates, scores, -np.inf).argmax(1)
         if np.count_nonzero(labels != before) <= em.tolerance * X.shape[0]:
             break
 
-    a_class = int(np.count_nonzero(~is_open)) / candidates.shape[1]
-    trust = a_class / (a_class + _LABELS_FOR_HALF_TRUST) if hints is None else 0
+    per_class = int(np.count_nonzero(~is_open)) / candidates.shape[1]
+    svm_share = per_class / (per_class + _LABELS_FOR_HALF_SVM) if hints is None else 0
     # These weights were chosen on training rows.
-    weights = (0.8 - 0.6 * trust) * bayes + 0.7 * trust * first
+    weights = (0.8 - 0.6 * svm_share) * bayes + 0.7 * svm_share * first
     if not is_open.any():  # the second SVM would be the first again
         return scaled(weights + first if hints is None else weights)
+
+    # 3. A second linear SVM, on all documents under their pseudo-labels.
     scores = scores_of(open_rows, weights) + em.anchor * first_scores
     pseudo_members = candidates & ~is_open[:, np.newaxis]
     pseudo_members[is_open, np.where(open_candidates, scores, -np.inf).argmax(axis=1)] = True
@@ -153,10 +222,21 @@ def fit_weights(X: csr_array, examples: Examples, is_rough: bool) -> np.ndarray:
     return scaled(weights + (1 if hints is None else _HINTED_SVM_WEIGHT) * svm(pseudo_members))
 
 
+def smooth_idf(n_docs: int, doc_frequencies: np.ndarray) -> np.ndarray:
+    """Return scikit-learn's idf, which is positive even for a word that is everywhere."""
+    return 1 + np.log((1 + n_docs) / (1 + doc_frequencies))
+
+
 def unit_rows(X: csr_array) -> csr_array:
     lengths = np.repeat(np.sqrt(X.power(2).sum(axis=1)), np.diff(X.indptr))
     data = np.divide(X.data, lengths, out=np.zeros_like(X.data), where=lengths > 0)
     return csr_array((data, X.indices, X.indptr), X.shape)
+
+
+def batches(n_rows: int, n_columns: int) -> list[slice]:
+    """Cut rows into slices whose dense tables stay small."""
+    step = max(1, _CELLS_PER_BATCH // n_columns)
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
 def _log_ratios(counts: np.ndarray) -> np.ndarray:

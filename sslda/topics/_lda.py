@@ -1,30 +1,123 @@
 """The semi-supervised LDA estimator."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Mapping
 from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+import joblib
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
+from scipy.sparse import coo_array, csr_array
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
-from sslda._gibbs import MAX_PRIOR, MIN_PRIOR, CrossFitting, Job, check_fits
-from sslda._labels import check_separator
-from sslda._validation import check_choice, check_integer, check_real, count_threads
-from sslda.topics._checkpoints import check_folder
-from sslda.topics._corpus import default_vectorizer, read_new_counts, read_training_corpus
-from sslda.topics._drift import drifted_labels, warn_of_drift
-from sslda.topics._guidance import Guidance, Hints, Sample
-from sslda.topics._model import TopicModel
-from sslda.topics._planning import plan_job, plan_topics, read_classes, read_y
-from sslda.topics._sampling import Ending, Run, absorb_batch, cross_fit, run_chain
-from sslda.topics._seeds import read_seeds
+from sslda._gibbs import (
+    FIRST_BATCH_EFFORT,
+    MAX_PRIOR,
+    MIN_PRIOR,
+    Batch,
+    Chain,
+    ChainSampler,
+    CrossFitting,
+    Job,
+    Restrictions,
+    Sampler,
+    Snapshot,
+    Topics,
+    Training,
+    as_topics,
+    check_countable,
+    counts_of,
+    fingerprint,
+    log_likelihood_per_token,
+    place_under,
+)
+from sslda._labels import Label, check_separator
+from sslda._parallel import Threads, with_progress
+from sslda._validation import (
+    EstimatorWithParts,
+    check_choice,
+    check_integer,
+    check_real,
+    count_threads,
+)
+from sslda.topics._checkpoint import Checkpoint, check_folder
+from sslda.topics._drift import DriftCheck
+from sslda.topics._input import (
+    Corpus,
+    Documents,
+    Hints,
+    Vocabulary,
+    default_vectorizer,
+    read_classes,
+    read_new_counts,
+    read_training_counts,
+    read_y,
+    top_columns,
+)
+from sslda.topics._label_model import infer_with
+from sslda.topics._restrictions import TopicLayout, name_topics, seed_prior, topic_masks
+from sslda.topics._seeds import (
+    SeedMatch,
+    add_batch,
+    match_seeds,
+    read_seeds,
+    report_seeds,
+    warn_of_seeds,
+)
+from sslda.topics._self_training import PreviousModel, PseudoLabeler, SelfTraining
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-class SemiSupervisedLDA(TopicModel):
+@dataclass(frozen=True)
+class Problem:
+    """A corpus, and what seeds and labels say of its topics."""
+
+    corpus: Corpus
+    layout: TopicLayout
+    restrictions: Restrictions
+    pseudo_counts: coo_array
+    seed: int
+    self_training: SelfTraining | None
+
+    def sampler_input(self, labeler: PseudoLabeler | None) -> Job:
+        counts, restrictions = self.corpus.counts, self.restrictions
+        if labeler is not None:
+            restrictions = labeler.apply(counts, restrictions)
+        return Job(counts, restrictions, self.seed, self.pseudo_counts)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the documents, the topic masks and the seeds' prior."""
+        tables = self.corpus.fingerprint(), fingerprint(self.pseudo_counts.tocsr())
+        return joblib.hash([tables, vars(self.restrictions)])
+
+
+class Result(NamedTuple):
+    """What sampling gave. Only a whole corpus that was sampled in this process leaves a chain."""
+
+    problem: Problem
+    topics: Topics
+    training: Training
+    labeler: PseudoLabeler | None
+    chain: Chain | None = None
+
+
+class WarmState(NamedTuple):
+    """Where a chain stopped, so that a warm start on the same data continues it exactly."""
+
+    fingerprint: str
+    snapshot: Snapshot
+    labeler: PseudoLabeler | None
+
+
+class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     """Latent Dirichlet allocation, guided by seed words and by labels on some documents.
 
     A seed's tokens take only its topics. The other tokens of a labelled document take only its
@@ -97,22 +190,23 @@ class SemiSupervisedLDA(TopicModel):
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_words)
+    components_ : ndarray of shape (n_components, n_words)
         Each topic's word counts plus its prior.
-    topic_word_ : ndarray of shape (n_components_, n_words)
+    topic_word_ : ndarray of shape (n_components, n_words)
         Each topic's word probabilities, built on access.
-    doc_topic_ : ndarray of shape (n_samples, n_components_)
+    doc_topic_ : ndarray of shape (n_samples, n_components)
         The training documents' topic proportions in the last sweep, built on access. They obey
         the labels, so they are no features for a classifier. `partial_fit` and `sslda.save` do
         not keep them.
-    topic_names_ : ndarray of shape (n_components_,)
+    topic_names_ : ndarray of shape (n_components,)
         Distinct names. A free topic is called ``topic`` and its index.
-    topic_labels_ : ndarray of shape (n_components_,)
+    topic_labels_ : ndarray of shape (n_components,)
         The label or seed key that each topic belongs to, and "" for a free topic.
     seed_report_ : DataFrame
         One row a seed: `label`, `seed`, `status` ("matched", "changed", "unseen" in training, or
         "lost"), the `words` that it matches, their `count` in training, and the `reason`.
     n_components_ : int
+        The number of topics.
     doc_topic_prior_, topic_word_prior_ : float
         The priors at the end of the fit.
     log_likelihood_ : ndarray
@@ -128,8 +222,10 @@ class SemiSupervisedLDA(TopicModel):
         The fitted vectorizer, if `X` was text.
     vocabulary_ : ndarray of shape (n_words,) or None
         The words in column order, if they are known.
-    n_features_in_, feature_names_in_
-        As in scikit-learn, if `X` was a matrix or a DataFrame of counts.
+    n_features_in_ : int
+        The number of columns, if `X` was counts.
+    feature_names_in_ : ndarray of shape (n_words,)
+        Their names, if `X` was a DataFrame of counts.
 
     Examples
     --------
@@ -142,7 +238,10 @@ class SemiSupervisedLDA(TopicModel):
     'chess'
     """
 
-    _ending: Ending | None = None
+    vocabulary_: Any  # an array or None, and callers that fitted on text know which
+    # A saved model has neither of these.
+    _doc_topic_counts: csr_array | None = None
+    _warm_state: WarmState | None = None
 
     def __init__(
         self,
@@ -210,7 +309,26 @@ class SemiSupervisedLDA(TopicModel):
             For each row a path, an integer or a list of either. "", None, NaN and -1 mark a row
             as unlabelled.
         """
-        self._fit(X, y)
+        self._start_fit()
+        corpus = self._read_corpus(X, y)
+
+        # 1. Seeds and labels name topics, and restrict their own tokens to them: semi-supervised
+        #    LDA (Sayadi, Bui and Bui, 2015), after Labeled LDA (Ramage et al., 2009).
+        layout = self._name_topics(corpus)
+        problem = self._restrict_topics(corpus, layout)
+
+        # 2. Self-training gives the other documents pseudo-labels: a linear SVM on tf-idf, then
+        #    EM for semi-supervised naive Bayes (Nigam et al., 2000), then a second SVM.
+        labeler = self._self_train(problem)
+
+        # 3. Collapsed Gibbs sampling (Griffiths and Steyvers, 2004), in which a hinge keeps each
+        #    pseudo-label's topic ahead, as in posterior regularisation (Ganchev et al., 2010).
+        #    The priors are learned on the way, by fixed-point iteration (Minka, 2000).
+        result = self._sample(problem, labeler)
+
+        # No step above sets an attribute, so a fit that fails leaves no half-made model.
+        self._warn_of_drift(result)
+        self._set_fitted(result)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -220,13 +338,25 @@ class SemiSupervisedLDA(TopicModel):
         without its labels, under topics and pseudo-labels learned without it. That takes extra
         sweeps, and the result differs from ``fit(X, y).transform(X)``. The switch is
         `cross_fit`.
+
+        Parameters
+        ----------
+        X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
+            Documents, or their word counts.
+        y : array-like of shape (n_samples,), default=None
+            The labels, as in `fit`.
+
+        Returns
+        -------
+        doc_topic : ndarray of shape (n_samples, n_components)
+            Each document's topic proportions.
         """
-        counts, (chain, self_training, _) = self._fit(X, y)
-        if not (self.cross_fit and chain.restrictions.doc_rules.any()):
+        counts, (problem, *_, chain) = self._fit(X, y)
+        if not (self.cross_fit and problem.corpus.labels.classes and chain):
             return self._infer(counts)
         folds = CrossFitting(chain, counts)
         del chain  # each fold needs as much memory again
-        return cross_fit(self, folds, self_training)
+        return self._cross_fit(folds, problem.self_training)
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
         """Add a batch of documents to the topics, and keep nothing else of it.
@@ -243,74 +373,413 @@ class SemiSupervisedLDA(TopicModel):
         classes : array-like, default=None
             Every label that will come. None means those in the first batch's `y`.
         """
-        goes_on = self.__sklearn_is_fitted__()
-        with self._draft(goes_on) as draft:
-            counts = draft._read_counts(X, goes_on)
-            labels = read_y(draft, y, counts.shape[0])
-            expected = read_classes(draft, classes)
-            if expected is None and not goes_on:
-                expected = labels.classes
-            word_totals = counts.sum(axis=0, dtype=np.int64)
-            plan_topics(draft, word_totals, expected, goes_on=goes_on, is_batch=True)
-            check_fits(counts, draft.n_components_)
-            job = plan_job(draft, counts, labels)
-            if counts.nnz:
-                guidance = absorb_batch(draft, job)
-                if not goes_on:
-                    draft._warn_of_drift(job, guidance)
+        self._check_parameters()
+        corpus = self._read_corpus(X, y)
+        expected = read_classes(classes) if classes is not None and self.use_labels else None
+        problem = self._restrict_topics(corpus, self._name_topics(corpus, expected, is_batch=True))
+        if corpus.counts.nnz:
+            result = self._sample_batch(problem, self._self_train(problem, is_batch=True))
+            if not self._resumes:
+                self._warn_of_drift(result)
+            self._set_fitted(result)
         return self
 
-    def _fit(self, X: Any, y: Any, hints: Hints | None = None) -> tuple[csr_array, Run]:
-        goes_on = self._starts_warm()
-        with self._draft(goes_on) as draft:
-            counts = draft._read_counts(X, goes_on)
-            labels = read_y(draft, y, counts.shape[0])
-            word_totals = counts.sum(axis=0, dtype=np.int64)
-            plan_topics(draft, word_totals, None if goes_on else labels.classes, goes_on=goes_on)
-            check_fits(counts, draft.n_components_)
-            job = plan_job(draft, counts, labels)
-            run = run_chain(draft, job, goes_on, hints)
-            draft._warn_of_drift(job, run.guidance)
-            return counts, run
+    def transform(self, X: Any) -> np.ndarray:
+        """Return each document's topic proportions, which depend on that document alone.
 
-    def _warn_of_drift(self, job: Job, guidance: Guidance | None) -> None:
-        sample = Sample(job.counts, job.restrictions.doc_rules)
-        warn_of_drift(self, drifted_labels(self, job.restrictions, sample), guidance)
+        Seeds keep their restriction. A document with no known word gets the prior.
+
+        Parameters
+        ----------
+        X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
+            Documents, or their word counts.
+
+        Returns
+        -------
+        doc_topic : ndarray of shape (n_samples, n_components)
+            Each row sums to 1.
+        """
+        check_is_fitted(self)
+        return self._infer(read_new_counts(self, X))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the log-likelihood per token of held-out documents; higher is better.
+
+        Each half of a document is predicted from its other half. Words outside the vocabulary
+        are not scored, so compare only models that have the same vocabulary.
+
+        Parameters
+        ----------
+        X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
+            Documents, or their word counts.
+        y : None
+            Ignored.
+        """
+        check_is_fitted(self)
+        return self._score_counts(read_new_counts(self, X))
+
+    def perplexity(self, X: Any) -> float:
+        """Return ``exp(-score(X))``; lower is better.
+
+        Parameters
+        ----------
+        X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
+            Held-out documents, or their word counts.
+        """
+        return float(np.exp(-self.score(X)))
+
+    def top_words(self, n_words: int = 10) -> dict[str, list[Any]]:
+        """Return each topic's words by its name, the likeliest first.
+
+        Without a vocabulary, they are column numbers.
+
+        Parameters
+        ----------
+        n_words : int, default=10
+            The most words of a topic.
+        """
+        check_is_fitted(self)
+        check_integer("n_words", n_words, 1)
+        return {
+            name: self._vocabulary().words_of(top_columns(topic, self.topic_word_prior_, n_words))
+            for name, topic in zip(self.topic_names_, self.components_, strict=True)
+        }
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the topics' names.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Only checked against the columns seen in `fit`.
+        """
+        check_is_fitted(self)
+        if input_features is not None and self.vectorizer_ is None:
+            names = getattr(self, "feature_names_in_", input_features)
+            if not np.array_equal(input_features, names):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    f"input_features should have length equal to {self.n_features_in_}."
+                )
+        return self.topic_names_.copy()
+
+    @property
+    def topic_word_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.components_ / self._topic_totals[:, np.newaxis]
+
+    @property
+    def doc_topic_(self) -> np.ndarray:
+        check_is_fitted(self)
+        if self._doc_topic_counts is None:
+            raise AttributeError(
+                "doc_topic_ is not kept by sslda.save, by partial_fit or by a fit on Dask. "
+                "Call transform on the documents."
+            )
+        smoothed = self._doc_topic_counts.toarray() + self.doc_topic_prior_
+        return smoothed / smoothed.sum(axis=1, keepdims=True)
+
+    @property
+    def seed_report_(self) -> "pd.DataFrame":
+        check_is_fitted(self)
+        return report_seeds(self._seed_matches, self._vocabulary())
+
+    # The steps of a fit, in order.
+
+    def _start_fit(self) -> None:
+        """Discard the fitted model unless this is a warm start, and check the parameters."""
+        check_choice("warm_start", self.warm_start, [True, False])
+        if not self.warm_start:
+            self._forget_fit()
+        self._check_parameters()
+
+    @property
+    def _resumes(self) -> bool:
+        """Whether the running fit continues a fitted model. `_start_fit` discards any other."""
+        return self.__sklearn_is_fitted__()
+
+    def _read_corpus(self, X: Any, y: Any) -> Corpus:
+        if self._resumes:
+            counts, vocabulary = read_new_counts(self, X), self._vocabulary()
+        else:
+            counts, vocabulary = read_training_counts(X, self.vectorizer, self.vocabulary)
+        labels = read_y(y if self.use_labels else None, counts.shape[0])
+        return Corpus(counts, counts.sum(axis=0, dtype=np.int64), vocabulary, labels)
+
+    def _name_topics(
+        self, corpus: Corpus, classes: list[Label] | None = None, is_batch: bool = False
+    ) -> TopicLayout:
+        """Name the topics and match the seeds. Those of a resumed model must not have changed."""
+        if not (corpus.word_totals.any() or (self._resumes and is_batch)):
+            raise ValueError("X holds no token: every count is 0. Check the vocabulary.")
+        if classes is None:
+            classes = self._layout([]).named if self._resumes else corpus.labels.classes
+        seeds = read_seeds(self.seed_words)
+        named = name_topics(list(seeds), classes, self.separator, warn=not self._resumes)
+        matches = match_seeds(seeds, corpus.vocabulary, corpus.word_totals)
+        layout = TopicLayout(
+            named, matches, self.separator, self.n_components, self.topics_per_label
+        )
+        if self._resumes:
+            self._check_same_topics(layout)
+            return self._layout(add_batch(self._seed_matches, matches) if is_batch else matches)
+
+        if self.n_components is not None and self.n_components < layout.n_named:
+            warnings.warn(
+                f"n_components={self.n_components} is fewer than the {layout.n_named} topics that "
+                f"seeds and labels name, so {layout.n_named} are used.",
+                UserWarning,
+                stacklevel=2,
+            )
+        check_countable(layout.n_topics, 0)
+        warn_of_seeds(match for match in matches if not (is_batch and match.status == "unseen"))
+        return layout
+
+    def _check_same_topics(self, layout: TopicLayout) -> None:
+        new, old = (
+            [(match.label, match.seed, match.columns) for match in matches]
+            for matches in (layout.seeds, self._seed_matches)
+        )
+        is_hard = self.seed_mode == "hard" and any(match.columns for match in layout.seeds)
+        if new != old or is_hard != self._word_masks.any():
+            changed = "seed_words or seed_mode"
+        elif layout.n_topics != self.n_components_ or (layout.names() != self.topic_names_).any():
+            changed = "classes, n_components or topics_per_label"
+        else:
+            return
+        raise ValueError(
+            f"The model cannot go on, because {changed} has changed since the first call, which "
+            "fixes the topics. Set it back, or start anew with a clone."
+        )
+
+    def _restrict_topics(self, corpus: Corpus, layout: TopicLayout) -> Problem:
+        """Turn hard seeds and labels into topic masks, and soft seeds into a prior."""
+        word_totals, n_tokens = corpus.word_totals, int(corpus.word_totals.sum())
+        check_countable(layout.n_topics, n_tokens)
+        corpus.check_memory(layout.n_topics)
+        seeded = layout.seeded_words()
+        hard, soft = (seeded, {}) if self.seed_mode == "hard" else ({}, seeded)
+        masks = topic_masks(layout, hard, len(word_totals), corpus.labels, self.share_free_topics)
+        pseudo_counts = seed_prior(soft, layout.n_topics, word_totals, self.seed_weight)
+        mask_sizes, self_training = corpus.assign_masks(masks), None
+        if self.infer_labels and layout.n_named:
+            self_training = SelfTraining(layout, masks, mask_sizes, n_tokens)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        return Problem(corpus, layout, masks, pseudo_counts, seed, self_training)
+
+    def _self_train(self, problem: Problem, is_batch: bool = False) -> PseudoLabeler | None:
+        if (self_training := problem.self_training) is None:
+            return None
+        if not is_batch and (warm := self._warm_state_for(problem)) and warm.labeler:
+            return warm.labeler
+        previous = None
+        if self._resumes and self._label_model:
+            previous = PreviousModel(self._word_topic(), self._label_model, accumulates=is_batch)
+        fit = partial(self_training.fit, previous=previous)
+        return problem.corpus.apply(fit, self_training.rates)
+
+    def _sample(self, problem: Problem, labeler: PseudoLabeler | None) -> Result:
+        """Run one chain over the whole corpus."""
+        job, training = problem.sampler_input(labeler), self._initial_training(problem)
+
+        def restore(seed: int, *arrays: np.ndarray) -> Chain:
+            return Snapshot(*arrays).restore(job._replace(seed=seed))
+
+        checkpoint = self._checkpoint(problem, training, job.fingerprint)
+        with checkpoint, self._threads() as threads:
+            if saved := checkpoint.read(restore):
+                training, chain = saved
+            elif warm := self._warm_state_for(problem):
+                chain = warm.snapshot.restore(job)
+            elif self._resumes:
+                start = place_under(self._word_topic(), job, training.alpha, training.beta, threads)
+                chain = Chain(*job, start=start)
+            else:
+                chain = Chain(*job)
+            chain.n_sweeps = training.n_sweeps
+            sampler = ChainSampler(chain, threads)
+            self._run(sampler, training, checkpoint, lambda: (chain.seed, *Snapshot.of(chain)))
+        topics = chain.topics(training.alpha, training.beta)
+        return Result(problem, topics, training, labeler, chain)
+
+    def _run(
+        self,
+        sampler: Sampler,
+        training: Training,
+        checkpoint: Checkpoint,
+        state: Callable[[], tuple[Any, ...]],
+    ) -> None:
+        """Sweep until `tol` or `max_iter`, in this process or on a cluster."""
+        last_sweep = (self.n_iter_ if self._resumes else 0) + int(self.max_iter)
+        sweeps = training.run(sampler, last_sweep, self.evaluate_every, self.tol)
+        for sweep in with_progress(sweeps, self.verbose, last_sweep, "sweep", training.n_sweeps):
+            if sweep % self.checkpoint_every == 0:
+                checkpoint.write(training, state)
+
+    def _sample_batch(self, problem: Problem, labeler: PseudoLabeler | None) -> Result:
+        """Sample a batch with the fitted counts, if any, as part of the prior, and add its own."""
+        job, training = problem.sampler_input(labeler), self._initial_training(problem)
+        training.trace.clear()
+        n_sweeps = int(self.sweeps_per_batch) * (1 if self._resumes else FIRST_BATCH_EFFORT)
+        with self._threads() as threads:
+            batch = Batch(self._word_topic() if self._resumes else None, job, training, threads)
+            sweeps = batch.run(n_sweeps, self.evaluate_every)
+            for _ in with_progress(sweeps, self.verbose, n_sweeps, "sweep"):
+                pass
+        topics = as_topics(batch.counts(), job.restrictions, training.alpha, training.beta)
+        return Result(problem, topics, training, labeler)
+
+    def _initial_training(self, problem: Problem) -> Training:
+        """Start from the given priors. A resumed model keeps its learned ones and its trace."""
+        alpha, beta = self.doc_topic_prior, self.topic_word_prior
+        is_auto = self.optimize_priors == "auto"
+        training = Training(
+            alpha=float(50 / problem.layout.n_topics if alpha is None else alpha),
+            beta=float(0.1 if beta is None else beta),
+            learn_alpha=alpha is None if is_auto else bool(self.optimize_priors),
+            learn_beta=beta is None if is_auto else bool(self.optimize_priors),
+        )
+        if self._resumes:
+            if training.learn_alpha or alpha is None:
+                training.alpha = self.doc_topic_prior_
+            if training.learn_beta or beta is None:
+                training.beta = self.topic_word_prior_
+            sweeps, values = self.log_likelihood_iter_.tolist(), self.log_likelihood_.tolist()
+            training.trace = dict(zip(sweeps, values, strict=True))
+            training.n_sweeps = training.restarted_at = self.n_iter_
+        return training
+
+    def _checkpoint(
+        self, problem: Problem, training: Training, data: Callable[[], object]
+    ) -> Checkpoint:
+        def identity() -> list[object]:
+            # A fit that is given no seed takes that of the checkpoint.
+            seed = None if self.random_state is None else problem.seed
+            stopping = int(self.max_iter), int(self.evaluate_every), float(self.tol)
+            return [seed, stopping, self.components_ if self._resumes else None, data()]
+
+        return Checkpoint(self.checkpoint_dir, training, identity)
+
+    def _warm_state_for(self, problem: Problem) -> WarmState | None:
+        state = self._warm_state
+        return state if state and state.fingerprint == problem.fingerprint else None
+
+    def _warn_of_drift(self, result: Result) -> None:
+        problem, topics, training, labeler, _ = result
+        if problem.layout.seeds:
+            check = DriftCheck(topics, problem.layout, problem.restrictions, training.n_sweeps)
+            drifted, coverage = problem.corpus.apply(check.find), labeler.coverage if labeler else 1
+            check.warn(drifted, coverage, problem.corpus.vocabulary, self.infer_labels)
+
+    def _set_fitted(self, result: Result) -> None:
+        """Set every fitted attribute."""
+        problem, topics, training, labeler, chain = result
+        doc_topic_counts = chain.counts.doc_topic() if chain else None
+        warm_state = None
+        if chain and self.warm_start:
+            warm_state = WarmState(problem.fingerprint, Snapshot.of(chain), labeler)
+
+        self.vocabulary_, self.vectorizer_, feature_names = problem.corpus.vocabulary
+        if self.vectorizer_ is None:
+            self.n_features_in_ = len(topics.word_topic)
+        if feature_names is not None:
+            self.feature_names_in_ = feature_names
+        self.n_components_, self._seed_matches = problem.layout.n_topics, problem.layout.seeds
+        self.topic_names_, self.topic_labels_ = problem.layout.names(), problem.layout.labels()
+        self.doc_topic_prior_, self.topic_word_prior_ = training.alpha, training.beta
+        self.log_likelihood_ = np.array(list(training.trace.values()))
+        self.log_likelihood_iter_ = np.array(list(training.trace))
+        self.n_iter_, self.converged_ = training.n_sweeps, training.converged
+        self._label_model = labeler.model if labeler else None
+        self._doc_topic_counts, self._warm_state = doc_topic_counts, warm_state
+        self._word_masks, self._topic_masks = topics.word_rules, topics.allowed
+        self._word_totals, self._topic_totals = topics.word_totals, topics.totals
+        # Stored word by word, which is how inference reads it. Last, as it marks a fitted model.
+        self.components_ = topics.word_topic.T
+
+    def _cross_fit(self, folds: CrossFitting, self_training: SelfTraining | None) -> np.ndarray:
+        """Infer each fold under topics and pseudo-labels that were learned without it."""
+        topics, theta = self._topics(), np.empty((folds.n_docs, self.n_components_))
+        with self._threads() as threads:
+            for fold in with_progress(range(folds.n_folds), self.verbose, folds.n_folds, "fold"):
+                model = guide = None
+                if self_training:
+                    counts, restrictions = folds.rest_of(fold)
+                    rest = Documents(counts, restrictions.doc_rules).subsample(self_training.rates)
+                    if labeler := self_training.fit_fold(rest):
+                        model, guide = labeler.model, labeler.guide(counts, restrictions)
+                without = folds.topics_without(fold, topics, guide, threads)
+                rows, counts = folds.held_out(fold)
+                theta[rows] = infer_with(model, without, counts, threads)
+        if self_training:  # without its only document a class is gone, so that one is in-sample
+            rows, counts = folds.of_rules(self_training.singleton_masks)
+            theta[rows] = self._infer(counts) if len(rows) else 0
+        return theta
+
+    # These also serve the estimators that have an LDA as a part.
+
+    def _fit(self, X: Any, y: Any, hints: Hints | None = None) -> tuple[csr_array, Result]:
+        """Fit in this process, with self-training started from `hints`. Return X's counts too."""
+        self._start_fit()
+        corpus = replace(SemiSupervisedLDA._read_corpus(self, X, y), hints=hints)
+        problem = self._restrict_topics(corpus, self._name_topics(corpus))
+        result = self._sample(problem, self._self_train(problem))
+        self._warn_of_drift(result)
+        self._set_fitted(result)
+        return corpus.counts, result
 
     def _refit(self, counts: csr_array, y: Any, hints: Hints | None) -> Self:
         """Return a new fit of the same words and topics to other rows."""
         twin = copy(self).set_params(verbose=0, warm_start=False)
-        job = plan_job(twin, counts, read_y(twin, y, len(y)))
-        run_chain(twin, job, goes_on=False, hints=hints)
+        twin._forget_fit()
+        labels = read_y(y if self.use_labels else None, counts.shape[0])
+        word_totals = counts.sum(axis=0, dtype=np.int64)
+        corpus = Corpus(counts, word_totals, self._vocabulary(), labels, hints)
+        problem = twin._restrict_topics(corpus, self._layout(self._seed_matches))
+        twin._set_fitted(twin._sample(problem, twin._self_train(problem)))
         return twin
 
-    def _starts_warm(self) -> bool:
-        check_choice("warm_start", self.warm_start, [True, False])
-        return self.warm_start and self.__sklearn_is_fitted__()
+    def _infer(self, counts: csr_array) -> np.ndarray:
+        with self._threads() as threads:
+            return infer_with(self._label_model, self._topics(), counts, threads)
 
-    @contextmanager
-    def _draft(self, goes_on: bool) -> Iterator[Self]:
-        """Yield a copy to fit. If that fails, the model is as before if it `goes_on`, else gone."""
-        if not goes_on:
-            self._forget_fit()
-            self._ending = None
-        self._check_parameters()
-        draft = copy(self)
-        yield draft
-        self.__dict__.update(vars(draft))
+    def _score_counts(self, counts: csr_array) -> float:
+        with self._threads() as threads:
+            return log_likelihood_per_token(self._topics(), counts, threads)
 
-    def _read_counts(self, X: Any, goes_on: bool) -> csr_array:
-        if goes_on:
-            return read_new_counts(self, X)
-        counts, self.vocabulary_, self.vectorizer_ = read_training_corpus(self, X)
-        return counts
+    # The fitted attributes, in the forms that the steps take.
+
+    def _topics(self) -> Topics:
+        return Topics(
+            word_topic=np.ascontiguousarray(self.components_.T),
+            totals=self._topic_totals,
+            word_totals=self._word_totals,
+            alpha=self.doc_topic_prior_,
+            beta=self.topic_word_prior_,
+            allowed=self._topic_masks,
+            word_rules=self._word_masks,
+        )
+
+    def _word_topic(self) -> csr_array:
+        return counts_of(self._topics())
+
+    def _vocabulary(self) -> Vocabulary:
+        names = getattr(self, "feature_names_in_", None)
+        return Vocabulary(self.vocabulary_, self.vectorizer_, names)
+
+    def _layout(self, seeds: list[SeedMatch]) -> TopicLayout:
+        named = list(dict.fromkeys(label for label in self.topic_labels_.tolist() if label != ""))
+        return TopicLayout(named, seeds, self.separator, self.n_components_, self.topics_per_label)
+
+    def _threads(self) -> Threads:
+        return Threads(count_threads(self.n_jobs))
 
     def _check_parameters(self) -> None:
         if self.n_components is not None:
             check_integer("n_components", self.n_components, 1)
-        for name in "topics_per_label", "max_iter", "evaluate_every":
-            check_integer(name, getattr(self, name), 1)
-        for name in "sweeps_per_batch", "checkpoint_every":
+        in_sweeps = "max_iter", "evaluate_every", "sweeps_per_batch", "checkpoint_every"
+        for name in "topics_per_label", *in_sweeps:
             check_integer(name, getattr(self, name), 1)
         for name in "doc_topic_prior", "topic_word_prior":
             if getattr(self, name) is not None:
@@ -328,6 +797,13 @@ class SemiSupervisedLDA(TopicModel):
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
         return {"vectorizer": default_vectorizer()}
+
+    def _forget_fit(self) -> None:
+        super()._forget_fit()
+        self._doc_topic_counts = self._warm_state = None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,29 +1,38 @@
-"""Name the topics, and turn seeds and labels into the sampler's restrictions."""
+"""Name the topics, and turn seeds and labels into masks of the topics that a token may take.
+
+The masks are those of Sayadi, Bui and Bui (2015). For labels they are Labeled LDA's (Ramage, Hall,
+Nallapati and Manning, 2009).
+"""
 
 import math
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
 
 from sslda._gibbs import MAX_TOKENS, Restrictions
 from sslda._labels import Label, Path, split_path
+from sslda.topics._input import LabelSets
 from sslda.topics._seeds import SeedMatch
 
 _DEFAULT_TOPICS = 10
 
 
 class TopicLayout:
-    """Which topics there are: the named ones in sorted order, then the free ones."""
+    """The named topics in sorted order, with their seeds, and then the free ones."""
 
     def __init__(
-        self, named: list[Label], separator: str | None, n_components: int | None, per_label: int
+        self,
+        named: list[Label],
+        seeds: list[SeedMatch],
+        separator: str | None,
+        n_components: int | None,
+        per_label: int,
     ) -> None:
-        self.named, self._separator, self._per_label = named, separator, per_label
+        self.named, self.seeds = named, seeds
+        self._separator, self._per_label = separator, per_label
         self._position = {str(label): position for position, label in enumerate(named)}
         self._under: dict[Path, list[Label]] = {}
         for label in named:
@@ -42,6 +51,14 @@ class TopicLayout:
         """Return a label's own topics and those of the labels below it."""
         labels = self._under.get(split_path(label, self._separator), [])
         return [k for below in labels for k in self.topics_of(below)]
+
+    def seeded_words(self) -> dict[int, frozenset[int]]:
+        """Return, by column, the topics that a word is a seed of."""
+        topics: dict[int, frozenset[int]] = defaultdict(frozenset)
+        for match in self.seeds:
+            for column in match.columns:
+                topics[column] |= frozenset(self.topics_of(match.label))
+        return topics
 
     def labels(self) -> np.ndarray:
         """Return each topic's label, and "" for a free topic."""
@@ -101,8 +118,8 @@ def _warn_of_unmatched_keys(
         for label, path in zip(classes, class_paths, strict=True)
         for start in (0, -1)
     }
-    guesses = {key: by_ending.get(_folded(paths[str(key)])) for key in unmatched}
-    near = [f"{key!r} (did you mean {label!r}?)" for key, label in guesses.items() if label]
+    nearest = {key: by_ending.get(_folded(paths[str(key)])) for key in unmatched}
+    near = [f"{key!r} (did you mean {label!r}?)" for key, label in nearest.items() if label]
     if near:
         warnings.warn(
             f"Some keys of seed_words match no label in y, and get topics of their own: "
@@ -117,50 +134,44 @@ def _folded(path: Path) -> str:
     return re.sub(r"[\s/\\.:>|_-]", "", "".join(path)).casefold()
 
 
-def _topics_by_column(layout: TopicLayout, fates: Iterable[SeedMatch]) -> dict[int, frozenset[int]]:
-    """Return the topics that each seeded word is a seed of."""
-    topics: dict[int, frozenset[int]] = defaultdict(frozenset)
-    for fate in fates:
-        for column in fate.columns:
-            topics[column] |= frozenset(layout.topics_of(fate.label))
-    return topics
-
-
-def _build_restrictions(
+def topic_masks(
     layout: TopicLayout,
     hard_seeds: dict[int, frozenset[int]],
     n_words: int,
-    classes: list[Label],
-    label_sets: list[frozenset[int]],
+    labels: LabelSets,
     share_free_topics: bool,
 ) -> Restrictions:
-    """Give one rule to each distinct set of seeded topics, then to each distinct set of labels."""
-    seed_rules = {topics: n + 1 for n, topics in enumerate(dict.fromkeys(hard_seeds.values()))}
-    distinct_sets = dict.fromkeys(codes for codes in label_sets if codes)
-    label_rules = {codes: n + 1 + len(seed_rules) for n, codes in enumerate(distinct_sets)}
+    """Give one mask to each distinct set of seeded topics, then to each distinct set of labels."""
+    for label in labels.classes:
+        if not layout.topics_under(label):
+            raise ValueError(
+                f"y holds the label {label!r}, which has no topic. Topics are fixed by the first "
+                "call: pass every label to the first partial_fit as classes=, or start anew with "
+                "fit and warm_start=False."
+            )
+    seed_masks = {topics: n + 1 for n, topics in enumerate(dict.fromkeys(hard_seeds.values()))}
+    distinct_sets = dict.fromkeys(codes for codes in labels.of_rows if codes)
+    label_masks = {codes: n + 1 + len(seed_masks) for n, codes in enumerate(distinct_sets)}
 
-    allowed = np.zeros((1 + len(seed_rules) + len(label_rules), layout.n_topics), bool)
+    allowed = np.zeros((1 + len(seed_masks) + len(label_masks), layout.n_topics), bool)
     allowed[0] = True
-    for topics, rule in seed_rules.items():
-        allowed[rule, list(topics)] = True
-    for codes, rule in label_rules.items():
-        allowed[rule, layout.n_named :] = share_free_topics
+    for topics, mask in seed_masks.items():
+        allowed[mask, list(topics)] = True
+    for codes, mask in label_masks.items():
+        allowed[mask, layout.n_named :] = share_free_topics
         for code in codes:
-            allowed[rule, layout.topics_under(classes[code])] = True
+            allowed[mask, layout.topics_under(labels.classes[code])] = True
 
-    word_rules = np.zeros(n_words, np.uint32)
-    word_rules[list(hard_seeds)] = [seed_rules[topics] for topics in hard_seeds.values()]
-    doc_rules = np.array([label_rules.get(codes, 0) for codes in label_sets], np.uint32)
-    return Restrictions(allowed, doc_rules, word_rules, layout.n_named)
+    word_masks = np.zeros(n_words, np.uint32)
+    word_masks[list(hard_seeds)] = [seed_masks[topics] for topics in hard_seeds.values()]
+    doc_masks = np.array([label_masks.get(codes, 0) for codes in labels.of_rows], np.uint32)
+    return Restrictions(allowed, doc_masks, word_masks, layout.n_named)
 
 
-def _build_pseudo_counts(
-    layout: TopicLayout,
-    soft_seeds: dict[int, frozenset[int]],
-    word_totals: np.ndarray,
-    weight: float,
+def seed_prior(
+    soft_seeds: dict[int, frozenset[int]], n_topics: int, word_totals: np.ndarray, weight: float
 ) -> coo_array:
-    """Share out `weight` times each soft seed's own count among its topics, rounding up."""
+    """Return pseudo-counts, words x topics: `weight` times a seed's count, split by its topics."""
     cells = [
         (column, topic, math.ceil(weight * max(1, word_totals[column]) / len(topics)))
         for column, topics in soft_seeds.items()
@@ -172,27 +183,4 @@ def _build_pseudo_counts(
             f"With seed_weight={weight:g}, tokens and seeds' priors add up to more than the limit "
             f"of {MAX_TOKENS:,}. Lower seed_weight."
         )
-    return coo_array((amounts, (columns, topics)), shape=(len(word_totals), layout.n_topics))
-
-
-def restrict(
-    lda: Any,
-    layout: TopicLayout,
-    word_totals: np.ndarray,
-    classes: list[Label],
-    label_sets: list[frozenset[int]],
-) -> tuple[Restrictions, coo_array]:
-    """Return the restrictions and pseudo-counts that a model's seeds and some labels ask for."""
-    for label in classes:
-        if not layout.topics_under(label):
-            raise ValueError(
-                f"y holds the label {label!r}, which has no topic. Topics are fixed by the first "
-                "call: pass every label to the first partial_fit as classes=, or start anew with "
-                "fit and warm_start=False."
-            )
-    seeded = _topics_by_column(layout, lda._seed_fates)
-    hard, soft = (seeded, {}) if lda.seed_mode == "hard" else ({}, seeded)
-    restrictions = _build_restrictions(
-        layout, hard, len(word_totals), classes, label_sets, lda.share_free_topics
-    )
-    return restrictions, _build_pseudo_counts(layout, soft, word_totals, lda.seed_weight)
+    return coo_array((amounts, (columns, topics)), shape=(len(word_totals), n_topics))

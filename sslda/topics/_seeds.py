@@ -1,4 +1,8 @@
-"""Match seed words to the columns of a count matrix."""
+"""Match seed words to the columns of a count matrix.
+
+`read_seeds` checks the user's mapping, and `match_seeds` turns it into one `SeedMatch` a seed,
+which is all that the rest of the model reads.
+"""
 
 import fnmatch
 import re
@@ -15,6 +19,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sslda._labels import Label
+from sslda.topics._input import Vocabulary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +28,7 @@ Seed = str | int
 
 
 class SeedMatch(NamedTuple):
-    """What became of one seed."""
+    """The columns that one seed matches, and their tokens in the training documents."""
 
     label: Label
     seed: Seed
@@ -76,68 +81,63 @@ def _plain(value: Any, what: str) -> str | int:
 
 
 def match_seeds(
-    seeds: dict[Label, list[Seed]],
-    word_totals: np.ndarray,
-    words: np.ndarray | None,
-    vectorizer: Any,
+    seeds: dict[Label, list[Seed]], vocabulary: Vocabulary, word_totals: np.ndarray
 ) -> list[SeedMatch]:
     """Find every seed's columns."""
-    matcher = SeedMatcher(len(word_totals), words, vectorizer)
-    fates = []
+    matcher = SeedMatcher(len(word_totals), vocabulary.words, vocabulary.vectorizer)
+    matches = []
     for label, group in seeds.items():
         for seed in group:
             columns, reason = matcher.match(seed)
             n_tokens = int(word_totals[columns].sum())
             if columns and not n_tokens:
                 reason = "in the vocabulary, but in no training document"
-            fates.append(SeedMatch(label, seed, columns, n_tokens, reason))
-    return fates
+            matches.append(SeedMatch(label, seed, columns, n_tokens, reason))
+    return matches
 
 
-def warn_of_seeds(fates: Iterable[SeedMatch]) -> None:
+def warn_of_seeds(matches: Iterable[SeedMatch]) -> None:
     """Warn once of all that are lost or changed."""
-    lines = [f"  {fate.seed!r} ({fate.label}): {fate.reason}" for fate in fates if fate.reason]
+    lines = [f"  {each.seed!r} ({each.label}): {each.reason}" for each in matches if each.reason]
     if lines:
         heading = "Some seed words are lost or changed; seed_report_ lists them all."
         warnings.warn("\n".join([heading, *lines]), UserWarning, stacklevel=2)
 
 
 def add_batch(earlier: list[SeedMatch], batch: list[SeedMatch]) -> list[SeedMatch]:
-    """Return what has become of the same seeds in all batches so far."""
+    """Return the same seeds' matches over all batches so far."""
     return [
         (old if old.n_tokens else new)._replace(n_tokens=old.n_tokens + new.n_tokens)
         for old, new in zip(earlier, batch, strict=True)
     ]
 
 
-def report_seeds(fates: list[SeedMatch], words: np.ndarray | None) -> "pd.DataFrame":
+def report_seeds(matches: list[SeedMatch], vocabulary: Vocabulary) -> "pd.DataFrame":
     """Return a table with one row a seed."""
     import pandas as pd
 
     rows = [
-        (
-            fate.label,
-            fate.seed,
-            fate.status,
-            list(fate.columns) if words is None else words[fate.columns].tolist(),
-            fate.n_tokens,
-            fate.reason,
-        )
-        for fate in fates
+        (m.label, m.seed, m.status, vocabulary.words_of(m.columns), m.n_tokens, m.reason)
+        for m in matches
     ]
     columns = ["label", "seed", "status", "words", "count", "reason"]
     return pd.DataFrame(rows, columns=columns, dtype=object).astype({"count": np.int64})
 
 
 class SeedMatcher:
+    """Finds a seed's columns, reading it as the vectorizer reads a document."""
+
     def __init__(self, n_columns: int, words: np.ndarray | None, vectorizer: Any) -> None:
-        self._n_columns = n_columns
-        self._words = words
+        self._n_columns, self._has_words = n_columns, words is not None
+        self._words = np.empty(0, object) if words is None else words
         self._vectorizer = copy(vectorizer)
+        self._has_analyzer = hasattr(vectorizer, "build_analyzer")
+        self._has_tokenizer = self._has_analyzer and getattr(vectorizer, "analyzer", "") == "word"
         if hasattr(vectorizer, "input"):  # a seed is text even where documents are file names
             self._vectorizer.input = "content"
 
     def match(self, seed: Seed) -> tuple[list[int], str]:
+        """Return the columns, and the reason if the seed is lost or changed."""
         if not isinstance(seed, str):
             if self._vectorizer is not None:
                 raise ValueError(
@@ -149,7 +149,7 @@ class SeedMatcher:
                     f"The seed {seed} is no column of X. Use 0 to {self._n_columns - 1}."
                 )
             return [seed], ""
-        if self._words is None:
+        if not self._has_words:
             raise ValueError(
                 f"The seed {seed!r} is a word, but X is a matrix whose words are unknown. Pass "
                 "vocabulary=vectorizer.get_feature_names_out(), or pass the raw text as X and "
@@ -163,7 +163,6 @@ class SeedMatcher:
 
     @cached_property
     def _column_of(self) -> dict[str, int]:
-        assert self._words is not None
         return {word: column for column, word in enumerate(self._words)}
 
     @cached_property
@@ -172,14 +171,6 @@ class SeedMatcher:
         for word, column in self._column_of.items():
             columns[word.casefold()].append(column)
         return columns
-
-    @cached_property
-    def _has_analyzer(self) -> bool:
-        return hasattr(self._vectorizer, "build_analyzer")
-
-    @cached_property
-    def _has_tokenizer(self) -> bool:
-        return self._has_analyzer and self._vectorizer.analyzer == "word"
 
     @cached_property
     def _sorted_in_any_case(self) -> list[str]:
@@ -230,7 +221,6 @@ class SeedMatcher:
     def _analyze(self, seed: str) -> list[str]:
         if self._has_analyzer:
             return list(self._vectorizer.build_analyzer()(seed))
-        assert self._words is not None
         try:
             found = self._vectorizer.transform([seed])
         except (AttributeError, TypeError):  # it reads no text, as DictVectorizer does not
@@ -258,7 +248,6 @@ class SeedMatcher:
         only_stars = re.sub(r"([?\[])", r"[\1]", pattern)
         matches = re.compile(fnmatch.translate(only_stars), flags).match
         spaces = pattern.count(" ")  # a star stays within one word of an n-gram
-        assert self._words is not None
         candidates = self._columns_starting_with(pattern.partition("*")[0])
         columns = [
             column

@@ -1,4 +1,4 @@
-"""How alike two words are: `syn` in equation 7 of He, Tang and Wang.
+"""The similarity of two words: `syn` in equation 7 of He, Tang and Wang.
 
 Every kind is a table with one vector a word, of length 1 or 0. A word always matches itself, so
 exact matching is the table with no columns.
@@ -12,22 +12,18 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from sslda.topics._keywords import NO_WORD
-
 Embedding = Callable[[list[str]], Any]
 
+#: Pads the keywords of a document that has too few words.
+NO_WORD = -1
 _DIMENSIONS = 100
 _WORDS_PER_CALL = 1024
 # A word that keeps less of its length than this in the SVD has only rounding for a direction.
 _NOISE = 1e-4
 
 
-def no_vectors(n_words: int) -> np.ndarray:
-    return np.empty((n_words, 0), np.float32)
-
-
-def corpus_vectors(counts: csr_array, idf: np.ndarray, random_state: Any) -> np.ndarray:
-    """Return latent semantic vectors: words are alike if they occur in alike documents."""
+def lsa_vectors(counts: csr_array, idf: np.ndarray, random_state: Any) -> np.ndarray:
+    """Return word vectors by LSA: a truncated SVD of sublinear tf-idf (Deerwester et al., 1990)."""
     weights = counts.astype(np.float32)
     weights.data = (1 + np.log(weights.data)) * idf[weights.indices].astype(np.float32)
     weights = normalize(weights, copy=False)

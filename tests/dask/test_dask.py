@@ -2,7 +2,6 @@
 
 import pickle
 from functools import partial
-from itertools import chain
 
 import dask
 import dask.array as da
@@ -35,10 +34,8 @@ from sklearn.pipeline import make_pipeline
 import sslda
 from sslda import HierarchicalForestClassifier, SemiSupervisedLDA
 from sslda.dask import DaskSemiSupervisedLDA
-from sslda.dask._team import deal
-from sslda.dask._tree import merge_others
 
-pytestmark = pytest.mark.usefixtures("client")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 
 COUNTS = generated_counts(400, 50, 4)[0]
 PAGES, LABELS = generated_pages(15)
@@ -309,31 +306,6 @@ def test_without_a_client_or_without_dask():
         print(sslda.load(FOLDER / "v1" / "lda_dask.sslda").transform(["pawn"]).shape)
     """
     assert run_python(code) == "(1, 4)"
-
-
-@pytest.mark.parametrize("n_workers", [1, 2, 5, 64, 70])
-def test_no_worker_hears_from_more_than_a_few_at_once(n_workers):
-    class Recorder:
-        def submit(self, function, *parts, workers, pure):
-            return workers[0], fetch(parts, workers[0])
-
-    def fetch(parts, worker):
-        assert len(parts) <= 2
-        links.update((place, worker, *values) for place, values in parts if place != worker)
-        return sorted(chain(*(values for _, values in parts)))
-
-    links, workers = set(), list(range(n_workers))
-    parts = [(worker, [worker]) for worker in workers]
-    for worker, others in enumerate(merge_others(Recorder(), None, parts, workers)):
-        assert fetch(others, worker) == workers[:worker] + workers[worker + 1 :]
-    assert len(links) <= 3 * n_workers
-    for worker in workers:
-        assert sum(worker in link[:2] for link in links) <= 3 * np.ceil(np.log2(n_workers))
-
-
-def test_partitions_are_dealt_evenly():
-    assert deal([5, 1, 0, 4, 2], 2) == [[0, 1, 2], [3, 4]]
-    assert deal([0, 7], 3) == [[0, 1]]
 
 
 def test_a_tree_of_several_levels_whose_workers_have_spare_threads_and_uneven_shares(caplog):

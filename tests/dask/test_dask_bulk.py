@@ -27,7 +27,7 @@ from sslda import HierarchicalForestClassifier, PageClassifier, QualityIndexes, 
 from sslda.dask import predict, transform
 from sslda.text import TextCleaner
 
-pytestmark = pytest.mark.usefixtures("client")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 
 PAGES, PATHS = generated_pages(10)
 

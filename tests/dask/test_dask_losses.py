@@ -18,11 +18,14 @@ from clusters import (
 from samples import assert_counts_add_up, generated_counts, topic_counts
 
 from sslda import SemiSupervisedLDA
-from sslda.dask import DaskSemiSupervisedLDA, _sampler
+from sslda.dask import DaskSemiSupervisedLDA, _coordinator
+from sslda.dask._coordinator import Coordinator
 from sslda.dask._shard import Shard, ShardLost
-from sslda.dask._team import Team
 
-pytestmark = pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="no SIGKILL here")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="no SIGKILL here"),
+]
 
 ALL, TRUTH = generated_counts(2400, 60, 5)
 COUNTS, HELD_OUT = ALL[:2000], ALL[2000:]
@@ -53,15 +56,15 @@ def before_step(monkeypatch):
     """Return a function that has something done as the client sends a chosen step, once."""
 
     def arrange(action, method, nth=1):
-        send, calls = Team._step, []
+        send, calls = Coordinator._step, []
 
-        def send_after(team, sent, arguments):
+        def send_after(coordinator, sent, arguments):
             calls.append(sent)
             if sent is method and calls.count(method) == nth:
                 action()
-            return send(team, sent, arguments)
+            return send(coordinator, sent, arguments)
 
-        monkeypatch.setattr(Team, "_step", send_after)
+        monkeypatch.setattr(Coordinator, "_step", send_after)
         return calls
 
     return arrange
@@ -85,7 +88,7 @@ def test_a_killed_worker_costs_time_only(client, before_step, caplog, which, met
 
 
 def test_the_others_take_over_if_no_worker_comes_in_its_place(client, before_step, monkeypatch):
-    monkeypatch.setattr(_sampler, "_SECONDS_FOR_A_REPLACEMENT", 0.5)
+    monkeypatch.setattr(_coordinator, "_SECONDS_FOR_A_REPLACEMENT", 0.5)
     before_step(lambda: client.cluster.scale(1), Shard.sweep, 15)
     before_step(lambda: wait_until(lambda: len(client.nthreads()) == 1), Shard.sweep, 18)
     assert_sound(lda().fit(in_blocks(COUNTS, 6), Y))
@@ -127,7 +130,7 @@ def test_a_fit_that_kills_every_worker_gives_up(client, monkeypatch):
         os.kill(os.getpid(), signal.SIGKILL)
 
     monkeypatch.setattr(Shard, "sweep", die)
-    monkeypatch.setattr(_sampler, "_MAX_ATTEMPTS", 2)
+    monkeypatch.setattr(_coordinator, "_MAX_ATTEMPTS", 2)
     with pytest.raises(RuntimeError, match="too little memory"):
         lda().fit(in_blocks(COUNTS, 2), Y)
 

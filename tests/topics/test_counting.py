@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
 from sslda import SemiSupervisedLDA
-from sslda.topics._counting import count_new, fit_and_count
+from sslda.topics._input import count_new, fit_and_count
 
 PIECES = [*" \t\n\x00\x1c\x7f_-'.aB7", "the", "Disk", "disk", "raid", " raid ", " pawn "]
 PIECES += ["İx", "ΟΔΟΣ", "Straße", "é", "e\u0301", "硬盘", "\u212ag", "\xa0", "\ud800"]

@@ -202,7 +202,9 @@ def test_a_function_needs_words():
 
 
 @pytest.mark.parametrize("aggregation", ["max", "sum"])
-@pytest.mark.parametrize("similarity", SIMILARITIES)
+@pytest.mark.parametrize(
+    "similarity", [pytest.param("corpus", marks=pytest.mark.slow), *SIMILARITIES[1:]]
+)
 def test_a_row_is_the_same_however_it_is_computed(similarity, aggregation, monkeypatch):
     counts = generated_counts(120, 60, 4)[0].toarray()
     texts = [" ".join(f"w{word} " * count for word, count in enumerate(row)) for row in counts]

@@ -163,6 +163,7 @@ def test_extreme_priors_stay_finite(alpha, beta):
 
 
 @pytest.mark.parametrize("from_templates", [False, True])
+@pytest.mark.slow
 def test_fit_transform_does_not_leak_labels(from_templates):
     rng = np.random.default_rng(0)
     counts = generated_counts(1200, 30, 10, n_words=5000, beta=1)[0].toarray()

@@ -9,7 +9,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
 from sslda import SemiSupervisedLDA
-from sslda._gibbs import chain as limits
+from sslda._gibbs import chain
 from sslda.topics._input import as_counts
 
 COUNTS = CountVectorizer().fit_transform(D).toarray()
@@ -215,7 +215,7 @@ def test_a_failed_refit_leaves_no_half_model():
 def test_a_containers_memory_limit_counts(tmp_path, monkeypatch):
     (tmp_path / "none").write_text("max\n")
     (tmp_path / "small").write_text("100000000\n")
-    monkeypatch.setattr(limits, "_CONTAINER_LIMITS", [tmp_path / "none", tmp_path / "small"])
+    monkeypatch.setattr(chain, "_CONTAINER_LIMITS", [tmp_path / "none", tmp_path / "small"])
     with pytest.raises(
         ValueError, match=r"needs about 2\.\d GB of memory, and this machine has 0\.1"
     ):

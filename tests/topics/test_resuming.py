@@ -1,5 +1,7 @@
 """Warm starts, and fits that go on from a checkpoint."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from samples import (
@@ -87,6 +89,12 @@ def test_a_warm_start_obeys_new_labels_and_settles_by_its_own_trace():
     assert model.n_iter_ == n_iter + 40
 
 
+def test_an_interrupted_fit_sets_no_attribute():
+    model = lda().fit(D)
+    interrupt(model, COUNTS, Y)
+    assert [name for name in vars(model) if name.endswith("_")] == []
+
+
 def test_a_warm_start_that_fails_leaves_the_model():
     model = lda(warm_start=True).fit(D, PATHS)
     with pytest.raises(ValueError, match="'News', which has no topic"):
@@ -109,10 +117,12 @@ def test_an_interrupted_fit_ends_in_the_same_model(params, tmp_path, sweeps):
     assert list(model.checkpoint_dir.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_killed_process_goes_on_to_the_same_model(tmp_path, sweeps):
     params = {"max_iter": 500, "checkpoint_dir": str(tmp_path), "checkpoint_every": 3}
     code = f"""
-        import time
+        import sys, time
+        sys.path.append({str(Path(__file__).parent)!r})
         from test_resuming import COUNTS, Chain, lda
         sweep = Chain.sweep
         def sweep_and_tell(chain, *arguments):
@@ -164,6 +174,7 @@ def test_another_fit_neither_takes_a_checkpoint_nor_removes_it(params, data, tmp
     assert len(list(tmp_path.iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_a_search_may_share_a_folder_and_a_model_saves_its_path(tmp_path):
     model = lda(checkpoint_dir=tmp_path, checkpoint_every=1)
     search = GridSearchCV(model, {"n_components": [2, 4]}, cv=2, n_jobs=2, error_score="raise")

@@ -23,7 +23,7 @@ from sklearn.exceptions import NotFittedError
 
 import sslda
 from sslda import SemiSupervisedLDA
-from sslda._gibbs import chain as resuming
+from sslda._gibbs import MAX_TOKENS
 
 COUNTS = generated_counts(600, 60, 4)[0]
 
@@ -38,6 +38,7 @@ def stream(model, X, y=None, n_batches=4, **options):
     return model
 
 
+@pytest.mark.slow
 def test_perplexity_is_near_that_of_a_whole_fit(newsgroups):
     train, test, local = newsgroups
     shuffled = train[np.random.default_rng(0).permutation(train.shape[0])]
@@ -154,6 +155,7 @@ def test_it_adds_to_a_fit_and_a_fit_starts_anew():
     assert_same_fit(model.fit(COUNTS), lda(4).fit(COUNTS))
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_batches():
     batch, sizes = generated_counts(8000, 60, 4)[0], []
     model = stream(lda(4, sweeps_per_batch=5, evaluate_every=1), batch * 20)  # compiles kernels
@@ -172,7 +174,7 @@ def test_memory_does_not_grow_with_the_batches():
 
 def test_a_stream_may_pass_the_limit_of_one_fit():
     model = lda(4).fit(COUNTS)
-    scale = 4 * resuming.MAX_TOKENS // int(COUNTS.sum())
+    scale = 4 * MAX_TOKENS // int(COUNTS.sum())
     model.components_ = topic_counts(model) * scale + model.topic_word_prior_
     before = model.components_ / model.components_.sum(axis=1, keepdims=True)
     model.partial_fit(COUNTS)

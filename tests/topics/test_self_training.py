@@ -246,14 +246,15 @@ def test_unlabelled_documents_go_on_under_the_earlier_names(method):
 
 
 def test_a_large_corpus_is_learned_from_a_sample(monkeypatch):
-    monkeypatch.setattr("sslda.topics._guidance._SAMPLE_TOKENS", X.sum() // 2)
+    monkeypatch.setattr("sslda.topics._self_training._SAMPLE_TOKENS", X.sum() // 2)
     model = lda().fit(X, few(10))
     assert 380 < model._label_model.tf_idf.n_docs < 480
     assert accuracy(model) > 0.95
 
 
+@pytest.mark.slow
 def test_a_cluster_learns_the_labels_of_a_local_fit(client, monkeypatch):
-    monkeypatch.setattr("sslda.topics._guidance._SAMPLE_TOKENS", X.sum() // 2)
+    monkeypatch.setattr("sslda.topics._self_training._SAMPLE_TOKENS", X.sum() // 2)
     y = few(10)
     y[np.flatnonzero(y == "b/y")[1:]] = ""
     local = lda(5, seed_words=SEEDS).fit(X, y)
