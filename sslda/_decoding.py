@@ -1,14 +1,14 @@
 """Turn bytes into text.
 
-chardet guesses an encoding that nothing names. What comes before the guess is written out here,
-since no detector keeps the documented order: a byte order mark, valid UTF-8, then the charset that
-the HTML standard's prescan finds (WHATWG HTML, "Determining the character encoding").
+No detector keeps the documented order, so that is written out here: a byte order mark, UTF-8, then
+the charset that the HTML standard's prescan finds (WHATWG HTML, "Determining the character
+encoding"). The rest is guessed by uchardet, which Resiliparse wraps, and by chardet.
 """
 
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 _BYTE_ORDER_MARKS = {
@@ -18,17 +18,16 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-# What chardet may choose from, the default first. Rarer code pages would win by chance.
-_CODE_PAGES = (
-    *["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"],
-    *["iso8859-2", "iso8859-5", "iso8859-6", "iso8859-7", "iso8859-13"],
-    *["koi8-r", "koi8-u", "cp866", "mac-cyrillic", "cp874"],
-    *["gb18030", "big5hkscs", "cp932", "euc_jp", "iso2022_jp", "cp949"],
+# With all of chardet's encodings to choose from, the rare ones win by chance.
+_CHARDET_ENCODINGS = (
+    *["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"],
+    *["iso8859-2", "iso8859-5", "iso8859-6", "iso8859-7", "iso8859-13", "koi8-r", "koi8-u"],
+    *["cp866", "mac-cyrillic", "cp874", "cp932", "cp949", "gb18030", "big5hkscs", "euc_jp"],
+    *["utf-8", "utf-16-le", "utf-16-be"],
 )
 
 _PRESCAN_BYTES = _CHUNK_BYTES = 2**16
 _SAMPLE_BYTES = 2**20
-_TIE = 0.8  # of the best score
 # Browsers read these labels as the larger encodings, and pages rely on it.
 _SUPERSETS = {
     **dict.fromkeys(["ascii", "iso8859-1"], "cp1252"),
@@ -44,7 +43,8 @@ _SUPERSETS = {
 # Labels that resiliparse does not know.
 _OTHER_LABELS = {
     **dict.fromkeys(["latin-1", "x-user-defined"], "cp1252"),
-    **dict.fromkeys(["x-mac-cyrillic", "x-mac-ukrainian"], "mac-cyrillic"),
+    **dict.fromkeys(["mac-cyrillic", "x-mac-cyrillic", "x-mac-ukrainian"], "mac-cyrillic"),
+    "cp949": "cp949",
 }
 
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
@@ -69,13 +69,23 @@ _HTTP_HEADERS = re.compile(
 
 def decode(page: bytes) -> str:
     """Go by the byte order mark, then try UTF-8, then what the page declares, then guess."""
-    if encoding := _bom_encoding(page):
-        return page.decode(encoding, "replace")
+    if page.isascii() and b"\x1b" not in page:  # ISO-2022-JP is ASCII with escapes
+        return page.decode()
     # Other encodings are hardly ever valid UTF-8, while a page saved as UTF-8 keeps its old tag.
-    if not (page.isascii() and b"\x1b" in page):  # ISO-2022-JP is ASCII with escapes
-        with suppress(UnicodeDecodeError):
-            return page.decode("utf-8")
-    return page.decode(declared_encoding(page) or guess_encoding(page), "replace")
+    encoding = unicode_encoding(page) or declared_encoding(page) or guess_encoding(page)
+    return page.decode(encoding, "replace")
+
+
+def apply_charset(page: bytes, content_type: str) -> str | bytes:
+    """Decode a page whose Content-Type names a charset. A byte order mark or UTF-8 wins over it."""
+    encoding = _charset(content_type)
+    if encoding is None:
+        return page
+    if own := unicode_encoding(page):
+        return page.decode(own, "replace")
+    with suppress(UnicodeError):
+        return page.decode(encoding)
+    return page  # the server is wrong, so the page's own declaration decides
 
 
 def iter_decode(read: Callable[[int], bytes], encoding: str | None, name: str) -> Iterator[str]:
@@ -84,7 +94,8 @@ def iter_decode(read: Callable[[int], bytes], encoding: str | None, name: str) -
     A byte order mark wins over `encoding`. With neither, the first text that is not ASCII decides.
     """
     data = read(_CHUNK_BYTES)
-    encoding = marked_encoding(data) or encoding
+    if (own := unicode_encoding(data)) not in (None, "utf-8"):
+        encoding = own
     decoder = codecs.getincrementaldecoder(encoding or "ascii")()
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     line = 1
@@ -111,47 +122,15 @@ def iter_decode(read: Callable[[int], bytes], encoding: str | None, name: str) -
         data = read(_CHUNK_BYTES)
 
 
-def guess_encoding(data: bytes, candidates: Sequence[str] = _CODE_PAGES) -> str:
-    """Return UTF-8, or the likeliest of the `candidates`. The first of them wins a near tie."""
-    import chardet
-
-    # chardet would take UTF-8 with one stray byte for a code page, and garble all of it.
-    text = data.decode("utf-8", "replace")
-    n_invalid = text.count("\ufffd")
-    n_valid = len(text) - len(text.encode("ascii", "ignore")) - n_invalid
-    if n_valid > 2 * n_invalid or is_utf8(data):
-        return "utf-8"
-    # It scores the language too, so markup and lines of ASCII would outweigh the other text.
-    sample = b" ".join(part for part in re.split(rb"[\r\n<>]", data) if not part.isascii())
-    default = candidates[0]
-    results = chardet.detect_all(
-        sample or data,
-        ignore_threshold=True,
-        include_encodings=candidates,
-        no_match_encoding=default,
-        empty_input_encoding=default,
-        compat_names=False,
-    )
-    # Loanwords in English, such as "naïve", fit several code pages about equally well.
-    close = [r["encoding"] for r in results if r["confidence"] >= _TIE * results[0]["confidence"]]
-    return default if default in close else close[0] or default
-
-
-def marked_encoding(data: bytes) -> str | None:
-    """Return the encoding that a byte order mark tells, or the zeros of UTF-16 without one."""
-    if (encoding := _bom_encoding(data)) or 0 not in data[:64]:
+def unicode_encoding(data: bytes) -> str | None:
+    """Return the form of Unicode that the bytes are in, unless ASCII. They may stop anywhere."""
+    if encoding := _bom_encoding(data):
         return encoding
-    import chardet
-
-    found = chardet.detect(data, max_bytes=1024, compat_names=False)["encoding"]
-    return found if found in ("utf-16-le", "utf-16-be") else None
-
-
-def is_utf8(data: bytes) -> bool:
-    """Tell whether the bytes are UTF-8 with more than ASCII in it. They may stop anywhere."""
+    if 0 in data[:64] and (guess := _chardet(data[:1024])) in ("utf-16-le", "utf-16-be"):
+        return guess
     with suppress(UnicodeDecodeError):
-        return not codecs.getincrementaldecoder("utf-8")().decode(data).isascii()
-    return False
+        return None if codecs.getincrementaldecoder("utf-8")().decode(data).isascii() else "utf-8"
+    return None
 
 
 def declared_encoding(page: bytes) -> str | None:
@@ -159,7 +138,7 @@ def declared_encoding(page: bytes) -> str | None:
     head = page[:_PRESCAN_BYTES].decode("latin-1")
     headers = _HTTP_HEADERS.match(head)
     content_type = headers and _CONTENT_TYPE.search(headers[0])
-    if content_type and (codec := charset_of(content_type[1])):
+    if content_type and (codec := _charset(content_type[1])):
         return codec
     for tag in _MARKUP.finditer(head):
         if tag["meta"] and tag["end"] and (codec := _meta_charset(tag["attributes"])):
@@ -168,14 +147,47 @@ def declared_encoding(page: bytes) -> str | None:
     return _codec(declaration[1]) if declaration else None
 
 
-def charset_of(content_type: str) -> str | None:
-    """Return the codec that the value of a Content-Type header names."""
-    found = _CHARSET.search(content_type)
-    return _codec("".join(found.groups(""))) if found else None
+def guess_encoding(data: bytes) -> str:
+    """Return the codec that the bytes look like, or else Windows-1252."""
+    from resiliparse.parse.encoding import detect_encoding
+
+    if _is_mostly_utf8(data):
+        return "utf-8"
+    # The detectors look only at the start, which markup and lines of ASCII would fill.
+    parts = re.split(rb"[\r\n<>]", data)
+    sample = b"\n".join(part for part in parts if not part.isascii()) or data
+    guess = _codec(detect_encoding(sample, html5_compatible=False) or "") or "cp1252"
+    text = sample.decode(guess, "replace")
+    if text == sample.decode("cp1252", "replace"):
+        return "cp1252"
+    # Either detector alone takes about one in twenty Western files for another code page, but
+    # they seldom take the same. uchardet is the better on a few Chinese or Japanese characters.
+    is_multibyte = len(text) < len(sample)
+    return guess if is_multibyte else _chardet(sample) or guess
 
 
 def _bom_encoding(data: bytes) -> str | None:
     return next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
+
+
+def _chardet(data: bytes) -> str | None:
+    import chardet
+
+    found = chardet.detect(data, include_encodings=_CHARDET_ENCODINGS, compat_names=False)
+    return found["encoding"]
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Allow for a stray byte, for which a detector would pick a code page and garble all."""
+    decoder = codecs.getincrementaldecoder("utf-8")
+    valid = decoder("ignore").decode(data)
+    n_invalid = len(decoder("replace").decode(data)) - len(valid)
+    return len(valid) - len(valid.encode("ascii", "ignore")) > 2 * n_invalid
+
+
+def _charset(content_type: str) -> str | None:
+    found = _CHARSET.search(content_type)
+    return _codec("".join(found.groups(""))) if found else None
 
 
 def _meta_charset(source: str) -> str | None:
@@ -185,7 +197,7 @@ def _meta_charset(source: str) -> str | None:
     if "charset" in attributes:
         return _codec(attributes["charset"])
     is_pragma = attributes.get("http-equiv") == "content-type"
-    return charset_of(attributes.get("content", "")) if is_pragma else None
+    return _charset(attributes.get("content", "")) if is_pragma else None
 
 
 def _codec(label: str) -> str | None:

@@ -64,8 +64,9 @@ def test_encodings(text, encoding):
 
 
 @pytest.mark.parametrize(("prose", "encoding"), PROSE, ids=[encoding for _, encoding in PROSE])
-def test_a_code_page_is_guessed_from_one_sentence_among_english(prose, encoding):
-    text = "<p>Owls hunt mice at night.\n" * 5000 + f"<p>{prose}"
+@pytest.mark.parametrize("end", ["\n", ""], ids=["lines", "minified"])
+def test_a_code_page_is_guessed_from_one_sentence_among_english(prose, encoding, end):
+    text = f"<p>Owls hunt mice at night.{end}" * 5000 + f"<p>{prose}"
     assert decode(text.encode(encoding)) == text
     assert "".join(iter_decode(io.BytesIO(text.encode(encoding)).read, None, "file")) == text
 
@@ -74,6 +75,15 @@ def test_loanwords_in_english_are_windows_1252():
     words = "José Müller naïve São Søren Peña Citroën Curaçao £5 20°C µm ½ Ångström Chloë crème"
     text = "".join(f"{n},The {word},Travel\n" for n, word in enumerate(words.split()))
     assert decode(text.encode("cp1252")) == text
+
+
+@pytest.mark.parametrize(
+    "word", ["naïve", "Música", "á heimasíðu mína", "crème", "75 °F", "© 1994", "\xa0 " * 40]
+)
+def test_one_western_word_among_english_is_windows_1252(word):
+    text = "<p>Owls hunt mice at night.\n" * 50 + f"<p>See the {word} page.\n"
+    assert decode(text.encode("cp1252")) == text
+    assert "".join(iter_decode(io.BytesIO(text.encode("cp1252")).read, None, "file")) == text
 
 
 def test_decode_replaces_what_it_cannot_read():

@@ -10,7 +10,6 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from sslda._decoding import decode
 from sslda.datasets._records import (
     Examples,
     Options,
@@ -196,8 +195,7 @@ def _joined(cells: list[Any], place: str) -> str | bytes:
     if len(cells) == 1 and isinstance(cells[0], str | bytes):
         text = cells[0]
     else:
-        parts = (decode(c) if isinstance(c, bytes) else as_string(c) for c in cells)
-        text = "\n\n".join(part for part in parts if not is_blank(part))
+        text = "\n\n".join(filled(map(as_string, cells)))
     check_size(len(text), place)
     return text
 

@@ -6,12 +6,11 @@ import io
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sslda._decoding import charset_of, decode, is_utf8, marked_encoding
+from sslda._decoding import apply_charset, unicode_encoding
 from sslda.datasets._open import Member, Source, Stream, is_hidden, read_up_to, suffix_of
 from sslda.datasets._records import Examples, Options, Record, as_label, check_size
 from sslda.text import MAX_LENGTH, is_binary
@@ -60,7 +59,8 @@ def _walk(
     for name in sorted(names, key=os.fsencode):
         path = os.path.join(folder, name)
         path = os.path.realpath(path) if os.path.islink(path) else path
-        here = (*parts, decode(os.fsencode(name)))
+        raw = os.fsencode(name)
+        here = (*parts, raw.decode(unicode_encoding(raw) or "cp1252", "backslashreplace"))
         if os.path.isdir(path):
             is_cycle = any(Path(each).is_relative_to(path) for each in (folder, *ancestors))
             if not (is_cycle or _is_asset_folder(name, names)):
@@ -118,7 +118,7 @@ def read_page_file(stream: Stream, encoding: str | None) -> str | bytes:
             return page
         return apply_charset(body.get_payload(decode=True), str(body["Content-Type"]))
     # Saved pages come in a mixture of encodings, so those in Unicode keep theirs.
-    if encoding is None or marked_encoding(page) or is_utf8(page):
+    if encoding is None or unicode_encoding(page):
         return page
     try:
         return page.decode(encoding)
@@ -127,15 +127,3 @@ def read_page_file(stream: Stream, encoding: str | None) -> str | bytes:
             f"{stream.name} is not valid {encoding}. Leave encoding= out to have each page's own "
             "encoding found."
         ) from None
-
-
-def apply_charset(page: bytes, content_type: str) -> str | bytes:
-    """Decode a page whose Content-Type names a charset. A byte order mark or UTF-8 wins over it."""
-    encoding = charset_of(content_type)
-    if encoding is None:
-        return page
-    if own := marked_encoding(page) or (is_utf8(page) and "utf-8"):
-        return page.decode(own, "replace")
-    with suppress(UnicodeError):
-        return page.decode(encoding)
-    return page  # the server is wrong, so the page's own declaration decides

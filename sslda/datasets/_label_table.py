@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
-from sslda._decoding import is_utf8
+from sslda._decoding import unicode_encoding
 from sslda.datasets._columns import (
     ID_NAMES,
     LabelReader,
@@ -183,7 +183,7 @@ def _from_file(source: Readable, options: Options) -> tuple[Table, list[Row]]:
     known = {*_KEY_NAMES, *_LABEL_ALIASES, *label_names(options), *map(name_key, given)}
     options = replace(options, format=None)
     with open_source(Source(source), options, needs_table=True) as opened:
-        if is_utf8(opened.stream.head):  # encoding= may be meant for the pages
+        if unicode_encoding(opened.stream.head):  # encoding= may be meant for the pages
             options = replace(options, encoding=None)
         table = read_table(opened, options, known)
         return table, list(table.rows)

@@ -19,7 +19,7 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
-from sslda._decoding import guess_encoding, iter_decode, marked_encoding
+from sslda._decoding import guess_encoding, iter_decode, unicode_encoding
 from sslda.datasets._records import Options, Readable
 from sslda.text import is_binary
 
@@ -66,7 +66,7 @@ _READ_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFil
 
 _ZIP_ERRORS = (zipfile.BadZipFile, OSError, EOFError, ValueError, NotImplementedError)
 _ZIP_ENCRYPTED, _ZIP_UTF8_NAME = 0x1, 0x800
-_DOS_CODE_PAGES = ("cp850", "cp866", "gb18030", "big5hkscs", "cp932", "cp949")
+_DOS_CODE_PAGES = ("cp866", "gb18030", "big5hkscs", "cp932", "cp949")
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
 
 
@@ -177,7 +177,7 @@ class Stream(io.RawIOBase):
 
     def text_head(self) -> str:
         """Return the first characters, well enough decoded to look for ASCII in."""
-        return self.head.decode(marked_encoding(self.head) or "latin-1", "replace").lstrip()
+        return self.head.decode(unicode_encoding(self.head) or "latin-1", "replace").lstrip()
 
     def iter_text(self, encoding: str | None) -> Iterator[str]:
         return iter_decode(partial(read_up_to, self.read), encoding, self.name)
@@ -278,7 +278,7 @@ def _detect_format(stream: Stream, given: str | None) -> str:
         if given or is_binary(stream.head) or not stream.head:
             raise damaged(stream.name, f"it does not begin as {named} files do")
         named = None
-    if is_binary(stream.head) and not marked_encoding(stream.head):
+    if is_binary(stream.head) and not unicode_encoding(stream.head):
         raise ValueError(
             f"{stream.name} is a binary file of no format that can be read. Pass pages as HTML or "
             "text, a table as CSV, xlsx, JSON Lines or Parquet, or an archive as zip or tar."
@@ -317,9 +317,9 @@ def _zip_members(archive: zipfile.ZipFile, name: str, encoding: str | None) -> l
     infos = [info for info in archive.infolist() if not info.is_dir()]
     # zipfile reads unmarked names as cp437, but macOS writes UTF-8 and Windows its code page.
     raw = {i: i.filename.encode("cp437", "replace") for i in infos if ~i.flag_bits & _ZIP_UTF8_NAME}
-    sample = b"\n".join(raw.values()).replace(b"/", b"\n")
-    guess = "utf-8" if sample.isascii() else guess_encoding(sample, _DOS_CODE_PAGES)
-    encoding = guess if guess == "utf-8" else encoding or guess
+    names = b"\n".join(raw.values())
+    if not (encoding := unicode_encoding(names) or encoding):
+        encoding = guess if (guess := guess_encoding(names)) in _DOS_CODE_PAGES else "cp850"
     paths = {info: path.decode(encoding, "replace") for info, path in raw.items()}
     return _visible((paths.get(i, i.filename), partial(open_member, i)) for i in infos)
 

@@ -152,7 +152,7 @@ def size_of(value: Any) -> int:
     return sum(map(size_of, value)) if isinstance(value, list | tuple) else 8
 
 
-def filled(cells: Sequence[Any]) -> list[Any]:
+def filled(cells: Iterable[Any]) -> list[Any]:
     return [cell for cell in cells if not is_blank(cell)]
 
 

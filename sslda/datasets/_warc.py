@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
-from sslda.datasets._folders import apply_charset
+from sslda._decoding import apply_charset
 from sslda.datasets._open import Stream, damaged, read_up_to
 from sslda.datasets._records import Examples, Options, Record
 from sslda.text import MAX_LENGTH, is_binary

@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import shutil
+import sys
 import tarfile
 import zipfile
 
@@ -69,14 +70,23 @@ def test_a_tar_file_cut_between_files_is_an_error(folder):
         read_pages(path)
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("Bücher", "utf-8"), ("Bücher", "cp850")])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Bücher", "utf-8"), ("Bücher", "cp850"), ("国际象棋", "gbk"), ("Шахматы", "cp866")],
+)
 def test_zip_names_without_the_mark_of_utf8(name, encoding):
     raw, file = name.encode(encoding), io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("#" * len(raw) + "/a.txt", "novel")
         archive.writestr("News/b.txt", "vote")
     data = file.getvalue().replace(b"#" * len(raw), raw)
-    assert read_pages(io.BytesIO(data))["label"].tolist() == [name, "News"]
+    assert read_pages(io.BytesIO(data))["label"].tolist() == sorted([name, "News"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems keep names in Unicode")
+def test_a_folder_whose_name_is_not_utf8(tmp_path):
+    write(tmp_path, {os.fsdecode("Crème/a.txt".encode("cp1252")): b"whisk"})
+    assert read_pages(tmp_path)["label"].tolist() == ["Crème"]
 
 
 def test_documents_and_broken_links_are_reported_and_loops_end(folder):
