@@ -14,16 +14,19 @@ from sslda.datasets._records import (
     Examples,
     Options,
     Record,
+    Row,
     as_label,
     as_list,
     as_string,
     check_size,
+    filled,
     is_blank,
     looks_numeric,
     name_key,
+    peek,
     tidy,
 )
-from sslda.datasets._tables import Row, Table, filled, peek
+from sslda.datasets._tables import Table
 from sslda.quality import _COLUMNS as METADATA
 from sslda.quality import _GIVEN_INDEXES, as_utc
 
@@ -61,13 +64,13 @@ def table_records(table: Table, options: Options) -> Iterator[Record]:
         return
     texts = _text_columns(table, head, options)
     id_column = _id_column(table, options)
-    layers = _label_columns(table, options)
+    layers = label_columns(table, options)
     is_title = id_column is not None and name_key(table.columns[id_column]) == "title"
     width, label_reader = 0, LabelReader(options)
     cells: Sequence[Any] = ()
     for number, cells in rows:
         if width != len(table.columns):  # the first row, or JSON with a new key
-            width, layers = len(table.columns), _label_columns(table, options)
+            width, layers = len(table.columns), label_columns(table, options)
             used = [*texts, *layers, None if is_title else id_column]
             others = other_columns(table, used, options)
         place = table.place(number)
@@ -131,7 +134,7 @@ def _text_columns(table: Table, head: list[Row], options: Options) -> list[int]:
 
 
 def _is_table_of_numbers(table: Table, head: list[Row], options: Options) -> bool:
-    used = [_id_column(table, options), *_label_columns(table, options)]
+    used = [_id_column(table, options), *label_columns(table, options)]
     others = other_columns(table, used, options)
     if head and not any(_holds_numbers(head, column) for column in others.values()):
         return False
@@ -150,13 +153,13 @@ def _holds_numbers(head: list[Row], column: int) -> bool:
     return sum(map(looks_numeric, cells)) * 2 >= max(len(cells), 1)
 
 
-def _label_columns(table: Table, options: Options) -> list[int]:
+def label_columns(table: Table, options: Options, aliases: Iterable[str] = ()) -> list[int]:
     if options.label:
         return named_columns(table, as_list(options.label), "label")
     if options.label is False:  # these are left out, and never looked at
         keys = map(name_key, table.columns)
         return [column for column, key in enumerate(keys) if key in label_names(options)]
-    column = find_column(table, label_names(options), "label")
+    column = find_column(table, [*label_names(options), *aliases], "label")
     return [] if column is None else [column]
 
 

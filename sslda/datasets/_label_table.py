@@ -12,14 +12,25 @@ from sslda.datasets._columns import (
     ID_NAMES,
     LabelReader,
     find_column,
+    label_columns,
     label_names,
     listing,
     named_columns,
     other_columns,
 )
 from sslda.datasets._open import Source, open_source
-from sslda.datasets._records import Examples, Options, Readable, Record, as_list, name_key, tidy
-from sslda.datasets._tables import Row, Table, filled, read_table
+from sslda.datasets._records import (
+    Examples,
+    Options,
+    Readable,
+    Record,
+    Row,
+    as_list,
+    filled,
+    name_key,
+    tidy,
+)
+from sslda.datasets._tables import Table, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,12 +58,7 @@ class LabelTable:
         table, self._rows = (
             _from_frame(labels) if hasattr(labels, "iloc") else _from_file(labels, options)
         )
-        self._table = table
-        if options.label:
-            self._layers = named_columns(table, as_list(options.label), "label")
-        else:
-            column = find_column(table, [*label_names(options), *_LABEL_ALIASES], "label")
-            self._layers = [] if column is None else [column]
+        self._table, self._layers = table, label_columns(table, options, _LABEL_ALIASES)
         if options.id is not None:
             keys = named_columns(table, [options.id], "id")
         else:

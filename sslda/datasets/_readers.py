@@ -14,8 +14,16 @@ from sslda.datasets._folders import archive_records, folder_records, read_page_f
 from sslda.datasets._label_table import LabelTable
 from sslda.datasets._mediawiki import iter_mediawiki_export
 from sslda.datasets._open import TABLE_FORMATS, Opened, Source, Stream, check_format, open_source
-from sslda.datasets._records import Names, Options, Readable, Record, name_key, warn_of_case
-from sslda.datasets._tables import looks_delimited, read_table, size_of
+from sslda.datasets._records import (
+    Names,
+    Options,
+    Readable,
+    Record,
+    name_key,
+    size_of,
+    warn_of_case,
+)
+from sslda.datasets._tables import looks_delimited, read_table
 from sslda.datasets._warc import warc_records
 
 if TYPE_CHECKING:

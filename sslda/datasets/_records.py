@@ -6,9 +6,10 @@ import re
 import sys
 import unicodedata
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple
+from itertools import chain
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from sslda._decoding import decode
 from sslda._labels import check_separator, is_missing
@@ -19,7 +20,15 @@ if TYPE_CHECKING:
 
 Readable = str | os.PathLike[str] | IO[bytes]
 Names = str | Sequence[str] | None
+#: The number that the user sees, and the cells.
+Row = tuple[int, Sequence[Any]]
+_Item = TypeVar("_Item")
 
+#: What is stripped from a cell. Line breaks are kept.
+PADDING = " \t\xa0"
+_HEAD_CHARACTERS = 2**22
+# Room for the longest page, with every character escaped.
+_MAX_ROW_CHARACTERS = 2**26
 _NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,' \xa0\u202f]*+(?:[eE][-+]?\d++)?")
 
 
@@ -116,23 +125,53 @@ def check_size(size: int, place: str, what: str = "one page") -> None:
         )
 
 
+def check_row_size(size: int, place: str) -> None:
+    if size > _MAX_ROW_CHARACTERS:
+        raise ValueError(
+            f"{place} is over the limit of {_MAX_ROW_CHARACTERS:,} characters for one row. "
+            "Check the file's format, or cut the row shorter."
+        )
+
+
+def peek(items: Iterable[_Item], count: int) -> tuple[list[_Item], Iterator[_Item]]:
+    """Return the first items, fewer if they are long, and an iterator over all."""
+    rest, head, size = iter(items), [], 0
+    for item in rest:
+        head.append(item)
+        size += size_of(item)
+        if len(head) == count or size > _HEAD_CHARACTERS:
+            break
+    return head, chain(head, rest)
+
+
+def size_of(value: Any) -> int:
+    """Return about how many characters a cell or a row holds."""
+    if isinstance(value, str | bytes):
+        return len(value)
+    if isinstance(value, dict):
+        return sum(map(size_of, value.values()))
+    return sum(map(size_of, value)) if isinstance(value, list | tuple) else 8
+
+
 class Examples:
     """A count of things to report, and the first few of them."""
 
-    def __init__(self) -> None:
-        self.count = 0
+    def __init__(self, examples: Iterable[str] = ()) -> None:
+        self._count = 0
         self._first: list[str] = []
+        for example in examples:
+            self.add(example)
 
     def add(self, example: str) -> None:
-        self.count += 1
+        self._count += 1
         if len(self._first) < 5:
             self._first.append(f"{example:.200}")
 
     def __bool__(self) -> bool:
-        return self.count > 0
+        return self._count > 0
 
     def __str__(self) -> str:
-        n_more = self.count - len(self._first)
+        n_more = self._count - len(self._first)
         return ", ".join(self._first) + (f" and {n_more:,} more" if n_more else "")
 
 
@@ -148,6 +187,10 @@ def as_string(cell: Any) -> str:
 
 def is_blank(cell: Any) -> bool:
     return not cell or cell.isspace() if isinstance(cell, str) else is_missing(cell)
+
+
+def filled(cells: Iterable[Any]) -> list[Any]:
+    return [cell for cell in cells if not is_blank(cell)]
 
 
 def looks_numeric(cell: Any) -> bool:
@@ -202,11 +245,8 @@ def warn_of_case(labels: Iterable[str], name: str, options: Options) -> None:
         for level in label.split(separator) if separator else [label]:
             spellings.setdefault((parent, level.casefold()), {})[parent + level] = None
             parent += level + (separator or "")
-    clashes = Examples()
-    for group in spellings.values():
-        if len(group) > 1:
-            clashes.add(" and ".join(map(repr, group)))
-    if clashes:
+    groups = (group for group in spellings.values() if len(group) > 1)
+    if clashes := Examples(" and ".join(map(repr, group)) for group in groups):
         options.warn(
             f"Some labels for {name} differ only in letter case, and are kept apart: {clashes}. "
             "If they mean the same, spell them the same."

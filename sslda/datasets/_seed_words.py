@@ -6,19 +6,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import Any
 
+from sslda.datasets._delimited import NO_DELIMITER, open_lines, parse_rows
 from sslda.datasets._open import Opened, Source, Stream, open_source
 from sslda.datasets._records import (
     Examples,
     Options,
     Readable,
+    Row,
     as_label,
     as_string,
     check_size,
+    filled,
     name_key,
     tidy,
     warn_of_case,
 )
-from sslda.datasets._tables import NO_DELIMITER, Row, open_lines, parse_rows, read_sheet
+from sslda.datasets._xlsx import read_sheet
 
 #: Its place in the file, the layers of a label, and its words.
 _Entry = tuple[str, Sequence[str], list[str]]
@@ -89,12 +92,9 @@ def read_seed_words(
             f"{name} holds no seed words. Write a label and its words in each row, as in "
             "'Games/Chess,pawn,gambit*', or check delimiter=."
         )
-    wordless = Examples()
-    for label in [] if is_json else [label for label in seeds if not seeds[label]]:
-        wordless.add(repr(label))
-        del seeds[label]
-    if wordless:
+    if not is_json and (wordless := Examples(repr(label) for label in seeds if not seeds[label])):
         options.warn(f"{name} gives no words for {wordless}, which is left out.")
+        seeds = {label: words for label, words in seeds.items() if words}
     warn_of_case(seeds, name, options)
     return {label: list(words) for label, words in seeds.items()}
 
@@ -178,7 +178,7 @@ def _delimited_rows(stream: Stream, options: Options) -> Iterator[Row]:
 
 def _score_sheet(head: list[Row]) -> tuple[bool, bool]:
     grid = _as_grid(head)
-    has_columns = any(sum(map(bool, cells)) > 1 for _, cells in grid)
+    has_columns = any(len(filled(cells)) > 1 for _, cells in grid)
     return _find_header(grid) is not None, has_columns
 
 
@@ -212,7 +212,7 @@ def _find_header(grid: _Grid) -> int | None:
         keys = [name_key(cell) for cell in cells if cell]
         labels = [key for key in keys if _LABEL_NAME.fullmatch(key)]
         words = [key for key in keys if _WORD_NAME.fullmatch(key)]
-        is_first = all(_n_filled(cells) < 2 for _, cells in grid[:position])
+        is_first = all(len(filled(cells)) < 2 for _, cells in grid[:position])
         # "word" may be a seed, and "Class" a category, so one name alone is too little.
         may_be_seeds = all(key in ("word", "seed", "term", "phrase") for key in words)
         names_labels = len(keys) > 1 and keys[0] in ("label", "labels", "category")
@@ -235,7 +235,7 @@ def _by_rows(grid: _Grid, layers: list[int], not_words: set[int]) -> Iterator[_S
 
 def _trimmed(grid: _Grid) -> _Grid:
     """Drop blank rows, a title that one sets apart, and empty columns on the left."""
-    counts = [_n_filled(cells) for _, cells in grid]
+    counts = [len(filled(cells)) for _, cells in grid]
     start = next((position for position, count in enumerate(counts) if count > 1), 0)
     start = max((position for position in range(start) if not counts[position]), default=0)
     grid = [(number, cells) for number, cells in grid[start:] if any(cells)]
@@ -279,7 +279,3 @@ def _share_of_paths(cells: Sequence[str], separator: str | None) -> float:
 
 def _share_of_capitals(cells: Sequence[str]) -> float:
     return sum(cell[:1].isupper() for cell in cells) / max(len(cells), 1)
-
-
-def _n_filled(cells: Sequence[str]) -> int:
-    return sum(map(bool, cells))

@@ -18,7 +18,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from sslda.datasets import _open, _readers, _tables, iter_pages, read_pages
+from sslda.datasets import _open, _readers, _records, iter_pages, read_pages
 
 ROWS = [
     ["id", "text", "label"],
@@ -314,7 +314,7 @@ def test_limits(monkeypatch):
 @pytest.mark.parametrize("line", ["%s,A\n", '{"text": "%s"}\n'])
 def test_batches_are_bounded_by_characters_and_memory_does_not_grow(line, monkeypatch):
     monkeypatch.setattr(_readers, "_BATCH_CHARACTERS", 100_000)
-    monkeypatch.setattr(_tables, "_HEAD_CHARACTERS", 100_000)
+    monkeypatch.setattr(_records, "_HEAD_CHARACTERS", 100_000)
     header = "text,label\n" * line.endswith("A\n")
     pipe = Pipe(header + line % ("pawn " * 2000) * 1000)
     tracemalloc.start()
