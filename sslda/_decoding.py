@@ -18,13 +18,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-# With all of chardet's encodings to choose from, the rare ones win by chance.
-_CHARDET_ENCODINGS = (
-    *["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"],
-    *["iso8859-2", "iso8859-5", "iso8859-6", "iso8859-7", "iso8859-13", "koi8-r", "koi8-u"],
-    *["cp866", "mac-cyrillic", "cp874", "cp932", "cp949", "gb18030", "big5hkscs", "euc_jp"],
-    *["utf-8", "utf-16-le", "utf-16-be"],
-)
+_WINDOWS_CODE_PAGES = [f"cp{number}" for number in range(1250, 1259)]
 
 _PRESCAN_BYTES = _CHUNK_BYTES = 2**16
 _SAMPLE_BYTES = 2**20
@@ -126,8 +120,8 @@ def unicode_encoding(data: bytes) -> str | None:
     """Return the form of Unicode that the bytes are in, unless ASCII. They may stop anywhere."""
     if encoding := _bom_encoding(data):
         return encoding
-    if 0 in data[:64] and (guess := _chardet(data[:1024])) in ("utf-16-le", "utf-16-be"):
-        return guess
+    if 0 in data[:64] and (encoding := _chardet(data[:1024], ["utf-16-le", "utf-16-be"])):
+        return encoding
     with suppress(UnicodeDecodeError):
         return None if codecs.getincrementaldecoder("utf-8")().decode(data).isascii() else "utf-8"
     return None
@@ -153,7 +147,7 @@ def guess_encoding(data: bytes) -> str:
 
     if _is_mostly_utf8(data):
         return "utf-8"
-    # The detectors look only at the start, which markup and lines of ASCII would fill.
+    # The detectors score only so many bytes, which markup and lines of ASCII would use up.
     parts = re.split(rb"[\r\n<>]", data)
     sample = b"\n".join(part for part in parts if not part.isascii()) or data
     guess = _codec(detect_encoding(sample, html5_compatible=False) or "") or "cp1252"
@@ -163,17 +157,19 @@ def guess_encoding(data: bytes) -> str:
     # Either detector alone takes about one in twenty Western files for another code page, but
     # they seldom take the same. uchardet is the better on a few Chinese or Japanese characters.
     is_multibyte = len(text) < len(sample)
-    return guess if is_multibyte else _chardet(sample) or guess
+    return guess if is_multibyte else _chardet(sample, [guess, *_WINDOWS_CODE_PAGES]) or guess
 
 
 def _bom_encoding(data: bytes) -> str | None:
     return next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
 
 
-def _chardet(data: bytes) -> str | None:
+def _chardet(data: bytes, candidates: list[str]) -> str | None:
     import chardet
 
-    found = chardet.detect(data, include_encodings=_CHARDET_ENCODINGS, compat_names=False)
+    found = chardet.detect(
+        data, include_encodings=candidates, no_match_encoding=None, compat_names=False
+    )
     return found["encoding"]
 
 

@@ -317,11 +317,15 @@ def _zip_members(archive: zipfile.ZipFile, name: str, encoding: str | None) -> l
     infos = [info for info in archive.infolist() if not info.is_dir()]
     # zipfile reads unmarked names as cp437, but macOS writes UTF-8 and Windows its code page.
     raw = {i: i.filename.encode("cp437", "replace") for i in infos if ~i.flag_bits & _ZIP_UTF8_NAME}
-    names = b"\n".join(raw.values())
-    if not (encoding := unicode_encoding(names) or encoding):
-        encoding = guess if (guess := guess_encoding(names)) in _DOS_CODE_PAGES else "cp850"
+    encoding = _encoding_of_names(b"\n".join(raw.values()), encoding)
     paths = {info: path.decode(encoding, "replace") for info, path in raw.items()}
     return _visible((paths.get(i, i.filename), partial(open_member, i)) for i in infos)
+
+
+def _encoding_of_names(names: bytes, given: str | None) -> str:
+    if names.isascii() or unicode_encoding(names):  # encoding= may be meant for the pages
+        return "utf-8"
+    return given or (guess if (guess := guess_encoding(names)) in _DOS_CODE_PAGES else "cp850")
 
 
 def _tar_members(file: IO[bytes], name: str) -> list[Member]:

@@ -83,6 +83,15 @@ def test_zip_names_without_the_mark_of_utf8(name, encoding):
     assert read_pages(io.BytesIO(data))["label"].tolist() == sorted([name, "News"])
 
 
+def test_encoding_leaves_ascii_names_in_a_zip_alone():
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("a.txt", "novel".encode("utf-16"))
+        archive.writestr("b.txt", "vote".encode("utf-16"))
+    file.seek(0)
+    assert read_pages(file, encoding="utf-16")["id"].tolist() == ["a.txt", "b.txt"]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems keep names in Unicode")
 def test_a_folder_whose_name_is_not_utf8(tmp_path):
     write(tmp_path, {os.fsdecode("Crème/a.txt".encode("cp1252")): b"whisk"})
