@@ -18,7 +18,8 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_WINDOWS_CODE_PAGES = [f"cp{number}" for number in range(1250, 1259)]
+# With all of its encodings to choose from, chardet picks rare ones by chance.
+_COMMON_CODE_PAGES = [*(f"cp{number}" for number in range(1250, 1259)), "iso8859-2"]
 
 _PRESCAN_BYTES = _CHUNK_BYTES = 2**16
 _SAMPLE_BYTES = 2**20
@@ -120,8 +121,11 @@ def unicode_encoding(data: bytes) -> str | None:
     """Return the form of Unicode that the bytes are in, unless ASCII. They may stop anywhere."""
     if encoding := _bom_encoding(data):
         return encoding
-    if 0 in data[:64] and (encoding := _chardet(data[:1024], ["utf-16-le", "utf-16-be"])):
-        return encoding
+    # In UTF-16, every other byte of ASCII is zero. chardet is misled by a single zero.
+    even, odd = data[0:64:2], data[1:64:2]
+    for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
+        if high.count(0) > len(high) / 2 and 0 not in low:
+            return encoding
     with suppress(UnicodeDecodeError):
         return None if codecs.getincrementaldecoder("utf-8")().decode(data).isascii() else "utf-8"
     return None
@@ -154,23 +158,20 @@ def guess_encoding(data: bytes) -> str:
     text = sample.decode(guess, "replace")
     if text == sample.decode("cp1252", "replace"):
         return "cp1252"
+    if len(text) < len(sample):  # on a few Chinese or Japanese characters, chardet is the worse
+        return guess
     # Either detector alone takes about one in twenty Western files for another code page, but
-    # they seldom take the same. uchardet is the better on a few Chinese or Japanese characters.
-    is_multibyte = len(text) < len(sample)
-    return guess if is_multibyte else _chardet(sample, [guess, *_WINDOWS_CODE_PAGES]) or guess
+    # they seldom take the same files.
+    import chardet
+
+    found = chardet.detect(
+        sample, include_encodings=[guess, *_COMMON_CODE_PAGES], compat_names=False
+    )
+    return found["encoding"] or guess
 
 
 def _bom_encoding(data: bytes) -> str | None:
     return next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
-
-
-def _chardet(data: bytes, candidates: list[str]) -> str | None:
-    import chardet
-
-    found = chardet.detect(
-        data, include_encodings=candidates, no_match_encoding=None, compat_names=False
-    )
-    return found["encoding"]
 
 
 def _is_mostly_utf8(data: bytes) -> bool:

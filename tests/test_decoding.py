@@ -94,6 +94,11 @@ def test_decode_replaces_what_it_cannot_read():
     assert len(decode(bytes(range(256)))) == 256
 
 
+def test_a_null_does_not_make_a_page_utf_16():
+    for text in ("\0<p>Un café, s'il vous plaît" + " owls" * n for n in range(4)):
+        assert decode(text.encode("cp1252")) == text
+
+
 def test_utf_8_with_a_stray_byte():
     assert decode("сова ".encode() + b"\xff" + " спит".encode()) == "сова \ufffd спит"
 

@@ -72,7 +72,7 @@ def test_a_tar_file_cut_between_files_is_an_error(folder):
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("Bücher", "utf-8"), ("Bücher", "cp850"), ("国际象棋", "gbk"), ("Шахматы", "cp866")],
+    [("Bücher", "utf-8"), ("Bücher", "cp850"), ("中国的历史", "gbk"), ("Шахматы", "cp866")],
 )
 def test_zip_names_without_the_mark_of_utf8(name, encoding):
     raw, file = name.encode(encoding), io.BytesIO()
