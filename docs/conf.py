@@ -9,6 +9,7 @@ extensions = ["myst_nb", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosumma
 templates_path = ["_templates"]
 exclude_patterns = ["_build", "_templates", "jupyter_execute"]
 default_role = "literal"
+smartquotes = False  # docstrings quote the values of parameters
 
 myst_heading_anchors = 3
 nb_execution_mode = "off"  # the notebooks hold their outputs, and the tests run them
