@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from numpydoc.docscrape import NumpyDocString
 from samples import ROOT
 
 import sslda
@@ -122,3 +123,21 @@ def test_every_public_name_is_in_the_reference():
         for name in re.findall(r"^(?:   |\.\. data:: )(\w+)$", section, re.MULTILINE)
     }
     assert listed == set(public_names())
+
+
+@pytest.mark.parametrize("name", [name for name, each in public_names().items() if callable(each)])
+def test_every_parameter_is_described(name):
+    member = public_names()[name]
+    mismatches = {}
+    for function in [member, *(own_methods(member) if inspect.isclass(member) else [])]:
+        docstring = NumpyDocString(inspect.getdoc(function) or "")
+        assert any(docstring["Summary"]), f"{function.__qualname__} has no docstring"
+        described = {
+            parameter.strip(" \\*")
+            for entry in docstring["Parameters"] + docstring["Other Parameters"]
+            for parameter in entry.name.split(",")
+            if entry.desc
+        }
+        if odd := described ^ (set(inspect.signature(function).parameters) - {"self"}):
+            mismatches[function.__qualname__] = sorted(odd)
+    assert mismatches == {}
