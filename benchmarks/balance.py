@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from sslda._gibbs.restrictions import Restrictions, TopicMasks
 from sslda._gibbs.schedule import Schedule
-from sslda.topics._input import as_counts
+from sslda.topics import as_counts
 
 THREADS = 2, 16, 64
 

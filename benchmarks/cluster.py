@@ -20,7 +20,7 @@ from scipy.sparse import csr_array, load_npz, save_npz, vstack
 
 from sslda import SemiSupervisedLDA
 from sslda.dask import DaskSemiSupervisedLDA
-from sslda.dask._coordinator import Coordinator as Team
+from sslda.dask._coordinator import Coordinator
 
 N_FILES = 16
 
@@ -72,14 +72,14 @@ def meters() -> np.ndarray:
 def fit_on(client: Client, X: da.Array, params: dict) -> list[float]:
     """Return the seconds; those and the bytes to start, and of a further sweep; and two peaks."""
 
-    def run_and_note(team, priors):
-        result = run(team, priors)
+    def run_and_note(coordinator, priors):
+        result = run(coordinator, priors)
         readings.append(meters())
         return result
 
     client.run(restart_peak), restart_peak()
-    run, readings = Team.run, [meters()]
-    with patch.object(Team, "run", run_and_note):  # whose first call is of the first sweep alone
+    run, readings = Coordinator.run, [meters()]
+    with patch.object(Coordinator, "run", run_and_note):  # its first call is of sweep 1 alone
         seconds = timed(DaskSemiSupervisedLDA(**params).fit, X)
     a_sweep = (readings[-1] - readings[1]) / (params["max_iter"] - 1)
     time.sleep(1)  # for the workers to free their shards

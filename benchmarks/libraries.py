@@ -24,7 +24,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sslda import SemiSupervisedLDA
 from sslda._gibbs import Topics, log_likelihood_per_token
 from sslda._parallel import Threads
-from sslda.topics._input import as_counts
+from sslda.topics import as_counts
 
 ALPHA, BETA = 0.1, 0.01
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, load_npz, vstack
 from sklearn.feature_extraction.text import CountVectorizer
 
-from sslda.topics._input import as_counts
+from sslda.topics import as_counts
 
 _WORDS, _TOPICS, _MEAN_LENGTH = 50_000, 100, 130
 _BATCH_TOKENS = 2**22
