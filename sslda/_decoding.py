@@ -57,7 +57,7 @@ _CHARSET = re.compile(r"""charset\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s;"'][^\s
 _CONTENT_TYPE = re.compile(r"^content-type:(.*)", re.IGNORECASE | re.MULTILINE)
 _XML_DECLARATION = re.compile(r"""<\?xml[^>]*?encoding\s*+=\s*+["']([^"']*+)""")
 # What a crawler may have saved before the page.
-_HTTP_HEADERS = re.compile(
+HTTP_HEADERS = re.compile(
     r"\s*+(?:HTTP/\d.*+\n)?(?>(?:[\w-]++:.*+\n|[ \t]++\S.*+\n)*)\r?\n", re.ASCII
 )
 
@@ -119,7 +119,7 @@ def iter_decode(read: Callable[[int], bytes], encoding: str | None, name: str) -
 
 def unicode_encoding(data: bytes) -> str | None:
     """Return the form of Unicode that the bytes are in, unless ASCII. They may stop anywhere."""
-    if encoding := _bom_encoding(data):
+    if encoding := bom_encoding(data):
         return encoding
     # In UTF-16, every other byte of ASCII is zero. chardet is misled by a single zero.
     even, odd = data[0:64:2], data[1:64:2]
@@ -134,7 +134,7 @@ def unicode_encoding(data: bytes) -> str | None:
 def declared_encoding(page: bytes) -> str | None:
     """Return the codec named by saved HTTP headers, or a meta tag, or an XML declaration."""
     head = page[:_PRESCAN_BYTES].decode("latin-1")
-    headers = _HTTP_HEADERS.match(head)
+    headers = HTTP_HEADERS.match(head)
     content_type = headers and _CONTENT_TYPE.search(headers[0])
     if content_type and (codec := _charset(content_type[1])):
         return codec
@@ -170,7 +170,7 @@ def guess_encoding(data: bytes) -> str:
     return found["encoding"] or guess
 
 
-def _bom_encoding(data: bytes) -> str | None:
+def bom_encoding(data: bytes) -> str | None:
     return next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
 
 

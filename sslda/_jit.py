@@ -22,7 +22,7 @@ _NO_REFCOUNT_OPTIONS = {**_HELPER_OPTIONS, "_nrt": False}
 inlined: Callable[[Callable[..., Any]], Any] = numba.njit(**_HELPER_OPTIONS)
 #: The same for one that makes no array and returns none. It counts no references to arrays, which
 #: takes an atomic instruction each time, on a counter that all threads share.
-lean: Callable[[Callable[..., Any]], Any] = numba.njit(**_NO_REFCOUNT_OPTIONS)
+inlined_no_refcount: Callable[[Callable[..., Any]], Any] = numba.njit(**_NO_REFCOUNT_OPTIONS)
 
 
 class Kernel:

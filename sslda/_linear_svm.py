@@ -18,7 +18,7 @@ TOLERANCE = 0.02
 _WORK_PER_CALL = 2**23
 
 
-def fit_margins(
+def fit_linear_svm(
     X: csr_array,
     is_member: np.ndarray,
     seed: int,
@@ -101,12 +101,12 @@ def _coordinate_descent(
     return moved
 
 
-def scores_of(X: np.ndarray | csr_array, weights: np.ndarray) -> np.ndarray:
+def linear_scores(X: np.ndarray | csr_array, weights: np.ndarray) -> np.ndarray:
     """Return the decision function of a linear model whose last row holds the intercepts."""
     return X @ weights[:-1] + weights[-1]
 
 
-def deviation_of(scores: np.ndarray) -> float:
+def pooled_std(scores: np.ndarray) -> float:
     """Return the pooled standard deviation of the scores within a row, or 1 if there is none."""
     deviation = float(np.sqrt(scores.var(axis=1).mean())) if len(scores) else 0
     return deviation if deviation > 1e-4 else 1.0

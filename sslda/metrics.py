@@ -47,7 +47,7 @@ def path_accuracy_score(
     >>> path_accuracy_score(["Games/Chess", "News", ""], ["Games", "News", "News"])
     0.5
     """
-    depths = _compare(y_true, y_pred, sample_weight, separator)
+    depths = compare_paths(y_true, y_pred, sample_weight, separator)
     is_right = (depths.shared == depths.true) & (depths.shared == depths.predicted)
     return float(np.average(is_right, weights=depths.weights))
 
@@ -71,7 +71,7 @@ def accuracy_per_layer(
     >>> accuracy_per_layer(["Games/Chess", "Games/Poker"], ["Games/Chess", "Games"]).tolist()
     [1.0, 0.5]
     """
-    depths = _compare(y_true, y_pred, sample_weight, separator)
+    depths = compare_paths(y_true, y_pred, sample_weight, separator)
     layers = range(1, depths.true.max() + 1)
     return np.array([depths.sum(depths.shared >= n) / depths.sum(depths.true >= n) for n in layers])
 
@@ -128,7 +128,7 @@ def hierarchical_precision_score(
     >>> hierarchical_precision_score(["Games/Chess"], ["Games"])
     1.0
     """
-    depths = _compare(y_true, y_pred, sample_weight, separator)
+    depths = compare_paths(y_true, y_pred, sample_weight, separator)
     return depths.sum(depths.shared) / (depths.sum(depths.predicted) or 1)
 
 
@@ -151,7 +151,7 @@ def hierarchical_recall_score(
     >>> hierarchical_recall_score(["Games/Chess"], ["Games"])
     0.5
     """
-    depths = _compare(y_true, y_pred, sample_weight, separator)
+    depths = compare_paths(y_true, y_pred, sample_weight, separator)
     return depths.sum(depths.shared) / depths.sum(depths.true)
 
 
@@ -169,7 +169,7 @@ def hierarchical_f1_score(
     separator : str or None, default="/"
         What separates the levels of a path. None makes labels flat.
     """
-    depths = _compare(y_true, y_pred, sample_weight, separator)
+    depths = compare_paths(y_true, y_pred, sample_weight, separator)
     return 2 * depths.sum(depths.shared) / depths.sum(depths.true + depths.predicted)
 
 
@@ -185,7 +185,7 @@ class _Depths(NamedTuple):
         return float((self.weights * values).sum())
 
 
-def _compare(y_true: Any, y_pred: Any, sample_weight: Any, separator: str | None) -> _Depths:
+def compare_paths(y_true: Any, y_pred: Any, sample_weight: Any, separator: str | None) -> _Depths:
     true, predicted = read_labels(y_true), read_labels(y_pred)
     if len(true.codes) != len(predicted.codes):
         raise ValueError(

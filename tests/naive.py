@@ -16,9 +16,9 @@ def tokens_of(counts):
 
 
 def allowed_topics(restrictions, doc, word):
-    mask = restrictions.word_rules[word]
+    mask = restrictions.word_masks[word]
     if mask == 0:
-        mask = restrictions.doc_rules[doc]
+        mask = restrictions.doc_masks[doc]
     return np.flatnonzero(restrictions.allowed[mask]).tolist()
 
 
@@ -133,7 +133,7 @@ class Sampler:
         last_mask = None
         for step, position in enumerate(positions):
             doc, word = self.tokens[position]
-            mask = self.restrictions.word_rules[word] or self.restrictions.doc_rules[doc]
+            mask = self.restrictions.word_masks[word] or self.restrictions.doc_masks[doc]
             self.count(position, -1)
             if step % self.config.refresh_every == 0 or mask != last_mask:
                 totals, last_mask = self.totals.copy(), mask
@@ -177,14 +177,16 @@ def infer(phi, row, alpha, boosts=0):
     return (expected() + alpha) / (expected() + alpha).sum()
 
 
-def boosts(guide, doc_topic):
+def boosts(pseudo_labels, doc_topic):
     """Return documents x topics: twice what each document's own topic lacks to lead its rivals."""
     table = np.zeros_like(doc_topic)
-    for doc, (label, counts) in enumerate(zip(guide.labels, doc_topic, strict=True)):
+    for doc, (label, counts) in enumerate(zip(pseudo_labels.labels, doc_topic, strict=True)):
         if label >= 0:
-            own = max(np.flatnonzero(guide.roles[label] == 1), key=lambda topic: counts[topic])
-            rival = max(counts[guide.roles[label] == -1], default=0)
-            table[doc, own] = 2 * max(0, guide.odds[label] * rival - counts[own])
+            own = max(
+                np.flatnonzero(pseudo_labels.roles[label] == 1), key=lambda topic: counts[topic]
+            )
+            rival = max(counts[pseudo_labels.roles[label] == -1], default=0)
+            table[doc, own] = 2 * max(0, pseudo_labels.odds[label] * rival - counts[own])
     return table
 
 

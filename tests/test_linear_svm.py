@@ -50,25 +50,25 @@ def test_the_kernel_takes_the_same_steps_as_its_twin(n_rows, n_columns, seed):
 def test_it_converges_to_linear_svc(n_columns, monkeypatch):
     monkeypatch.setattr(_linear_svm, "_MAX_EPOCHS", 1000)
     X, is_member = problem(200, n_columns)
-    weights = _linear_svm.fit_margins(X, is_member, 0, tolerance=1e-6)
+    weights = _linear_svm.fit_linear_svm(X, is_member, 0, tolerance=1e-6)
     np.testing.assert_allclose(weights, linear_svc(X, is_member), atol=1e-3)
 
 
 def test_it_stops_near_the_optimum():
     X, is_member = problem(200, 3)
-    reached = objective(X, is_member, _linear_svm.fit_margins(X, is_member, 0))
+    reached = objective(X, is_member, _linear_svm.fit_linear_svm(X, is_member, 0))
     np.testing.assert_allclose(reached, objective(X, is_member, linear_svc(X, is_member)), 0.05)
 
 
 def test_cutting_an_epoch_into_calls_changes_nothing(monkeypatch):
     X, is_member = problem(50, 3)
-    whole = _linear_svm.fit_margins(X, is_member, 0)
+    whole = _linear_svm.fit_linear_svm(X, is_member, 0)
     monkeypatch.setattr(_linear_svm, "_WORK_PER_CALL", 10)
-    np.testing.assert_array_equal(_linear_svm.fit_margins(X, is_member, 0), whole)
+    np.testing.assert_array_equal(_linear_svm.fit_linear_svm(X, is_member, 0), whole)
 
 
 def test_no_rows_give_no_weight():
     X, is_member = problem(5, 2)
     np.testing.assert_array_equal(
-        _linear_svm.fit_margins(X[:0], is_member[:0], 0), np.zeros((31, 2))
+        _linear_svm.fit_linear_svm(X[:0], is_member[:0], 0), np.zeros((31, 2))
     )

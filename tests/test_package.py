@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 
 import pytest
 from samples import PACKAGE, run_python
@@ -21,7 +22,7 @@ ORDER = [
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 
 
-def imports_of(module):
+def all_imports_of(module):
     for node in ast.walk(ast.parse((PACKAGE / module).read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
@@ -30,15 +31,34 @@ def imports_of(module):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
+def imports_of(module):
+    """Leave out a released import path, whose import only type checkers read."""
+    lazy = "hierarchy/__init__.py", ["sslda", "pages", "PageClassifier"]
+    return [names for names in all_imports_of(module) if (module.as_posix(), names) != lazy]
+
+
+def test_no_import_cycle():
+    by_name = {("sslda", *path.with_suffix("").parts): path for path in MODULES}
+    by_name = {name[:-1] if name[-1] == "__init__" else name: p for name, p in by_name.items()}
+    del by_name[("sslda",)]  # it imports nothing until a name is used
+
+    def sources(module):
+        for names in imports_of(module):
+            yield by_name.get(tuple(names)) or by_name.get(tuple(names[:-1]))
+
+    graph = {module: set(sources(module)) - {None, module} for module in by_name.values()}
+    assert sum(map(len, graph.values())) > len(graph)
+    TopologicalSorter(graph).prepare()
+
+
 @pytest.mark.parametrize("module", MODULES, ids=str)
 def test_imports_point_one_way_and_use_public_names(module):
     part = module.parts[0].removesuffix(".py")
     for library, *names in imports_of(module):
-        if (module.as_posix(), names) == ("hierarchy/__init__.py", ["pages", "PageClassifier"]):
-            continue  # a released import path; only type checkers read this import
         if library == "sslda":
             assert names == ["__version__"] or ORDER.index(names[0]) <= ORDER.index(part)
             assert names[0] == part or len(names) <= 2, "import it from the folder's __init__"
+            assert names[0] == part or not names[-1].startswith("_") or len(names) == 1
         if library == "sklearn":
             assert ORDER.index(part) > ORDER.index("_gibbs")
             assert not any(name.startswith("_") for name in names)

@@ -10,24 +10,31 @@ from sslda._gibbs.chain import (
     MAX_TOKENS,
     MIN_PRIOR,
     Chain,
-    Job,
+    SamplerInput,
     Snapshot,
     check_countable,
     check_fits,
     fingerprint,
     memory_limit,
 )
-from sslda._gibbs.cross_fitting import CrossFitting, FoldPlan
-from sslda._gibbs.deltas import Changes, add_changes, link_to
-from sslda._gibbs.inference import Topics, as_topics, counts_of, infer
-from sslda._gibbs.likelihood import DocTallies, Evidence, log_likelihood_per_token
-from sslda._gibbs.restrictions import OWN, RIVAL, Boosts, CommonWords, Guide, Restrictions
+from sslda._gibbs.cross_fitting import CrossFitting, FoldConfig
+from sslda._gibbs.deltas import Deltas, sum_deltas, track_deltas
+from sslda._gibbs.inference import Topics, as_topics, infer, word_topic_counts
+from sslda._gibbs.likelihood import DocStatistics, SufficientStatistics, log_likelihood_per_token
+from sslda._gibbs.restrictions import (
+    OWN,
+    RIVAL,
+    BackgroundWords,
+    Boosts,
+    PseudoLabels,
+    Restrictions,
+)
 from sslda._gibbs.simd import LANES, aligned_zeros, load, prefetch, splat, starts_of, store
 from sslda._gibbs.training import (
-    FIRST_BATCH_EFFORT,
-    Batch,
+    FIRST_BATCH_SWEEP_FACTOR,
     ChainSampler,
+    OnlineBatch,
     Sampler,
     Training,
-    place_under,
+    fold_in,
 )

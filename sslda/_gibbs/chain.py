@@ -51,8 +51,8 @@ class Chain:
 
     `pseudo_counts` (words x topics, whole numbers) are added to the topic-word prior.
     `start` overrides where tokens start, in the order of `assignments`, wherever it is not
-    `UNASSIGNED`. With `is_blank`, all tokens that have a choice and no pseudo-label get their
-    topics from the first sweep.
+    `UNASSIGNED`. With `sequential_init`, all tokens that have a choice and no pseudo-label get
+    their topics from the first sweep.
     `word_totals`, of a larger corpus that this is a part of, make room for the rest's counts.
     """
 
@@ -65,19 +65,21 @@ class Chain:
         config: SamplerConfig | None = None,
         start: np.ndarray | None = None,
         *,
-        is_blank: bool = False,
+        sequential_init: bool = False,
         word_totals: np.ndarray | None = None,
     ) -> None:
         if pseudo_counts is None:
             pseudo_counts = coo_array((counts.shape[1], restrictions.n_topics), dtype=np.int32)
         self.restrictions, self.pseudo_counts = restrictions, pseudo_counts
         self.seed, self.n_sweeps = seed, 0
-        in_force = restrictions.with_common_words()
+        in_force = restrictions.with_background_words()
         self._masks = TopicMasks.of(in_force)
         self.schedule = schedule = Schedule(counts, self._masks, config)
         self.n_tokens = int(schedule.doc_lengths.sum())
 
-        self._tokens = schedule.make_tokens(*self._initial_sets(in_force, is_blank), self._key())
+        self._tokens = schedule.make_tokens(
+            *self._initial_sets(in_force, sequential_init), self._key()
+        )
         if start is not None:
             for _, positions in schedule.batches():
                 given, start = start[: len(positions)], start[len(positions) :]
@@ -86,7 +88,9 @@ class Chain:
 
         self._totals = np.zeros(padded(restrictions.n_topics), np.int32)
         self.totals[:] = pseudo_counts.sum(axis=0)
-        max_boost = 0 if restrictions.guide is None else restrictions.guide.max_boost
+        max_boost = (
+            0 if restrictions.pseudo_labels is None else restrictions.pseudo_labels.max_boost
+        )
         word_totals = schedule.word_totals if word_totals is None else word_totals
         capacities = schedule.doc_lengths * (1 + max_boost), word_totals
         kind = SparseCounts if schedule.config.is_sparse else DenseCounts
@@ -104,8 +108,8 @@ class Chain:
         while len(self._workers) < n_workers:
             self._workers.append(self.counts.new_worker(self._queue))
         # A boost of alpha is added to n_dk, for this sweep only.
-        guide = self.restrictions.guide
-        boosts = None if guide is None else guide.boosts(self.counts.doc_topic())
+        pseudo_labels = self.restrictions.pseudo_labels
+        boosts = None if pseudo_labels is None else pseudo_labels.boosts(self.counts.doc_topic())
         if boosts is not None:
             self.counts.add_to_docs(*boosts)
         self._queue.reset()
@@ -142,25 +146,29 @@ class Chain:
         return np.uint64(int.from_bytes(digest))
 
     def _initial_sets(
-        self, restrictions: Restrictions, is_blank: bool
+        self, restrictions: Restrictions, sequential_init: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return sets of topics to start in, first those of the masks, and each document's set."""
-        allowed, doc_rules, guide = restrictions.allowed, restrictions.doc_rules, restrictions.guide
+        allowed, doc_masks, pseudo_labels = (
+            restrictions.allowed,
+            restrictions.doc_masks,
+            restrictions.pseudo_labels,
+        )
         sets = allowed & (np.arange(allowed.shape[1]) < restrictions.n_named)
-        is_labelled = doc_rules.any()
-        is_plain_and_sparse = self.schedule.config.is_sparse and not restrictions.word_rules.any()
+        is_labelled = doc_masks.any()
+        is_plain_and_sparse = self.schedule.config.is_sparse and not restrictions.word_masks.any()
         sets[0] = self.pseudo_counts.nnz > 0 or not (is_labelled or is_plain_and_sparse)
-        sets &= not is_blank
+        sets &= not sequential_init
         is_fixed = allowed.sum(axis=1) == 1
         sets[is_fixed] = allowed[is_fixed]
-        if guide is None:
-            return sets, doc_rules
-        has_pseudo_label = (doc_rules == 0) & (guide.first_labels >= 0)
-        doc_sets = np.where(has_pseudo_label, len(sets) + guide.first_labels, doc_rules)
-        return np.vstack([sets, guide.first_choices]), doc_sets.astype(np.uint32)
+        if pseudo_labels is None:
+            return sets, doc_masks
+        has_pseudo_label = (doc_masks == 0) & (pseudo_labels.initial_labels >= 0)
+        doc_sets = np.where(has_pseudo_label, len(sets) + pseudo_labels.initial_labels, doc_masks)
+        return np.vstack([sets, pseudo_labels.initial_topics]), doc_sets.astype(np.uint32)
 
 
-class Job(NamedTuple):
+class SamplerInput(NamedTuple):
     """What a chain samples, as its first arguments."""
 
     counts: csr_array
@@ -192,7 +200,7 @@ class Snapshot(NamedTuple):
     def of(cls, chain: Chain) -> Self:
         return cls(chain.assignments(), chain.counts.order().astype(np.uint16))
 
-    def restore(self, inputs: Job) -> Chain:
+    def restore(self, inputs: SamplerInput) -> Chain:
         """Return the chain. Raise a ValueError if the arrays cannot be of this input."""
         n_tokens, n_topics = inputs.counts.data.sum(dtype=np.int64), inputs.restrictions.n_topics
         if any(part.dtype != np.uint16 or part.ndim != 1 for part in self):

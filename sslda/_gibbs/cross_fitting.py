@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 
 from sslda._gibbs.chain import Chain
 from sslda._gibbs.inference import Topics
-from sslda._gibbs.restrictions import Guide, Restrictions
+from sslda._gibbs.restrictions import PseudoLabels, Restrictions
 from sslda._gibbs.schedule import UNASSIGNED
 from sslda._parallel import Threads
 
@@ -27,19 +27,19 @@ _SELF_TRAINING_FOLDS = 5  # each learns its pseudo-labels again
 _BURN_IN_SWEEPS = 20
 
 
-class FoldPlan(NamedTuple):
+class FoldConfig(NamedTuple):
     n_folds: int
     #: How long the chain runs on without each fold.
     n_sweeps: int
 
     @classmethod
     def for_corpus(
-        cls, n_docs: int, n_tokens: int, n_sampled: int, n_sweeps_run: int, is_guided: bool
+        cls, n_docs: int, n_tokens: int, n_sampled: int, n_sweeps_run: int, has_pseudo_labels: bool
     ) -> Self:
         # More folds leave the topics more data, and cost less the fewer tokens are sampled.
         affordable = _MIN_FOLDS * n_tokens // max(1, n_sampled)
         n_sweeps = min(n_sweeps_run, _BURN_IN_SWEEPS) if n_sampled else 0
-        max_folds = _SELF_TRAINING_FOLDS if is_guided else _MAX_FOLDS
+        max_folds = _SELF_TRAINING_FOLDS if has_pseudo_labels else _MAX_FOLDS
         return cls(min(n_docs, affordable, max_folds), n_sweeps)
 
 
@@ -51,7 +51,7 @@ class CrossFitting:
     """
 
     def __init__(
-        self, chain: Chain, counts: csr_array, plan: FoldPlan | None = None, n_before: int = 0
+        self, chain: Chain, counts: csr_array, plan: FoldConfig | None = None, n_before: int = 0
     ) -> None:
         self._counts = counts
         self._assignments = chain.assignments()
@@ -61,14 +61,17 @@ class CrossFitting:
         self._subtracted: tuple[np.ndarray, np.ndarray] | None = None
 
         self.n_docs = n_docs = counts.shape[0]
-        doc_rules, is_guided = chain.restrictions.doc_rules, chain.restrictions.guide is not None
-        self.n_folds, self._n_sweeps = plan or FoldPlan.for_corpus(
-            n_docs, chain.n_tokens, chain.schedule.n_sampled, chain.n_sweeps, is_guided
+        doc_masks, has_pseudo_labels = (
+            chain.restrictions.doc_masks,
+            chain.restrictions.pseudo_labels is not None,
+        )
+        self.n_folds, self._n_sweeps = plan or FoldConfig.for_corpus(
+            n_docs, chain.n_tokens, chain.schedule.n_sampled, chain.n_sweeps, has_pseudo_labels
         )
         order = np.random.default_rng(chain.seed).permutation(n_docs)
         # The folds are stratified by having a label, so that a few labels spread evenly.
         # Self-training learns a class from very few, so for it they are stratified by class.
-        strata = doc_rules if is_guided else doc_rules == 0
+        strata = doc_masks if has_pseudo_labels else doc_masks == 0
         order = order[np.argsort(strata[order], kind="stable")]
         self._folds = np.empty(n_docs, np.uint8)
         self._folds[order] = (n_before + np.arange(n_docs)) % self.n_folds
@@ -79,32 +82,36 @@ class CrossFitting:
         rows = np.flatnonzero(self._folds == fold)
         return rows, self._counts[rows]
 
-    def of_rules(self, masks: np.ndarray) -> tuple[np.ndarray, csr_array]:
+    def with_masks(self, masks: np.ndarray) -> tuple[np.ndarray, csr_array]:
         """Return the rows that have one of some masks, and their counts."""
-        rows = np.flatnonzero(np.isin(self._restrictions.doc_rules, masks))
+        rows = np.flatnonzero(np.isin(self._restrictions.doc_masks, masks))
         return rows, self._counts[rows]
 
-    def rest_of(self, fold: int) -> tuple[csr_array, Restrictions]:
+    def training_set(self, fold: int) -> tuple[csr_array, Restrictions]:
         """Return the other documents, and their stated restrictions."""
         kept = np.flatnonzero(self._folds != fold)
-        doc_rules = self._restrictions.doc_rules[kept]
-        return self._counts[kept], replace(self._restrictions, doc_rules=doc_rules, guide=None)
+        doc_masks = self._restrictions.doc_masks[kept]
+        return self._counts[kept], replace(
+            self._restrictions, doc_masks=doc_masks, pseudo_labels=None
+        )
 
     def chain_without(
-        self, fold: int, guide: Guide | None, word_totals: np.ndarray | None = None
+        self, fold: int, pseudo_labels: PseudoLabels | None, word_totals: np.ndarray | None = None
     ) -> Chain:
-        """Return the finished chain, less a fold's documents. `guide` was learned without them."""
-        counts, restrictions = self.rest_of(fold)
+        """Return the finished chain, less a fold. `pseudo_labels` were learned without it."""
+        counts, restrictions = self.training_set(fold)
         start = self._assignments[self._token_folds != fold]
-        if (old := self._restrictions.guide) is not None:
+        if (old := self._restrictions.pseudo_labels) is not None:
             lengths = counts.sum(axis=1, dtype=np.int64)
-            is_unlabelled = np.repeat(restrictions.doc_rules == 0, lengths)
+            is_unlabelled = np.repeat(restrictions.doc_masks == 0, lengths)
             start[is_unlabelled & (start < restrictions.n_named)] = UNASSIGNED
-            if guide is not None:
-                guide = guide._replace(first_labels=guide.labels, common_words=old.common_words)
+            if pseudo_labels is not None:
+                pseudo_labels = pseudo_labels._replace(
+                    initial_labels=pseudo_labels.labels, background_words=old.background_words
+                )
         return Chain(
             counts,
-            replace(restrictions, guide=guide),
+            replace(restrictions, pseudo_labels=pseudo_labels),
             seed=self._seed + 1 + fold,
             pseudo_counts=self._pseudo_counts,
             start=start,
@@ -112,12 +119,12 @@ class CrossFitting:
         )
 
     def topics_without(
-        self, fold: int, topics: Topics, guide: Guide | None, threads: Threads
+        self, fold: int, topics: Topics, pseudo_labels: PseudoLabels | None, threads: Threads
     ) -> Topics:
         """Return the finished chain's `topics` without a fold. The next call overwrites them."""
         if self._n_sweeps == 0:
             return self._subtract(fold, topics)
-        chain = self.chain_without(fold, guide)
+        chain = self.chain_without(fold, pseudo_labels)
         for _ in range(self._n_sweeps):
             chain.sweep(topics.alpha, topics.beta, threads)
         return chain.topics(topics.alpha, topics.beta)

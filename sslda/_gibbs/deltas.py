@@ -18,7 +18,7 @@ from sslda._gibbs.sparse import SparseCounts
 from sslda._jit import Kernel
 
 
-class Changes(NamedTuple):
+class Deltas(NamedTuple):
     """The cells that changed, word by word, each array in the narrowest type that holds it."""
 
     sizes: np.ndarray
@@ -37,17 +37,17 @@ class Changes(NamedTuple):
         arrays = sizes.astype(narrow), topics.astype(narrow), amounts.astype(signed)
         return type(self)(*arrays, n_topics)
 
-    def table(self) -> csr_array:
+    def to_csr(self) -> csr_array:
         indptr = starts_of(self.sizes).astype(np.int32)
         parts = self.amounts.astype(np.int32), self.topics.astype(np.int32), indptr
         return csr_array(parts, (len(self.sizes), self.n_topics))
 
 
-def add_changes(*parts: Changes) -> Changes:
-    return Changes.of(reduce(add, (part.table() for part in parts)))
+def sum_deltas(*parts: Deltas) -> Deltas:
+    return Deltas.of(reduce(add, (part.to_csr() for part in parts)))
 
 
-def link_to(chain: Chain) -> "DenseTracker | SparseTracker":
+def track_deltas(chain: Chain) -> "DenseTracker | SparseTracker":
     """Return a tracker, which collects a chain's own deltas and applies those of others.
 
     The first deltas are all of its tokens' counts. Its `word_totals` must cover the others.
@@ -62,12 +62,12 @@ class SparseTracker:
         self._counts, self._totals = counts, chain.totals
         self._synced = chain.pseudo_counts.tocsr().astype(np.int32)
 
-    def take(self) -> Changes:
+    def collect(self) -> Deltas:
         before, self._synced = self._synced, self._counts.word_topic()
-        return Changes.of(self._synced - before)
+        return Deltas.of(self._synced - before)
 
-    def give(self, deltas: Changes) -> None:
-        matrix = deltas.table()
+    def apply(self, deltas: Deltas) -> None:
+        matrix = deltas.to_csr()
         self._synced = self._synced + matrix
         self._counts.word_rows.assign(self._synced)
         self._totals += matrix.sum(axis=0, dtype=np.int32)
@@ -83,21 +83,21 @@ class DenseTracker:
         # One type for each array, so that the kernels are compiled once.
         topics, amounts = (np.empty(self._synced.size, dtype) for dtype in (np.uint16, np.int32))
         sizes = np.empty(len(self._rows), np.uint16)
-        self._buffer = Changes(sizes, topics, amounts, len(self._totals))
+        self._buffer = Deltas(sizes, topics, amounts, len(self._totals))
 
-    def take(self) -> Changes:
+    def collect(self) -> Deltas:
         sizes, topics, amounts, n_topics = self._buffer
         nnz = _collect(self._rows, self._synced, self._buffer)
-        return Changes(sizes, topics[:nnz], amounts[:nnz], n_topics).narrowed()
+        return Deltas(sizes, topics[:nnz], amounts[:nnz], n_topics).narrowed()
 
-    def give(self, deltas: Changes) -> None:
+    def apply(self, deltas: Deltas) -> None:
         (sizes, topics, amounts, _), nnz = self._buffer, len(deltas.topics)
         sizes[:], topics[:nnz], amounts[:nnz] = deltas[:3]
         _apply(self._rows, self._synced, self._totals, self._buffer)
 
 
 @Kernel
-def _collect(rows: np.ndarray, synced: np.ndarray, deltas: Changes) -> int:
+def _collect(rows: np.ndarray, synced: np.ndarray, deltas: Deltas) -> int:
     sizes, topics, amounts, _ = deltas
     kept = index(0)
     for word in range(len(synced)):
@@ -112,7 +112,7 @@ def _collect(rows: np.ndarray, synced: np.ndarray, deltas: Changes) -> int:
 
 
 @Kernel
-def _apply(rows: np.ndarray, synced: np.ndarray, totals: np.ndarray, deltas: Changes) -> None:
+def _apply(rows: np.ndarray, synced: np.ndarray, totals: np.ndarray, deltas: Deltas) -> None:
     sizes, topics, amounts = deltas[:3]
     cell = index(0)
     for word in range(len(sizes)):

@@ -22,7 +22,7 @@ from sslda._gibbs.schedule import UNASSIGNED, Schedule, Tokens
 from sslda._gibbs.simd import LANES, aligned_zeros, extract, load, no_unroll, prefetch, splat, store
 from sslda._gibbs.sparse import SparseRows
 from sslda._gibbs.work_queue import SweepParams, Worker, WorkQueue, claim_block, finish_block
-from sslda._jit import Kernel, lean
+from sslda._jit import Kernel, inlined_no_refcount
 
 # A constant width saves a third of the time on the shortest rows, and a tenth on longer ones.
 _MAX_SPECIALIZED_VECTORS = 8
@@ -151,7 +151,7 @@ def _sample_blocks(
     return n_done
 
 
-@lean
+@inlined_no_refcount
 def _sample_section(
     tokens: Tokens,
     counts: _Counts,

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from sslda._gibbs.restrictions import Boosts, Restrictions, float_masks
 from sslda._gibbs.schedule import CsrRows, split_rows
 from sslda._gibbs.simd import LANES, aligned_zeros, load, no_unroll, reduce_add, relu, splat, store
-from sslda._jit import Kernel, lean
+from sslda._jit import Kernel, inlined_no_refcount
 from sslda._parallel import Threads
 
 _MAX_PASSES = 50
@@ -40,7 +40,7 @@ class Topics(NamedTuple):
     alpha: float
     beta: float
     allowed: np.ndarray  # bool, the words' masks x topics
-    word_rules: np.ndarray
+    word_masks: np.ndarray
 
 
 def as_topics(counts: csr_array, restrictions: Restrictions, alpha: float, beta: float) -> Topics:
@@ -53,12 +53,12 @@ def as_topics(counts: csr_array, restrictions: Restrictions, alpha: float, beta:
         word_totals=np.rint(counts.sum(axis=1)).astype(np.int64),
         alpha=alpha,
         beta=beta,
-        allowed=restrictions.allowed[: restrictions.word_rules.max() + 1].copy(),
-        word_rules=restrictions.word_rules,
+        allowed=restrictions.allowed[: restrictions.word_masks.max() + 1].copy(),
+        word_masks=restrictions.word_masks,
     )
 
 
-def counts_of(topics: Topics) -> csr_array:
+def word_topic_counts(topics: Topics) -> csr_array:
     """Return the counts in some topics, words x topics. They need not be whole."""
     cells = np.flatnonzero(topics.word_topic > topics.beta)
     n_words, n_topics = topics.word_topic.shape
@@ -116,7 +116,7 @@ def _infer_rows(
     theta: np.ndarray,
 ) -> None:
     """Write each document's E[n_dk] + alpha."""
-    word_topic, totals, word_totals, alpha, _, _, word_rules = topics
+    word_topic, totals, word_totals, alpha, _, _, word_masks = topics
     indptr, words, counts = X
     phi, gamma, word_counts = scratch[:3]
     n_topics = index(len(totals))
@@ -124,7 +124,7 @@ def _infer_rows(
         n_words = index(0)
         for cell in range(indptr[doc], indptr[doc + 1]):
             word = index(words[cell])
-            mask = word_rules[word]
+            mask = word_masks[word]
             # A word that the topics have never seen would only favour the smallest of them.
             if counts[cell] and (word_totals[word] or mask):
                 for k in range(n_topics):
@@ -145,7 +145,7 @@ def _infer_rows(
                 doc_theta[k] += count * gamma[row, k]
 
 
-@lean
+@inlined_no_refcount
 def _run_cvb0(scratch: _Scratch, n_words: int) -> None:
     """Find gamma for the words of one document."""
     phi, gamma, word_counts, updates, inv_sums, expected, previous, alphas = scratch

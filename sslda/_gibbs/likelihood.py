@@ -44,7 +44,7 @@ class _Histogram(NamedTuple):
         return self.frequencies * (function(prior + self.values) - function(prior))
 
 
-class DocTallies(NamedTuple):
+class DocStatistics(NamedTuple):
     """The sufficient statistics of some documents, in a size that hardly grows with them."""
 
     cells: _Histogram
@@ -54,22 +54,22 @@ class DocTallies(NamedTuple):
     @classmethod
     def of(cls, chain: Chain) -> Self:
         doc_topic = chain.counts.doc_topic()
-        allowed, doc_rules = chain.restrictions.allowed, chain.restrictions.doc_rules
-        n_open = allowed.sum(axis=1)[doc_rules]
-        if doc_rules.any() and chain.restrictions.word_rules.any():
+        allowed, doc_masks = chain.restrictions.allowed, chain.restrictions.doc_masks
+        n_open = allowed.sum(axis=1)[doc_masks]
+        if doc_masks.any() and chain.restrictions.word_masks.any():
             # Seed words can open topics that their document's mask does not allow.
             cells = doc_topic.tocoo()
-            is_opened = ~allowed[doc_rules[cells.row], cells.col]
+            is_opened = ~allowed[doc_masks[cells.row], cells.col]
             n_open += np.bincount(cells.row[is_opened], minlength=len(n_open))
         shapes = n_open << 32 | chain.schedule.doc_lengths
         return cls(_Histogram.of(doc_topic.data), _Histogram.of(shapes))
 
 
-class Evidence:
+class SufficientStatistics:
     """Histograms of the words' counts, and of the documents' in any number of parts."""
 
     def __init__(
-        self, word_topic: csr_array, pseudo_counts: coo_array, parts: list[DocTallies]
+        self, word_topic: csr_array, pseudo_counts: coo_array, parts: list[DocStatistics]
     ) -> None:
         self._n_words = word_topic.shape[0]
         self._word_cells = _Histogram.of(word_topic.data)
@@ -86,7 +86,7 @@ class Evidence:
 
     @classmethod
     def of(cls, chain: Chain) -> Self:
-        return cls(chain.counts.word_topic(), chain.pseudo_counts, [DocTallies.of(chain)])
+        return cls(chain.counts.word_topic(), chain.pseudo_counts, [DocStatistics.of(chain)])
 
     def log_likelihood(self, alpha: float, beta: float) -> float:
         """Return log p(words, topics | alpha, beta), as in Griffiths and Steyvers (2004)."""

@@ -32,13 +32,13 @@ from sslda._gibbs.simd import (
     transpose,
     vector,
 )
-from sslda._jit import lean
+from sslda._jit import inlined_no_refcount
 
 #: A token's position is the counter of its `u_lane`, and this much more is that of its `u_row`.
 ROW_COUNTER = 2**31
 
 
-@lean
+@inlined_no_refcount
 def random_bits(key: np.uint64, counter: int) -> np.uint64:
     """Return 64 bits: output number `counter` of the SplitMix64 sequence that starts at `key`."""
     bits = key + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
@@ -62,7 +62,7 @@ def uniforms(builder: IRBuilder, key: Value, first: Value) -> Value:
     return builder.fmul(whole, FLOATS([2.0**-24] * LANES))
 
 
-@lean
+@inlined_no_refcount
 def draw_one(cumsums: np.ndarray, n_rows: int, u_lane: np.float32, u_row: np.float32) -> np.uint64:
     """Return the offset of one draw."""
     lane_sums = load(cumsums, (index(n_rows) - index(1)) * index(LANES))
@@ -71,7 +71,7 @@ def draw_one(cumsums: np.ndarray, n_rows: int, u_lane: np.float32, u_row: np.flo
     return search_lane(cumsums, lane, n_rows, u_row)
 
 
-@lean
+@inlined_no_refcount
 def search_lane(cumsums: np.ndarray, lane: np.uint64, n_rows: int, u_row: np.float32) -> np.uint64:
     """Bisect a lane for the offset of the first sum above `u_row` times the last one."""
     low, n_left = lane, index(n_rows)
@@ -84,7 +84,7 @@ def search_lane(cumsums: np.ndarray, lane: np.uint64, n_rows: int, u_row: np.flo
     return low
 
 
-@lean
+@inlined_no_refcount
 def draw_many(
     cumsums: np.ndarray,
     lane_sums: np.ndarray,

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sslda._gibbs.simd import LANES, aligned_zeros, padded, starts_of
-from sslda._jit import Kernel, lean
+from sslda._jit import Kernel, inlined_no_refcount
 
 #: What a topic is to a pseudo-label. At 0 it is unconstrained.
 OWN, RIVAL = 1, -1
@@ -33,23 +33,23 @@ class Restrictions:
     """
 
     allowed: np.ndarray  # bool, masks x topics
-    doc_rules: np.ndarray  # uint32
-    word_rules: np.ndarray  # uint32
+    doc_masks: np.ndarray  # uint32
+    word_masks: np.ndarray  # uint32
     #: A restricted token starts in one of its allowed topics below this one, if it has any.
     n_named: int = 0
-    guide: "Guide | None" = None
+    pseudo_labels: "PseudoLabels | None" = None
 
     @property
     def n_topics(self) -> int:
         return self.allowed.shape[1]
 
-    def with_common_words(self) -> Self:
-        """Add a mask for each set of common words that came with the pseudo-labels."""
-        allowed, word_rules = self.allowed, self.word_rules.copy()
-        for words, topics in self.guide.common_words if self.guide else ():
-            word_rules[words] = len(allowed)
+    def with_background_words(self) -> Self:
+        """Add a mask for each set of background words that came with the pseudo-labels."""
+        allowed, word_masks = self.allowed, self.word_masks.copy()
+        for words, topics in self.pseudo_labels.background_words if self.pseudo_labels else ():
+            word_masks[words] = len(allowed)
             allowed = np.vstack([allowed, topics])
-        return replace(self, allowed=allowed, word_rules=word_rules)
+        return replace(self, allowed=allowed, word_masks=word_masks)
 
 
 class TopicMasks(NamedTuple):
@@ -67,8 +67,8 @@ class TopicMasks(NamedTuple):
         rows = float_masks(restrictions.allowed)
         is_used = rows.reshape(len(rows), -1, LANES).any(axis=2)
         return cls(
-            restrictions.doc_rules,
-            restrictions.word_rules,
+            restrictions.doc_masks,
+            restrictions.word_masks,
             sizes=restrictions.allowed.sum(axis=1),
             starts=starts_of(is_used.sum(axis=1)).astype(np.uint64),
             offsets=(np.nonzero(is_used)[1] * LANES).astype(np.uint32),
@@ -84,14 +84,14 @@ def float_masks(allowed: np.ndarray) -> np.ndarray:
     return rows
 
 
-@lean
+@inlined_no_refcount
 def mask_of(masks: TopicMasks, doc: int, word: int) -> int:
     """Return the number of a token's mask."""
     of_doc, of_word = masks.of_docs[doc], masks.of_words[word]
     return of_word if of_word else of_doc
 
 
-class CommonWords(NamedTuple):
+class BackgroundWords(NamedTuple):
     """Words that several classes share, and the only topics that they take."""
 
     words: np.ndarray
@@ -105,16 +105,16 @@ class Boosts(NamedTuple):
     amounts: np.ndarray
 
 
-class Guide(NamedTuple):
+class PseudoLabels(NamedTuple):
     """The documents' pseudo-labels, and what each pseudo-label asks of the topics."""
 
     roles: np.ndarray  # int8, pseudo-labels x topics
     odds: np.ndarray  # how many times its rival's tokens each pseudo-label must have
-    first_choices: np.ndarray  # bool, as `roles`: where a pseudo-label's tokens start
+    initial_topics: np.ndarray  # bool, as `roles`: where a pseudo-label's tokens start
     #: Each document's pseudo-label, and the one under which it starts. -1 is none.
     labels: np.ndarray
-    first_labels: np.ndarray
-    common_words: tuple[CommonWords, ...] = ()
+    initial_labels: np.ndarray
+    background_words: tuple[BackgroundWords, ...] = ()
 
     @property
     def max_boost(self) -> int:

@@ -259,7 +259,7 @@ def transpose(builder: IRBuilder, square: Value) -> None:
         builder.store(row, address, align=4)
 
 
-# Hints to the compiler and the CPU
+# InitialScores to the compiler and the CPU
 
 
 @intrinsic(void, types.Array, intp)

@@ -37,7 +37,7 @@ from sslda._gibbs.simd import (
     store,
 )
 from sslda._gibbs.work_queue import SweepParams, Worker, WorkQueue, claim_block, finish_block
-from sslda._jit import Kernel, lean
+from sslda._jit import Kernel, inlined_no_refcount
 
 _PREFETCH_DISTANCE = 4
 
@@ -182,7 +182,7 @@ def _sample_blocks(
     return n_done
 
 
-@lean
+@inlined_no_refcount
 def _sample_run(
     tokens: Tokens,
     doc_rows: SparseRows,
@@ -268,7 +268,7 @@ def _sample_run(
         n_doc_topics += index(doc_counts[new] == 1)
 
 
-@lean
+@inlined_no_refcount
 def _load_totals(
     totals: np.ndarray, old: int, params: SweepParams, scratch: _Scratch, mask: np.uint64
 ) -> float:
@@ -290,7 +290,7 @@ def _load_totals(
     return np.float64(reduce_add(sums))
 
 
-@lean
+@inlined_no_refcount
 def _load_doc(doc_rows: SparseRows, doc: np.uint64, scratch: _Scratch) -> float:
     """Scatter a document's row by topic, and return what that adds to the sum of c_k."""
     starts, sizes, topics, counts = doc_rows
@@ -307,7 +307,7 @@ def _load_doc(doc_rows: SparseRows, doc: np.uint64, scratch: _Scratch) -> float:
     return doc_mass
 
 
-@lean
+@inlined_no_refcount
 def _update_doc(
     scratch: _Scratch, totals: np.ndarray, topic: int, step: int, alpha: np.float32
 ) -> np.float32:
@@ -319,7 +319,7 @@ def _update_doc(
     return inv_total
 
 
-@lean
+@inlined_no_refcount
 def _store_doc(
     doc_rows: SparseRows, doc: np.uint64, scratch: _Scratch, n_topics: np.uint64, alpha: np.float32
 ) -> None:
@@ -336,7 +336,7 @@ def _store_doc(
     sizes[doc] = kept - start
 
 
-@lean
+@inlined_no_refcount
 def _increment(rows: SparseRows, row: int, topic: int) -> None:
     """Count a token in its topic's cell, or else in the first empty one."""
     start = rows.starts[row]

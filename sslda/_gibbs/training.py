@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda._gibbs.chain import MAX_TOKENS, MIN_PRIOR, Chain, Job
-from sslda._gibbs.likelihood import Evidence
+from sslda._gibbs.chain import MAX_TOKENS, MIN_PRIOR, Chain, SamplerInput
+from sslda._gibbs.likelihood import SufficientStatistics
 from sslda._parallel import Threads
 
 # Gains are averaged over this many evaluations, so that one unlucky dip does not end a fit.
@@ -23,7 +23,7 @@ _THINNING = 5
 _SAMPLING_BETA_FACTOR, _FINAL_BETA_FACTOR = 1.75, 0.5
 # The first batch makes the topics, from few documents. A large beta would leave some of them empty.
 _FIRST_BATCH_BETA = 0.02
-FIRST_BATCH_EFFORT = 3
+FIRST_BATCH_SWEEP_FACTOR = 3
 # With named topics, earlier batches weigh less in the prior, so that later labels and seeds can
 # still pull a topic towards its name.
 _HISTORY_WEIGHT_IF_NAMED = 0.1
@@ -32,7 +32,7 @@ _HISTORY_WEIGHT_IF_NAMED = 0.1
 class Sampler(Protocol):
     def sweep(self, alpha: float, beta: float) -> None: ...
 
-    def evidence(self) -> Evidence: ...
+    def statistics(self) -> SufficientStatistics: ...
 
 
 @dataclass
@@ -46,8 +46,8 @@ class ChainSampler:
     def sweep(self, alpha: float, beta: float) -> None:
         self.chain.sweep(alpha, beta * self.beta_factor, self.threads)
 
-    def evidence(self) -> Evidence:
-        return Evidence.of(self.chain)
+    def statistics(self) -> SufficientStatistics:
+        return SufficientStatistics.of(self.chain)
 
 
 @dataclass
@@ -74,7 +74,7 @@ class Training:
             sweep = self.n_sweeps = self.n_sweeps + 1
             is_due = sweep % evaluate_every == 0
             if is_due or sweep in (1, last_sweep):
-                statistics = sampler.evidence()
+                statistics = sampler.statistics()
                 if is_due:
                     self._learn_priors(statistics, is_first=sweep == evaluate_every)
                 self.trace[sweep] = statistics.log_likelihood(self.alpha, self.beta)
@@ -84,7 +84,7 @@ class Training:
     def note_restart(self) -> None:
         self.restarted_at = self.n_sweeps
 
-    def _learn_priors(self, statistics: Evidence, is_first: bool) -> None:
+    def _learn_priors(self, statistics: SufficientStatistics, is_first: bool) -> None:
         # Where alpha outweighs the documents, as 50 / K does short ones, the topics stay noise,
         # and noise is best explained by larger priors still. So the first update brings alpha
         # well under a document's weight and leaves beta alone. Later ones may raise both.
@@ -103,8 +103,8 @@ class Training:
         return (after - before) / (now - then) <= tol * abs(after)
 
 
-def place_under(
-    known: csr_array, inputs: Job, alpha: float, beta: float, threads: Threads
+def fold_in(
+    known: csr_array, inputs: SamplerInput, alpha: float, beta: float, threads: Threads
 ) -> np.ndarray:
     """Fold a corpus into known counts, and return its assignments for a chain to start from."""
     chain = _chain_with_prior(known, inputs)
@@ -113,7 +113,7 @@ def place_under(
     return chain.assignments()
 
 
-def _chain_with_prior(known: csr_array, inputs: Job) -> Chain:
+def _chain_with_prior(known: csr_array, inputs: SamplerInput) -> Chain:
     """Start a chain in which known counts are part of the prior, and no token has a topic yet.
 
     The counts are rounded stochastically, and shrunk if they would overflow.
@@ -124,10 +124,10 @@ def _chain_with_prior(known: csr_array, inputs: Job) -> Chain:
     amounts += np.random.default_rng([seed, known.nnz]).random(known.nnz)
     whole = csr_array((amounts.astype(np.int32), known.indices, known.indptr), known.shape)
     prior = whole + pseudo_counts.tocsr()
-    return Chain(counts, restrictions, seed, prior.tocoo(), is_blank=True)
+    return Chain(counts, restrictions, seed, prior.tocoo(), sequential_init=True)
 
 
-class Batch:
+class OnlineBatch:
     """One step of online learning, in which the earlier batches' counts are the prior.
 
     Their documents are never seen again. Sampled plainly, that would make the first batches'
@@ -136,7 +136,7 @@ class Batch:
     """
 
     def __init__(
-        self, history: csr_array | None, inputs: Job, training: Training, threads: Threads
+        self, history: csr_array | None, inputs: SamplerInput, training: Training, threads: Threads
     ) -> None:
         self._history, self._inputs, self._training = history, inputs, training
         weight = _HISTORY_WEIGHT_IF_NAMED if inputs.restrictions.n_named else 1

@@ -13,7 +13,7 @@ from numba import boolean, int64, intp, void
 
 from sslda._gibbs.restrictions import TopicMasks
 from sslda._gibbs.simd import aligned_zeros, intrinsic
-from sslda._jit import lean
+from sslda._jit import inlined_no_refcount
 
 _CLAIMED, _FINISHED, _OPENED = range(3)
 # About a block's time. A thread that waits longer gives up its core to those with work.
@@ -56,7 +56,7 @@ class WorkQueue(NamedTuple):
         return bool(self.counters[_CLAIMED] == len(self.blocks))
 
 
-@lean
+@inlined_no_refcount
 def claim_block(queue: WorkQueue) -> int:
     """Return an index into `blocks`, or -1 if no block is left or none opens soon.
 
@@ -75,7 +75,7 @@ def claim_block(queue: WorkQueue) -> int:
     return -1
 
 
-@lean
+@inlined_no_refcount
 def finish_block(queue: WorkQueue) -> None:
     """Count a block as done. After a diagonal's last, merge the totals and open the next."""
     counters, _, totals, local_totals = queue

@@ -69,20 +69,6 @@ SCHEMAS = FOREIGN_SCHEMAS | _by_name(
         foreign.StoredForest, "classes_", foreign.write_stored_forest, foreign.read_stored_forest
     ),
 )
-_MARKERS = {
-    "sslda.topics._DefaultLDA": "coverage",
-    "sslda.pages._DefaultLDA": "blend",
-    "sslda.pages._DefaultPaperLDA": "paper",
-    "sslda.quality._DefaultForest": "grader",
-}
-#: The default parts that are still told by their class, and not by a mark.
-_DEFAULT_PARTS = {
-    _MARKERS[name]: cls
-    for base in (SemiSupervisedLDA, RandomForestClassifier)
-    for child in base.__subclasses__()
-    for cls in (child, *child.__subclasses__())
-    if (name := f"{cls.__module__.rpartition('.')[0]}.{cls.__name__}") in _MARKERS
-}
 _INPUT_FIELDS = {
     "n_features_in_": c.count("features"),
     "feature_names_in_": c.array("labels", "features"),
@@ -90,15 +76,14 @@ _INPUT_FIELDS = {
 
 
 def is_storable(value: Any) -> bool:
-    return type(value) in [*(each.cls for each in SCHEMAS.values()), *_DEFAULT_PARTS.values()]
+    return any(type(value) is schema.cls for schema in SCHEMAS.values())
 
 
 def to_entry(estimator: Any) -> tuple[str, Sections]:
-    if type(estimator) in (RandomForestClassifier, ExtraTreesClassifier) and hasattr(
-        estimator, "estimators_"
-    ):
+    is_forest = isinstance(estimator, RandomForestClassifier | ExtraTreesClassifier)
+    if is_forest and hasattr(estimator, "estimators_"):
         estimator = foreign.StoredForest.of(estimator)
-    kind = next(cls.__name__ for cls in type(estimator).__mro__ if cls.__name__ in SCHEMAS)
+    kind = type(estimator).__name__
     schema, params = SCHEMAS[kind], estimator.get_params(deep=False)
     sections = {"params": _changed_params(schema, params) if kind in FOREIGN_SCHEMAS else params}
     if hasattr(estimator, schema.fitted_attribute):
@@ -109,9 +94,6 @@ def to_entry(estimator: Any) -> tuple[str, Sections]:
         sections["output"] = output
     if mark := default_mark(estimator):
         sections["default"] = {"of": mark}
-    for owner, cls in _DEFAULT_PARTS.items():
-        if type(estimator) is cls:
-            sections["default"] = {"of": owner}
     return kind, sections
 
 
@@ -122,10 +104,9 @@ def from_entry(kind: str, sections: Sections) -> Any:
     for _, step in [*params.get("steps", []), *params.get("transformer_list", [])]:
         is_step = isinstance(step, BaseEstimator | str | None)
         c.require(is_step, f"a {type(step).__name__} stands for a step")
-    mark = sections.get("default", {}).get("of")
-    estimator = _DEFAULT_PARTS.get(str(mark), schema.cls)(**params)
-    if mark and mark not in _DEFAULT_PARTS:
-        mark_default(estimator, c.instance(str)(mark, {}))
+    estimator = schema.cls(**params)
+    if "default" in sections:
+        mark_default(estimator, c.instance(str)(sections["default"]["of"], {}))
 
     def read_state(stored: c.Record) -> None:
         for key, validator in _INPUT_FIELDS.items():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sslda._jit import Kernel, lean
+from sslda._jit import Kernel, inlined_no_refcount
 
 LEAF = -1
 
@@ -71,7 +71,7 @@ def add_votes(trees: Trees, X: np.ndarray, votes: np.ndarray) -> None:
                 votes[row, trees.share_classes[entry]] += trees.shares[entry]
 
 
-@lean
+@inlined_no_refcount
 def next_node(trees: Trees, node: int, value: float) -> int:
     """Return the child of a split that a row with this value of its feature goes to."""
     is_left = trees.missing_goes_left[node] if np.isnan(value) else value <= trees.thresholds[node]

@@ -12,7 +12,14 @@ from uuid import uuid4
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda._gibbs import DocTallies, Evidence, FoldPlan, Training, add_changes, starts_of
+from sslda._gibbs import (
+    DocStatistics,
+    FoldConfig,
+    SufficientStatistics,
+    Training,
+    starts_of,
+    sum_deltas,
+)
 from sslda._parallel import with_progress
 from sslda.dask._corpus import ClusterCorpus, apply_to_all
 from sslda.dask._partitions import broadcast
@@ -39,7 +46,7 @@ class ClusterSampler:
         self._corpus, self._config, self._training = corpus, config, training
         self._coordinator: Coordinator | None = None
         self._pending: list[tuple[float, float]] = []  # the priors of the sweeps not yet sent
-        self._tallies: list[DocTallies] = []
+        self._doc_statistics: list[DocStatistics] = []
         self._n_sweeps = training.n_sweeps
         #: The counts of words and topics after the last round.
         self.word_topic: csr_array = config.word_topic
@@ -49,9 +56,11 @@ class ClusterSampler:
         if len(self._pending) == _SWEEPS_PER_ROUND:
             self._flush()
 
-    def evidence(self) -> Evidence:
+    def statistics(self) -> SufficientStatistics:
         self._flush()
-        return Evidence(self.word_topic, self._config.pseudo_counts, self._tallies)
+        return SufficientStatistics(
+            self.word_topic, self._config.pseudo_counts, self._doc_statistics
+        )
 
     def state(self) -> tuple[Any, ...]:
         """Return the seed and arrays for a checkpoint, which `ShardConfig.restore` takes."""
@@ -72,7 +81,7 @@ class ClusterSampler:
             self._with_retries(self._run_round)
 
     def _run_round(self, coordinator: "Coordinator") -> None:
-        self.word_topic, self._tallies = coordinator.run(self._pending)
+        self.word_topic, self._doc_statistics = coordinator.run(self._pending)
         self._n_sweeps += len(self._pending)
         self._pending = []
 
@@ -163,14 +172,14 @@ class Coordinator:
         self._merged = self._merge(self._step(Shard.load, arguments))
         self._table = config.pseudo_counts.tocsr().astype(np.int32)
 
-    def run(self, priors: list[tuple[float, float]]) -> tuple[csr_array, list[DocTallies]]:
+    def run(self, priors: list[tuple[float, float]]) -> tuple[csr_array, list[DocStatistics]]:
         """Sweep once for each pair of priors, and return the words' and documents' counts."""
         merged = self._sweep(self._merged, priors)
         self._merged = [[] for _ in self.workers]
         reports = self._step(Shard.report, [(each, n == 0) for n, each in enumerate(merged)])
-        tallies, changes = zip(*self._gather(reports), strict=True)
-        self._table = self._table + changes[0].table()
-        return self._table, list(tallies)
+        doc_statistics, deltas = zip(*self._gather(reports), strict=True)
+        self._table = self._table + deltas[0].to_csr()
+        return self._table, list(doc_statistics)
 
     def cross_fit(
         self,
@@ -189,8 +198,10 @@ class Coordinator:
         bounds = starts_of(np.array(n_rows))
         n_sampled = sum(self._gather(self._step_all(Shard.count_sampled)))
         n_tokens = sum(part.n_tokens for part in summaries)
-        is_guided = self_training is not None
-        plan = FoldPlan.for_corpus(int(bounds[-1]), n_tokens, n_sampled, n_sweeps_run, is_guided)
+        has_pseudo_labels = self_training is not None
+        plan = FoldConfig.for_corpus(
+            int(bounds[-1]), n_tokens, n_sampled, n_sweeps_run, has_pseudo_labels
+        )
         self._gather(self._step(Shard.split_folds, [(plan, first) for first in bounds[:-1]]))
         if self_training:
             singletons = self_training.singleton_masks
@@ -249,8 +260,8 @@ class Coordinator:
             merged = self._merge(self._step(Shard.sweep, [(each, alpha, beta) for each in merged]))
         return merged
 
-    def _merge(self, changes: list["Future"]) -> list[list["Future"]]:
-        return all_reduce(self._client, add_changes, changes, self.workers)
+    def _merge(self, deltas: list["Future"]) -> list[list["Future"]]:
+        return all_reduce(self._client, sum_deltas, deltas, self.workers)
 
     def _gather(self, futures: list["Future"]) -> list[Any]:
         """Wait for the last steps. Dask itself would wait for ever for a worker that is gone."""

@@ -93,7 +93,7 @@ class ClusterCorpus(Corpus):
         pieces: list[list[Future]] = [[] for _ in self.summaries]
         for start, stop in pairwise(np.union1d(x_bounds, y_bounds).tolist() if self._y else []):
             of_x, of_y = (bisect_right(bounds, start) - 1 for bounds in (x_bounds, y_bounds))
-            masks = restrictions.doc_rules[self._y_set_bounds[of_y] : self._y_set_bounds[of_y + 1]]
+            masks = restrictions.doc_masks[self._y_set_bounds[of_y] : self._y_set_bounds[of_y + 1]]
             rows = slice(start - y_bounds[of_y], stop - y_bounds[of_y])
             pieces[of_x].append(client.submit(_look_up, self._y[of_y], rows, masks))
         self.masks = client.map(_join_masks, pieces, [part.n_rows for part in self.summaries])

@@ -14,16 +14,16 @@ from scipy.sparse import coo_array, csr_array, vstack
 
 from sslda._gibbs import (
     Chain,
-    Changes,
     CrossFitting,
-    DocTallies,
-    FoldPlan,
-    Job,
+    Deltas,
+    DocStatistics,
+    FoldConfig,
     Restrictions,
+    SamplerInput,
     check_fits,
     fingerprint,
-    link_to,
-    place_under,
+    fold_in,
+    track_deltas,
 )
 from sslda._parallel import Threads
 from sslda.topics import Documents, PseudoLabeler, as_counts, infer_with
@@ -76,7 +76,7 @@ class Shard:
         parts: list[csr_array],
         fingerprints: list[str],
         masks: list[np.ndarray],
-    ) -> Changes:
+    ) -> Deltas:
         """Start a chain on some partitions, and return its tokens' counts."""
         from distributed import get_worker
 
@@ -91,42 +91,44 @@ class Shard:
         self._counts = as_counts(parts[0] if len(parts) == 1 else vstack(parts, format="csr"))
         check_fits(self._counts, config.restrictions.n_topics, worker.memory_manager.memory_limit)
 
-        restrictions = replace(config.restrictions, doc_rules=np.concatenate(masks))
+        restrictions = replace(config.restrictions, doc_masks=np.concatenate(masks))
         if config.labeler:
             restrictions = config.labeler.apply(self._counts, restrictions)
-        job = Job(self._counts, restrictions, config.seed + (rank << 32), config.pseudo_counts)
+        inputs = SamplerInput(
+            self._counts, restrictions, config.seed + (rank << 32), config.pseudo_counts
+        )
         start = None
         if config.word_topic is not None:
             with Threads(self._n_threads) as threads:
-                start = place_under(config.word_topic, job, *config.priors, threads)
+                start = fold_in(config.word_topic, inputs, *config.priors, threads)
         # As on one machine, unlabelled documents gather around the labels, wherever those are.
-        is_labelled = bool(config.restrictions.doc_rules.any())
-        follows = is_labelled and not (restrictions.doc_rules.any() or job.pseudo_counts.nnz)
-        chain = Chain(*job, start=start, is_blank=follows, word_totals=config.word_totals)
+        is_labelled = bool(config.restrictions.doc_masks.any())
+        follows = is_labelled and not (restrictions.doc_masks.any() or inputs.pseudo_counts.nnz)
+        chain = Chain(*inputs, start=start, sequential_init=follows, word_totals=config.word_totals)
         chain.n_sweeps, self._config = config.n_sweeps, config
         self._reported = config.pseudo_counts.tocsr().astype(np.int32)
         return self._begin(chain)
 
-    def sweep(self, others: list[Changes], alpha: float, beta: float) -> Changes:
+    def sweep(self, others: list[Deltas], alpha: float, beta: float) -> Deltas:
         """Add the others' last changes, sample every token, and return the new changes."""
         self._receive(others)
         with Threads(self._n_threads) as threads:
             self._chain.sweep(alpha, beta, threads)
-        return self._link.take()
+        return self._tracker.collect()
 
-    def report(self, others: list[Changes], for_all: bool) -> tuple[DocTallies, Changes | None]:
+    def report(self, others: list[Deltas], for_all: bool) -> tuple[DocStatistics, Deltas | None]:
         """Return the documents' statistics, and `for_all` shards the changes since last time."""
         self._receive(others)
-        changes = None
+        deltas = None
         if for_all:
             table = self._chain.counts.word_topic()
-            changes, self._reported = Changes.of(table - self._reported), table
-        return DocTallies.of(self._chain), changes
+            deltas, self._reported = Deltas.of(table - self._reported), table
+        return DocStatistics.of(self._chain), deltas
 
     def count_sampled(self) -> int:
         return self._chain.schedule.n_sampled
 
-    def split_folds(self, plan: FoldPlan, n_rows_before: int) -> None:
+    def split_folds(self, plan: FoldConfig, n_rows_before: int) -> None:
         self._folds = CrossFitting(self._chain, self._counts, plan, n_rows_before)
         self._theta = np.empty((self._counts.shape[0], self._config.restrictions.n_topics))
         self._is_pending = np.ones(len(self._theta), bool)
@@ -134,22 +136,22 @@ class Shard:
 
     def infer_in_sample(self, masks: np.ndarray, alpha: float, beta: float) -> None:
         """Infer the rows of some masks under the finished chain. No fold will infer them again."""
-        rows, counts = self._folds.of_rules(masks)
+        rows, counts = self._folds.with_masks(masks)
         self._infer(rows, counts, alpha, beta)
         self._is_pending[rows] = False
 
     def subsample_without(self, fold: int, rates: np.ndarray) -> Documents:
-        counts, restrictions = self._folds.rest_of(fold)
-        return Documents(counts, restrictions.doc_rules).subsample(rates)
+        counts, restrictions = self._folds.training_set(fold)
+        return Documents(counts, restrictions.doc_masks).subsample(rates)
 
-    def leave_out(self, fold: int, labeler: PseudoLabeler | None) -> Changes:
+    def leave_out(self, fold: int, labeler: PseudoLabeler | None) -> Deltas:
         """Go back to the finished chain, without a fold, and return the other tokens' counts."""
-        del self._chain, self._link  # before the next one is built
+        del self._chain, self._tracker  # before the next one is built
         self._label_model = labeler.model if labeler else None
-        guide = labeler.guide(*self._folds.rest_of(fold)) if labeler else None
-        return self._begin(self._folds.chain_without(fold, guide, self._config.word_totals))
+        pseudo_labels = labeler.pseudo_labels(*self._folds.training_set(fold)) if labeler else None
+        return self._begin(self._folds.chain_without(fold, pseudo_labels, self._config.word_totals))
 
-    def infer_fold(self, others: list[Changes], fold: int, alpha: float, beta: float) -> None:
+    def infer_fold(self, others: list[Deltas], fold: int, alpha: float, beta: float) -> None:
         self._receive(others)
         rows, counts = self._folds.held_out(fold)
         self._infer(rows[self._is_pending[rows]], counts[self._is_pending[rows]], alpha, beta)
@@ -163,13 +165,13 @@ class Shard:
                 topics = self._chain.topics(alpha, beta)
                 self._theta[rows] = infer_with(self._label_model, topics, counts, threads)
 
-    def _begin(self, chain: Chain) -> Changes:
-        self._chain, self._link = chain, link_to(chain)
-        return self._link.take()
+    def _begin(self, chain: Chain) -> Deltas:
+        self._chain, self._tracker = chain, track_deltas(chain)
+        return self._tracker.collect()
 
-    def _receive(self, others: list[Changes]) -> None:
-        for changes in others:
-            self._link.give(changes)
+    def _receive(self, others: list[Deltas]) -> None:
+        for deltas in others:
+            self._tracker.apply(deltas)
 
 
 def step(key: str, number: int, previous: Any, method: Callable[..., Any], *arguments: Any) -> Any:

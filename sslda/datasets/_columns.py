@@ -27,8 +27,7 @@ from sslda.datasets._records import (
     tidy,
 )
 from sslda.datasets._tables import Table
-from sslda.quality import _COLUMNS as METADATA
-from sslda.quality import _GIVEN_INDEXES, as_utc
+from sslda.quality import GIVEN_INDEXES, METADATA_COLUMNS, as_utc
 
 #: Reads a cell in one locale's format, or gives None.
 _Parser = Callable[[Any], Any]
@@ -43,7 +42,7 @@ _TOTALS = {"total", "totals", "sum", "grandtotal"}
 
 _DATE_COLUMNS = {"created", "as_of"}
 _STRING_COLUMNS = {"title", "split"}
-_NUMBER_COLUMNS = {"edits", *_GIVEN_INDEXES}
+_NUMBER_COLUMNS = {"edits", *GIVEN_INDEXES}
 _COUNT_COLUMNS = _NUMBER_COLUMNS - {"age_days", "edits_per_day"}
 
 _SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#NV"}
@@ -180,9 +179,9 @@ def other_columns(table: Table, used: Iterable[int | None], options: Options) ->
         plain = name.lower().replace(" ", "_")
         if plain in ours:
             name = f"source_{plain}"
-        elif plain in ("split", "text") or (options.for_articles and plain in METADATA):
+        elif plain in ("split", "text") or (options.for_articles and plain in METADATA_COLUMNS):
             name = plain
-        while name in others or (name in METADATA and name in map(str.lower, others)):
+        while name in others or (name in METADATA_COLUMNS and name in map(str.lower, others)):
             name += "_"
         others[name] = position
     return others

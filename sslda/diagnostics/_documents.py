@@ -182,7 +182,7 @@ def _is_integer(value: Any) -> bool:
 def _known_words(pipeline: TopicPipeline) -> np.ndarray:
     """Return 1 for each word that inference reads: those with a count, and hard seeds."""
     topics = pipeline.lda._topics()
-    return ((topics.word_totals > 0) | (topics.word_rules > 0)).astype(np.int64)
+    return ((topics.word_totals > 0) | (topics.word_masks > 0)).astype(np.int64)
 
 
 def _unsmoothed_shares(

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sslda.pages import PageClassifier
 from sslda.quality import QualityForestClassifier, as_texts, find_text
-from sslda.text import as_documents, materialize, read_pages
+from sslda.text import as_documents, check_pages, materialize
 from sslda.topics import SemiSupervisedLDA, TopicCoverage, read_new_counts
 
 
@@ -43,7 +43,7 @@ class TopicPipeline:
             if isinstance(step, QualityForestClassifier):
                 X = raw = _text_column(X)
             elif isinstance(step, PageClassifier):
-                X = [page.text for page in step._clean(read_pages(X))]
+                X = [page.text for page in step._clean(check_pages(X))]
             else:
                 X = step.transform(X)
             cleaned = _texts_or_none(X) or cleaned

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sslda._labels import NONE, LabelTree, read_labels
 from sslda._validation import read_weights
-from sslda.metrics import _compare
+from sslda.metrics import compare_paths
 from sslda.text import materialize
 
 
@@ -51,7 +51,7 @@ def layer_report(
     2            3      0.33                   0.50
     """
     y_true, y_pred = materialize(y_true), materialize(y_pred)
-    depths = _compare(y_true, y_pred, sample_weight, separator)
+    depths = compare_paths(y_true, y_pred, sample_weight, separator)
     layers = pd.RangeIndex(1, depths.true.max() + 1, name="layer")
     totals = [
         (
@@ -115,7 +115,7 @@ def node_report(
     News             1        1          2        0.5    1.00  0.67
     """
     y_true, y_pred = materialize(y_true), materialize(y_pred)
-    _compare(y_true, y_pred, sample_weight, separator)  # for its checks
+    compare_paths(y_true, y_pred, sample_weight, separator)  # for its checks
     tree, true, predicted, weights = _read_paths(y_true, y_pred, separator, sample_weight)
     support, n_predicted, right = (
         _sum_by_node(paths, weights, len(tree.nodes))

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, issparse
 from scipy.special import boxcox, softmax
 
 from sslda._labels import NONE, LabelTree
-from sslda._linear_svm import deviation_of, fit_margins, scores_of
+from sslda._linear_svm import fit_linear_svm, linear_scores, pooled_std
 
 #: By base model, rows x classes.
 Scores = dict[str, np.ndarray]
@@ -144,7 +144,7 @@ class StackedForest(NamedTuple):
         in_sample = base_models.scores(X[sample])
         # Scores that are the same for every row get no weight.
         stds = {
-            name: deviation_of(table) if np.ptp(table, axis=0).any() else np.inf
+            name: pooled_std(table) if np.ptp(table, axis=0).any() else np.inf
             for name, table in in_sample.items()
         } | {"forest": 1.0, "sizes": 1.0}
 
@@ -263,7 +263,7 @@ class BaseModels(NamedTuple):
         if n_svm_rows:
             rows = sample_rows(np.arange(X.shape[0]), n_svm_rows)
             sample = csr_array(scaled[rows], dtype=np.float32)
-            linear["svm"] = fit_margins(sample, y[rows], seed, weights[rows])
+            linear["svm"] = fit_linear_svm(sample, y[rows], seed, weights[rows])
         if y.shape[1] <= X.shape[1] and scaler.takes_roots:
             cells = linear_sum_assignment(centroids.T, maximize=True)
             columns["matched"] = csr_array((np.ones(len(cells[0])), cells), centroids.T.shape)
@@ -271,7 +271,7 @@ class BaseModels(NamedTuple):
 
     def scores(self, X: Any) -> Scores:
         scaled = csr_array(self.scaler.transform(X))  # BLAS's last bits would vary with the batch
-        scores = {name: scores_of(scaled, table) for name, table in self.linear.items()}
+        scores = {name: linear_scores(scaled, table) for name, table in self.linear.items()}
         for name, table in self.columns.items():
             scores[name] = _largest_column(X, table, self.scaler.takes_roots)
         return scores

@@ -12,12 +12,12 @@ from sklearn.linear_model import Ridge
 
 from sslda._gibbs import OWN
 from sslda._labels import NONE, Label, LabelTree
-from sslda._linear_svm import deviation_of, fit_margins, scores_of
+from sslda._linear_svm import fit_linear_svm, linear_scores, pooled_std
 from sslda._parallel import with_progress
 from sslda.hierarchy import held_out_rows, sample_rows, stratified_folds, weighted_sum
 from sslda.pages._features import Features, PageVectorizer, largest
 from sslda.pages._prototypes import class_sizes, cosine_similarity
-from sslda.topics import Hints, LabelModel, SemiSupervisedLDA, batches
+from sslda.topics import InitialScores, LabelModel, SemiSupervisedLDA, row_batches
 
 #: A page's words, and what each adds to a score.
 WordScores = tuple[np.ndarray, np.ndarray]
@@ -47,7 +47,7 @@ class LinearModel:
     columns: np.ndarray | None = None
 
     def scores(self, pages: Features) -> np.ndarray:
-        return scores_of(self._input(pages), self.coef)
+        return linear_scores(self._input(pages), self.coef)
 
     def word_scores(self, page: Features, code: int) -> WordScores:
         if self.columns is None:
@@ -75,7 +75,7 @@ class TreeSVM(NamedTuple):
     branch_means: csr_array | None = None
 
     def scores(self, pages: Features) -> np.ndarray:
-        by_svm = scores_of(pages.words, self.coef)
+        by_svm = linear_scores(pages.words, self.coef)
         if self.branch_means is None:
             return by_svm[:, : self.n_classes]
         return by_svm @ self.branch_means.T
@@ -126,7 +126,7 @@ class _Examples:
         n_below_parent = np.append(n_below, n_classes)[self.tree.parents]
         forks = passes[:, np.flatnonzero((n_below > 1) & (n_below < n_below_parent))]
         y = np.ascontiguousarray(np.hstack([self.y, self.y @ forks]) > 0)
-        svm = TreeSVM(fit_margins(self.X.words, y, self.seed), n_classes)
+        svm = TreeSVM(fit_linear_svm(self.X.words, y, self.seed), n_classes)
         if forks.shape[1] == 0:
             return svm
         # A class under no such node is a branch by itself.
@@ -172,7 +172,7 @@ def _fit_cosine(name: str, data: _Examples) -> CosineModel | None:
 def _fit_linear(X: np.ndarray | csr_array, y: np.ndarray, seed: int) -> np.ndarray:
     """Fit linear SVMs if X is sparse, or else ridge regression; the intercepts come last."""
     if issparse(X):
-        return fit_margins(X, y > 0, seed)
+        return fit_linear_svm(X, y > 0, seed)
     coef = np.zeros((X.shape[1] + 1, y.shape[1]), np.float32)
     if len(X):
         coef[:-1] = np.atleast_2d(Ridge(fit_intercept=False).fit(X, y - y.mean(axis=0)).coef_).T
@@ -260,7 +260,9 @@ class BaseModels:
     ) -> csr_array:
         """Fit the linear models and then the LDA, and return the LDA's counts of the pages."""
         self._fit_models(train.features, train.codes, seed)
-        counts, _ = lda._fit(texts, lda_labels(self.tree, train.given), self._start(train.features))
+        counts, _ = lda._fit_in_memory(
+            texts, lda_labels(self.tree, train.given), self._start(train.features)
+        )
         self.topics = TopicScorer.of(lda, self.tree)
         if self.infers_labels and (train.given == NONE).all():  # self-training
             self._fit_models(train.features, self._pseudo_labels(counts, train.codes), seed)
@@ -269,7 +271,7 @@ class BaseModels:
         sample = sample_rows(np.arange(len(texts)), _PAGES_FOR_STDS)
         scores = self._raw_scores(train.features.take(sample))
         scores["topics"] = self.topics.scores(counts[sample])
-        self.stds = {name: deviation_of(table) for name, table in scores.items()}
+        self.stds = {name: pooled_std(table) for name, table in scores.items()}
         return counts
 
     def cross_validate(
@@ -349,17 +351,17 @@ class BaseModels:
     def _raw_scores(self, pages: Features) -> dict[str, np.ndarray]:
         return {name: model.scores(pages) for name, model in self._included().items()}
 
-    def _start(self, pages: Features) -> Hints | None:
+    def _start(self, pages: Features) -> InitialScores | None:
         """The LDA sees neither headings nor names, so its EM starts from the other models."""
-        scores = {name: each / deviation_of(each) for name, each in self._raw_scores(pages).items()}
+        scores = {name: each / pooled_std(each) for name, each in self._raw_scores(pages).items()}
         if not scores:
             return None
         total = weighted_sum(scores, {name: BASE_MODELS[name].start for name in scores})
-        return Hints(_class_labels(self.tree), total)
+        return InitialScores(_class_labels(self.tree), total)
 
     def _pseudo_labels(self, counts: csr_array, codes: np.ndarray) -> np.ndarray:
         """Return the LDA's class for each page. A class that gets none keeps its `codes`."""
-        parts = batches(counts.shape[0], self.topics.lda.n_components_)
+        parts = row_batches(counts.shape[0], self.topics.lda.n_components_)
         best = [self.topics.scores(counts[rows]).argmax(axis=1) for rows in parts]
         labels = np.where(np.diff(counts.indptr) > 0, np.concatenate(best), NONE)
         return np.where(np.isin(codes, [NONE, *np.unique(labels)]), labels, codes)

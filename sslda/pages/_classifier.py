@@ -39,7 +39,7 @@ from sslda.pages._features import Batch, ExtraFeatures, PageVectorizer
 from sslda.pages._paper import PaperModel
 from sslda.pages._prototypes import CleanSeeds, class_prototypes, pseudo_label_by_seeds
 from sslda.pages._stacking import EXCLUDABLE, StackedModel
-from sslda.text import CleanPage, TextCleaner, read_pages
+from sslda.text import CleanPage, TextCleaner, check_pages
 from sslda.topics import SemiSupervisedLDA, read_new_counts, read_seeds
 
 if TYPE_CHECKING:
@@ -188,7 +188,7 @@ class PageClassifier(PathClassifier):
         forest._check_parameters(is_weighted=False)
         extra = None if self.extra_features is None else clone_with_seed(self.extra_features, seed)
 
-        seeds, pages = CleanSeeds(read_seeds(lda.seed_words), cleaner), read_pages(X)
+        seeds, pages = CleanSeeds(read_seeds(lda.seed_words), cleaner), check_pages(X)
         classes, given = _read_classes(y, len(pages), list(seeds.by_label), self.separator)
         tree = LabelTree(classes, self.separator)
         self._set_topics(lda, seeds, tree, has_unlabelled=NONE in given)
@@ -388,7 +388,7 @@ class PageClassifier(PathClassifier):
     def _read_and_predict(self, X: Any) -> Iterator[tuple[Batch, np.ndarray]]:
         """Yield batches of pages, with their classes' probabilities."""
         check_is_fitted(self)
-        pages = read_pages(X)
+        pages = check_pages(X)
         cleaned, size = self._clean(pages), max(1, _CELLS_PER_BATCH // max(len(self.nodes_), 1000))
         for rows in gen_batches(len(pages), size):
             texts = [page.text for page in cleaned[rows]]

@@ -6,7 +6,7 @@ from sslda.quality._importance import OutOfBag
 from sslda.quality._indexes import QUALITY_DIMENSIONS, QualityIndexes, as_texts, find_text
 from sslda.quality._markup.mediawiki import ARTICLE, CATEGORY, TALK, normalize_title
 from sslda.quality._markup.wikitext import read_wikitext
-from sslda.quality._metadata import _COLUMNS, _GIVEN_INDEXES, History, as_utc
+from sslda.quality._metadata import GIVEN_INDEXES, METADATA_COLUMNS, History, as_utc
 from sslda.quality._voting import SoftVoting
 
 __all__ = ["QUALITY_DIMENSIONS", "QualityForestClassifier", "QualityIndexes"]

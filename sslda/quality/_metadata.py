@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _HISTORY_INDEXES = ("age_days", "edits_per_day", "authors", "recent_edits", "recent_authors")
 #: The indexes that a column of the same name may give.
-_GIVEN_INDEXES = (
+GIVEN_INDEXES = (
     *_HISTORY_INDEXES,
     "redirects",
     "in_degree",
@@ -29,8 +29,8 @@ _GIVEN_INDEXES = (
     "languages",
 )
 #: All the columns that are read.
-_COLUMNS = {"content", "title", "namespaces", "revisions", "created", "edits", "as_of"}
-_COLUMNS |= set(_GIVEN_INDEXES)
+METADATA_COLUMNS = {"content", "title", "namespaces", "revisions", "created", "edits", "as_of"}
+METADATA_COLUMNS |= set(GIVEN_INDEXES)
 
 Revision = tuple[datetime, str | None]  # its time and its author
 
@@ -59,17 +59,17 @@ def as_article_table(X: Any) -> "pd.DataFrame":
             X = pd.Series(list(map(_unwrap_single_column, rows)), dtype=object).to_frame("content")
 
     names = [str(name).strip().lower() for name in X.columns]
-    if len(names) == 1 and names[0] not in _COLUMNS:
+    if len(names) == 1 and names[0] not in METADATA_COLUMNS:
         names = ["content"]
     if "content" not in names:
         raise ValueError(
             f"X has no column named 'content', only {list(X.columns)!r:.200}. "
             "Rename the column that holds the wikitext or HTML."
         )
-    for name in _COLUMNS:
+    for name in METADATA_COLUMNS:
         if names.count(name) > 1:
             raise ValueError(f"X has {names.count(name)} columns named {name!r}. Keep one.")
-    is_read = [name in _COLUMNS for name in names]
+    is_read = [name in METADATA_COLUMNS for name in names]
     table = X.set_axis(names, axis=1).loc[:, is_read].astype(object)
     table = table.where(table.notna(), None)
     _check_content(table)
@@ -140,7 +140,7 @@ def read_metadata(table: "pd.DataFrame", now: datetime | None) -> list[dict[str,
             if not (cell is None or (isinstance(cell, str) and not cell.strip()))
         }
         try:
-            given = {name: _as_count(row, name) for name in _GIVEN_INDEXES if name in row}
+            given = {name: _as_count(row, name) for name in GIVEN_INDEXES if name in row}
             known.append(_derive(row, given, now) | given)
         except ValueError as error:
             raise ValueError(f"{_name_row(table, number)}: {error}") from None

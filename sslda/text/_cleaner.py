@@ -92,7 +92,7 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
             Pages in HTML or plain text, of up to 10 million characters or bytes. A binary file
             gives "", and one warning names all such rows.
         """
-        return np.array([page.text for page in self._clean_parts(read_pages(X))], dtype=object)
+        return np.array([page.text for page in self._clean_parts(check_pages(X))], dtype=object)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return ``["text"]``.
@@ -115,7 +115,7 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         return self
 
     def _clean_parts(self, pages: list[str | bytes]) -> list[CleanPage]:
-        """Clean what `read_pages` returns."""
+        """Clean what `check_pages` returns."""
         tokenizer = self._make_tokenizer()
         pages = _with_binary_files_emptied(pages)
         batches = list(_in_batches(pages))
@@ -214,7 +214,7 @@ def _clean_each(tokenizer: Tokenizer, pages: list[str | bytes], start: int) -> I
 # Input validation
 
 
-def read_pages(X: Any) -> list[str | bytes]:
+def check_pages(X: Any) -> list[str | bytes]:
     """Return the rows of X, checked."""
     if getattr(X, "ndim", 1) == 2 and X.shape[1] != 1:
         raise ValueError(f"X has {X.shape[1]} columns. Pass the one column that holds the pages.")

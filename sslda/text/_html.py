@@ -9,7 +9,7 @@ import re
 import warnings
 from typing import NamedTuple
 
-from sslda._decoding import _HTTP_HEADERS, _bom_encoding, decode
+from sslda._decoding import HTTP_HEADERS, bom_encoding, decode
 from sslda.text._html_parser import Node, avoid_dask_profiler, parse, remove, select
 
 MAX_LENGTH = 10_000_000
@@ -111,7 +111,7 @@ def is_binary(page: str | bytes) -> bool:
     start = page[:_SNIFF_LENGTH]
     if isinstance(start, bytes):
         # UTF-16 and UTF-32 are full of NULs. Latin-1 maps each byte to itself.
-        start = start.decode(_bom_encoding(start) or "latin-1", "replace")
+        start = start.decode(bom_encoding(start) or "latin-1", "replace")
     if _SIGNATURE.match(start):
         return True
     # One in ten random bytes is such a character. Text may draw a frame with one or two kinds.
@@ -121,7 +121,7 @@ def is_binary(page: str | bytes) -> bool:
 
 def _without_http_headers(source: str) -> str:
     """Drop the headers that a crawler saved, but not those of a mail."""
-    headers = _HTTP_HEADERS.match(source)
+    headers = HTTP_HEADERS.match(source)
     if headers and re.search(r"(?im)^(?:HTTP/\d|content-type:\s*text/html)", headers[0]):
         return source[headers.end() :]
     return source

@@ -5,7 +5,7 @@ from sslda.topics._input import (
     NO_PRUNING,
     Corpus,
     Documents,
-    Hints,
+    InitialScores,
     LabelSets,
     Vocabulary,
     as_counts,
@@ -17,7 +17,7 @@ from sslda.topics._input import (
     select_words,
     unfitted_vectorizer,
 )
-from sslda.topics._label_model import LabelModel, TfIdf, batches, infer_with
+from sslda.topics._label_model import LabelModel, TfIdf, infer_with, row_batches
 from sslda.topics._lda import Problem, Result, SemiSupervisedLDA
 from sslda.topics._seeds import Seed, SeedMatch, SeedMatcher, read_seeds
 from sslda.topics._self_training import PseudoLabeler, SelfTraining, sampling_rates

@@ -292,7 +292,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
 def _fit_topics(lda: SemiSupervisedLDA, X: Any) -> csr_array:
     """Fit the model without labels, and return the counts that it read."""
     try:
-        return lda._fit(X, None)[0]
+        return lda._fit_in_memory(X, None)[0]
     except ValueError as error:
         if "empty vocabulary" not in str(error):
             raise

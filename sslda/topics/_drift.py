@@ -39,7 +39,7 @@ class DriftCheck(NamedTuple):
         seeds_of: dict[Label, list[int]] = {}
         for match in self.layout.seeds:
             seeds_of.setdefault(match.label, []).extend(match.columns)
-        label_masks = np.setdiff1d(self.restrictions.doc_rules, [0])
+        label_masks = np.setdiff1d(self.restrictions.doc_masks, [0])
         is_labelled = self.restrictions.allowed[label_masks].any(axis=0)
         counts = documents.counts[documents.masks == 0]  # a label may close the topic to a document
         by_word, sizes, drifted = counts.tocsc(), np.diff(counts.indptr), []

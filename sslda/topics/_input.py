@@ -57,7 +57,7 @@ class LabelSets(NamedTuple):
     of_rows: list[frozenset[int]]
 
 
-class Hints(NamedTuple):
+class InitialScores(NamedTuple):
     """Another classifier's scores, documents x labels, from which self-training starts."""
 
     labels: list[Label]
@@ -75,7 +75,7 @@ class Documents(NamedTuple):
 
     counts: csr_array
     masks: np.ndarray
-    hints: Hints | None = None
+    initial_scores: InitialScores | None = None
 
     def subsample(self, rates: np.ndarray, first_row: int = 0) -> "Documents":
         """Keep each document at its mask's rate. The draw depends on its row in the corpus."""
@@ -83,8 +83,10 @@ class Documents(NamedTuple):
         is_kept = rng.random(len(self.masks)) < rates[self.masks]
         if is_kept.all():
             return self
-        hints = self.hints and self.hints._replace(scores=self.hints.scores[is_kept])
-        return Documents(self.counts[is_kept], self.masks[is_kept], hints)
+        initial_scores = self.initial_scores and self.initial_scores._replace(
+            scores=self.initial_scores.scores[is_kept]
+        )
+        return Documents(self.counts[is_kept], self.masks[is_kept], initial_scores)
 
 
 @dataclass
@@ -95,19 +97,19 @@ class Corpus:
     word_totals: np.ndarray
     vocabulary: Vocabulary
     labels: LabelSets
-    hints: Hints | None = None
+    initial_scores: InitialScores | None = None
 
     def check_memory(self, n_topics: int) -> None:
         check_fits(self.counts, n_topics)
 
     def assign_masks(self, restrictions: Restrictions) -> np.ndarray:
         """Record each document's topic mask, and return how many documents each mask has."""
-        self._masks = restrictions.doc_rules
+        self._masks = restrictions.doc_masks
         return np.bincount(self._masks, minlength=len(restrictions.allowed))
 
     def apply(self, function: Callable[[Documents], _T], rates: np.ndarray | None = None) -> _T:
         """Call a function on a subsample, or else on as many documents as one process holds."""
-        documents = Documents(self.counts, self._masks, self.hints)
+        documents = Documents(self.counts, self._masks, self.initial_scores)
         return function(documents if rates is None else documents.subsample(rates))
 
     def fingerprint(self) -> object:

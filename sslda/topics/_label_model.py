@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from sslda._gibbs import OWN, RIVAL, Boosts, Topics, infer
-from sslda._linear_svm import TOLERANCE, deviation_of, fit_margins, scores_of
+from sslda._linear_svm import TOLERANCE, fit_linear_svm, linear_scores, pooled_std
 from sslda._parallel import Threads
 
 # Words of a single document are kept only in a vocabulary as small as this.
@@ -24,7 +24,7 @@ _EM_INVERSE_TEMPERATURE = 1.5
 _SEEDS_WEIGHT = 0.5
 # With so many labels a class, the weight has moved half of the way from naive Bayes to the SVM.
 _LABELS_FOR_HALF_SVM = 50
-_HINTED_SVM_WEIGHT = 0.3
+_SVM_WEIGHT_WITH_INITIAL_SCORES = 0.3
 # On thousands of rows, half the passes give nearly the same classes. On a few they do not.
 _LOOSE_TOLERANCE, _ROWS_FOR_LOOSE = 0.15, 3000
 
@@ -101,7 +101,7 @@ class LabelModel(NamedTuple):
         """Return documents x classes, from their tf-idf and their topic proportions."""
         shares = theta @ csr_array(self.roles == OWN).T
         roots = np.sqrt(shares / shares.sum(axis=1, keepdims=True))
-        return scores_of(X, self.weights) + _PROPORTIONS_WEIGHT * roots
+        return linear_scores(X, self.weights) + _PROPORTIONS_WEIGHT * roots
 
     def boost(self, topics: Topics, counts: csr_array, theta: np.ndarray, threads: Threads) -> None:
         """Update `theta`: where the pseudo-label's topic trails, infer again with more alpha."""
@@ -133,7 +133,7 @@ def infer_with(
     """Return topic proportions by CVB0. With a model, each row's pseudo-label leads its rivals."""
     theta = infer(topics, counts, threads)
     if model is not None and len(model.roles) > 1:
-        for rows in batches(*theta.shape):
+        for rows in row_batches(*theta.shape):
             model.boost(topics, counts[rows], theta[rows], threads)
     return theta
 
@@ -149,7 +149,7 @@ class Examples(NamedTuple):
     seeds: csr_array
     #: Another classifier's scores, if any. They replace the first SVM. That classifier has an SVM
     #: and class priors of its own, so this one then leans on naive Bayes alone.
-    hints: np.ndarray | None
+    initial_scores: np.ndarray | None
     #: Each class's tokens in an earlier model, words x classes, if there is one.
     history: np.ndarray | None
 
@@ -159,23 +159,23 @@ def fit_weights(X: csr_array, examples: Examples, stop_early: bool) -> np.ndarra
 
     Every class must have a member or a history. `stop_early` loosens the SVMs' tolerance.
     """
-    candidates, members, seeds, hints, history = examples
+    candidates, members, seeds, initial_scores, history = examples
     sample = X[:: 1 + X.shape[0] // _ROWS_FOR_VARIANCE]
 
     def scaled(weights: np.ndarray) -> np.ndarray:
         weights = weights - weights.mean(axis=1, keepdims=True)
-        return weights / deviation_of(scores_of(sample, weights))
+        return weights / pooled_std(linear_scores(sample, weights))
 
     def svm(is_member: np.ndarray) -> np.ndarray:
         if not is_member.any(axis=0).all():  # in a batch, it would learn that some never come
             return np.zeros((X.shape[1] + 1, is_member.shape[1]), np.float32)
         rows = np.flatnonzero(is_member.any(axis=1))
         tolerance = _LOOSE_TOLERANCE if stop_early and len(rows) >= _ROWS_FOR_LOOSE else TOLERANCE
-        return scaled(fit_margins(X[rows], is_member[rows], seed=0, tolerance=tolerance))
+        return scaled(fit_linear_svm(X[rows], is_member[rows], seed=0, tolerance=tolerance))
 
     def naive_bayes(counts: np.ndarray) -> np.ndarray:
         weights = scaled(_log_ratios(counts))
-        if hints is None:
+        if initial_scores is None:
             # A smoothed class prior: a large class must not be split, nor a small one die out.
             sizes = counts.sum(axis=0)
             weights[-1] += np.log1p(sizes / (sizes.mean() or 1))
@@ -189,11 +189,11 @@ def fit_weights(X: csr_array, examples: Examples, stop_early: bool) -> np.ndarra
     if history is not None:
         fixed_counts += history
         first += scaled(_log_ratios(history + X.T @ members.astype(np.float32)))
-    if hints is None:
+    if initial_scores is None:
         first = scaled(first + svm(members))
-        first_scores = scores_of(open_rows, first)
+        first_scores = linear_scores(open_rows, first)
     else:
-        first_scores = _standardized(hints[is_open])
+        first_scores = _standardized(initial_scores[is_open])
 
     # 2. EM for semi-supervised naive Bayes (Nigam, McCallum, Thrun and Mitchell, 2000).
     em = _EM_FROM_SEEDS if is_open.all() and history is None else _EM_FROM_LABELS
@@ -201,25 +201,28 @@ def fit_weights(X: csr_array, examples: Examples, stop_early: bool) -> np.ndarra
     for _ in range(em.n_rounds if is_open.any() else 0):
         proba = softmax(np.where(open_candidates, _EM_INVERSE_TEMPERATURE * scores, -np.inf), 1)
         bayes = naive_bayes(fixed_counts + open_rows.T @ proba)
-        scores = _standardized(scores_of(open_rows, bayes) + em.anchor * first_scores)
+        scores = _standardized(linear_scores(open_rows, bayes) + em.anchor * first_scores)
         before, labels = proba.argmax(axis=1), np.where(open_candidates, scores, -np.inf).argmax(1)
         if np.count_nonzero(labels != before) <= em.tolerance * X.shape[0]:
             break
 
     per_class = int(np.count_nonzero(~is_open)) / candidates.shape[1]
-    svm_share = per_class / (per_class + _LABELS_FOR_HALF_SVM) if hints is None else 0
+    svm_share = per_class / (per_class + _LABELS_FOR_HALF_SVM) if initial_scores is None else 0
     # These weights were chosen on training rows.
     weights = (0.8 - 0.6 * svm_share) * bayes + 0.7 * svm_share * first
     if not is_open.any():  # the second SVM would be the first again
-        return scaled(weights + first if hints is None else weights)
+        return scaled(weights + first if initial_scores is None else weights)
 
     # 3. A second linear SVM, on all documents under their pseudo-labels.
-    scores = scores_of(open_rows, weights) + em.anchor * first_scores
+    scores = linear_scores(open_rows, weights) + em.anchor * first_scores
     pseudo_members = candidates & ~is_open[:, np.newaxis]
     pseudo_members[is_open, np.where(open_candidates, scores, -np.inf).argmax(axis=1)] = True
     # A class that no document has taken still has its examples to learn from.
     pseudo_members |= members & ~pseudo_members.any(axis=0)
-    return scaled(weights + (1 if hints is None else _HINTED_SVM_WEIGHT) * svm(pseudo_members))
+    return scaled(
+        weights
+        + (1 if initial_scores is None else _SVM_WEIGHT_WITH_INITIAL_SCORES) * svm(pseudo_members)
+    )
 
 
 def smooth_idf(n_docs: int, doc_frequencies: np.ndarray) -> np.ndarray:
@@ -233,7 +236,7 @@ def unit_rows(X: csr_array) -> csr_array:
     return csr_array((data, X.indices, X.indptr), X.shape)
 
 
-def batches(n_rows: int, n_columns: int) -> list[slice]:
+def row_batches(n_rows: int, n_columns: int) -> list[slice]:
     """Cut rows into slices whose dense tables stay small."""
     step = max(1, _CELLS_PER_BATCH // n_columns)
     return [slice(start, start + step) for start in range(0, n_rows, step)]
@@ -255,4 +258,4 @@ def _with_intercepts(weights: np.ndarray) -> np.ndarray:
 
 
 def _standardized(scores: np.ndarray) -> np.ndarray:
-    return (scores - scores.mean(axis=1, keepdims=True)) / deviation_of(scores)
+    return (scores - scores.mean(axis=1, keepdims=True)) / pooled_std(scores)

@@ -16,25 +16,25 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sslda._gibbs import (
-    FIRST_BATCH_EFFORT,
+    FIRST_BATCH_SWEEP_FACTOR,
     MAX_PRIOR,
     MIN_PRIOR,
-    Batch,
     Chain,
     ChainSampler,
     CrossFitting,
-    Job,
+    OnlineBatch,
     Restrictions,
     Sampler,
+    SamplerInput,
     Snapshot,
     Topics,
     Training,
     as_topics,
     check_countable,
-    counts_of,
     fingerprint,
+    fold_in,
     log_likelihood_per_token,
-    place_under,
+    word_topic_counts,
 )
 from sslda._labels import Label, check_separator
 from sslda._parallel import Threads, with_progress
@@ -50,7 +50,7 @@ from sslda.topics._drift import DriftCheck
 from sslda.topics._input import (
     Corpus,
     Documents,
-    Hints,
+    InitialScores,
     Vocabulary,
     default_vectorizer,
     read_classes,
@@ -86,11 +86,11 @@ class Problem:
     seed: int
     self_training: SelfTraining | None
 
-    def sampler_input(self, labeler: PseudoLabeler | None) -> Job:
+    def sampler_input(self, labeler: PseudoLabeler | None) -> SamplerInput:
         counts, restrictions = self.corpus.counts, self.restrictions
         if labeler is not None:
             restrictions = labeler.apply(counts, restrictions)
-        return Job(counts, restrictions, self.seed, self.pseudo_counts)
+        return SamplerInput(counts, restrictions, self.seed, self.pseudo_counts)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -334,7 +334,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Learn the topics, and return the training rows' proportions as if the rows were new.
 
-        If any row has a label, the rows are dealt into random folds, and each fold is inferred
+        If any row has a label, the rows are split into random folds, and each fold is inferred
         without its labels, under topics and pseudo-labels learned without it. That takes extra
         sweeps, and the result differs from ``fit(X, y).transform(X)``. The switch is
         `cross_fit`.
@@ -351,7 +351,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         doc_topic : ndarray of shape (n_samples, n_components)
             Each document's topic proportions.
         """
-        counts, (problem, *_, chain) = self._fit(X, y)
+        counts, (problem, *_, chain) = self._fit_in_memory(X, y)
         if not (self.cross_fit and problem.corpus.labels.classes and chain):
             return self._infer(counts)
         folds = CrossFitting(chain, counts)
@@ -581,22 +581,22 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
 
     def _sample(self, problem: Problem, labeler: PseudoLabeler | None) -> Result:
         """Run one chain over the whole corpus."""
-        job, training = problem.sampler_input(labeler), self._initial_training(problem)
+        inputs, training = problem.sampler_input(labeler), self._initial_training(problem)
 
         def restore(seed: int, *arrays: np.ndarray) -> Chain:
-            return Snapshot(*arrays).restore(job._replace(seed=seed))
+            return Snapshot(*arrays).restore(inputs._replace(seed=seed))
 
-        checkpoint = self._checkpoint(problem, training, job.fingerprint)
+        checkpoint = self._checkpoint(problem, training, inputs.fingerprint)
         with checkpoint, self._threads() as threads:
             if saved := checkpoint.read(restore):
                 training, chain = saved
             elif warm := self._warm_state_for(problem):
-                chain = warm.snapshot.restore(job)
+                chain = warm.snapshot.restore(inputs)
             elif self._resumes:
-                start = place_under(self._word_topic(), job, training.alpha, training.beta, threads)
-                chain = Chain(*job, start=start)
+                start = fold_in(self._word_topic(), inputs, training.alpha, training.beta, threads)
+                chain = Chain(*inputs, start=start)
             else:
-                chain = Chain(*job)
+                chain = Chain(*inputs)
             chain.n_sweeps = training.n_sweeps
             sampler = ChainSampler(chain, threads)
             self._run(sampler, training, checkpoint, lambda: (chain.seed, *Snapshot.of(chain)))
@@ -619,15 +619,17 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
 
     def _sample_batch(self, problem: Problem, labeler: PseudoLabeler | None) -> Result:
         """Sample a batch with the fitted counts, if any, as part of the prior, and add its own."""
-        job, training = problem.sampler_input(labeler), self._initial_training(problem)
+        inputs, training = problem.sampler_input(labeler), self._initial_training(problem)
         training.trace.clear()
-        n_sweeps = int(self.sweeps_per_batch) * (1 if self._resumes else FIRST_BATCH_EFFORT)
+        n_sweeps = int(self.sweeps_per_batch) * (1 if self._resumes else FIRST_BATCH_SWEEP_FACTOR)
         with self._threads() as threads:
-            batch = Batch(self._word_topic() if self._resumes else None, job, training, threads)
+            batch = OnlineBatch(
+                self._word_topic() if self._resumes else None, inputs, training, threads
+            )
             sweeps = batch.run(n_sweeps, self.evaluate_every)
             for _ in with_progress(sweeps, self.verbose, n_sweeps, "sweep"):
                 pass
-        topics = as_topics(batch.counts(), job.restrictions, training.alpha, training.beta)
+        topics = as_topics(batch.counts(), inputs.restrictions, training.alpha, training.beta)
         return Result(problem, topics, training, labeler)
 
     def _initial_training(self, problem: Problem) -> Training:
@@ -693,7 +695,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         self.n_iter_, self.converged_ = training.n_sweeps, training.converged
         self._label_model = labeler.model if labeler else None
         self._doc_topic_counts, self._warm_state = doc_topic_counts, warm_state
-        self._word_masks, self._topic_masks = topics.word_rules, topics.allowed
+        self._word_masks, self._topic_masks = topics.word_masks, topics.allowed
         self._word_totals, self._topic_totals = topics.word_totals, topics.totals
         # Stored word by word, which is how inference reads it. Last, as it marks a fitted model.
         self.components_ = topics.word_topic.T
@@ -703,39 +705,44 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         topics, theta = self._topics(), np.empty((folds.n_docs, self.n_components_))
         with self._threads() as threads:
             for fold in with_progress(range(folds.n_folds), self.verbose, folds.n_folds, "fold"):
-                model = guide = None
+                model = pseudo_labels = None
                 if self_training:
-                    counts, restrictions = folds.rest_of(fold)
-                    rest = Documents(counts, restrictions.doc_rules).subsample(self_training.rates)
+                    counts, restrictions = folds.training_set(fold)
+                    rest = Documents(counts, restrictions.doc_masks).subsample(self_training.rates)
                     if labeler := self_training.fit_fold(rest):
-                        model, guide = labeler.model, labeler.guide(counts, restrictions)
-                without = folds.topics_without(fold, topics, guide, threads)
+                        model, pseudo_labels = (
+                            labeler.model,
+                            labeler.pseudo_labels(counts, restrictions),
+                        )
+                without = folds.topics_without(fold, topics, pseudo_labels, threads)
                 rows, counts = folds.held_out(fold)
                 theta[rows] = infer_with(model, without, counts, threads)
         if self_training:  # without its only document a class is gone, so that one is in-sample
-            rows, counts = folds.of_rules(self_training.singleton_masks)
+            rows, counts = folds.with_masks(self_training.singleton_masks)
             theta[rows] = self._infer(counts) if len(rows) else 0
         return theta
 
     # These also serve the estimators that have an LDA as a part.
 
-    def _fit(self, X: Any, y: Any, hints: Hints | None = None) -> tuple[csr_array, Result]:
-        """Fit in this process, with self-training started from `hints`. Return X's counts too."""
+    def _fit_in_memory(
+        self, X: Any, y: Any, initial_scores: InitialScores | None = None
+    ) -> tuple[csr_array, Result]:
+        """Run `fit`'s steps, with self-training from `initial_scores`. Return X's counts too."""
         self._start_fit()
-        corpus = replace(SemiSupervisedLDA._read_corpus(self, X, y), hints=hints)
+        corpus = replace(SemiSupervisedLDA._read_corpus(self, X, y), initial_scores=initial_scores)
         problem = self._restrict_topics(corpus, self._name_topics(corpus))
         result = self._sample(problem, self._self_train(problem))
         self._warn_of_drift(result)
         self._set_fitted(result)
         return corpus.counts, result
 
-    def _refit(self, counts: csr_array, y: Any, hints: Hints | None) -> Self:
+    def _refit(self, counts: csr_array, y: Any, initial_scores: InitialScores | None) -> Self:
         """Return a new fit of the same words and topics to other rows."""
         twin = copy(self).set_params(verbose=0, warm_start=False)
         twin._forget_fit()
         labels = read_y(y if self.use_labels else None, counts.shape[0])
         word_totals = counts.sum(axis=0, dtype=np.int64)
-        corpus = Corpus(counts, word_totals, self._vocabulary(), labels, hints)
+        corpus = Corpus(counts, word_totals, self._vocabulary(), labels, initial_scores)
         problem = twin._restrict_topics(corpus, self._layout(self._seed_matches))
         twin._set_fitted(twin._sample(problem, twin._self_train(problem)))
         return twin
@@ -758,11 +765,11 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
             alpha=self.doc_topic_prior_,
             beta=self.topic_word_prior_,
             allowed=self._topic_masks,
-            word_rules=self._word_masks,
+            word_masks=self._word_masks,
         )
 
     def _word_topic(self) -> csr_array:
-        return counts_of(self._topics())
+        return word_topic_counts(self._topics())
 
     def _vocabulary(self) -> Vocabulary:
         names = getattr(self, "feature_names_in_", None)

@@ -12,10 +12,17 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda._gibbs import OWN, RIVAL, CommonWords, Guide, Restrictions
-from sslda._linear_svm import scores_of
-from sslda.topics._input import Documents, Hints
-from sslda.topics._label_model import Examples, LabelModel, TfIdf, batches, fit_weights, unit_rows
+from sslda._gibbs import OWN, RIVAL, BackgroundWords, PseudoLabels, Restrictions
+from sslda._linear_svm import linear_scores
+from sslda.topics._input import Documents, InitialScores
+from sslda.topics._label_model import (
+    Examples,
+    LabelModel,
+    TfIdf,
+    fit_weights,
+    row_batches,
+    unit_rows,
+)
 from sslda.topics._restrictions import TopicLayout
 
 # The label model learns from a subsample of about so many tokens, and so many rows times classes.
@@ -117,14 +124,16 @@ class SelfTraining:
         if not is_known.any():
             return None
         candidates, members = candidates[:, is_known], members[:, is_known]
-        given = documents.hints
+        given = documents.initial_scores
         if previous and not members.any():  # with no new example, it knows the names best
             model = previous.label_model
             labels = [*compress(self._classes, np.isin(self._first_topics, model.first_topics))]
-            given = Hints(labels, scores_of(model.tf_idf.transform(counts), model.weights))
-        hints = given.of([*compress(self._classes, is_known)]) if given else None
+            given = InitialScores(
+                labels, linear_scores(model.tf_idf.transform(counts), model.weights)
+            )
+        initial_scores = given.of([*compress(self._classes, is_known)]) if given else None
         history = None if history is None else history[:, is_known]
-        examples = Examples(candidates, members, seeds[is_known], hints, history)
+        examples = Examples(candidates, members, seeds[is_known], initial_scores, history)
         model = LabelModel(tf_idf, fit_weights(X, examples, stop_early), self._roles(is_known))
         if old and np.array_equal(old.roles, model.roles):
             model = model.averaged_with(old)
@@ -144,7 +153,7 @@ class SelfTraining:
         """Return classes x words: the weights of a class's own seeds and of its ancestors'."""
         cells = [(layout.topics_of(m.label)[0], word) for m in layout.seeds for word in m.columns]
         topics, words = np.array(cells, np.int32).reshape(-1, 2).T
-        shape = layout.n_topics, len(self._restrictions.word_rules)
+        shape = layout.n_topics, len(self._restrictions.word_masks)
         by_topic = csr_array((np.ones(len(words)), (topics, words)), shape)
         seeds = csr_array(self._own + _ANCESTOR_SEED_WEIGHT * self._above) @ by_topic.sign()
         return seeds.astype(np.float32)
@@ -169,11 +178,11 @@ class SelfTraining:
 
     def _find_background(
         self, documents: Documents, labeler: "PseudoLabeler"
-    ) -> tuple[CommonWords, ...]:
+    ) -> tuple[BackgroundWords, ...]:
         """Find the words that belong in the free topics, or in those of an inner node."""
         restrictions, (counts, masks, _) = self._restrictions, documents
         # A word's mask overrides its document's, so it may name only topics that all can take.
-        is_open = restrictions.allowed[np.unique(restrictions.doc_rules)].all(axis=0)
+        is_open = restrictions.allowed[np.unique(restrictions.doc_masks)].all(axis=0)
         is_free = np.arange(restrictions.n_topics) >= restrictions.n_named
         has_free = is_free.any() and is_open[is_free].all()
         inner = self._above & is_open
@@ -181,24 +190,24 @@ class SelfTraining:
             return ()
 
         first_topics = labeler.model.first_topics
-        guide = labeler.guide(counts, replace(restrictions, doc_rules=masks))
+        pseudo_labels = labeler.pseudo_labels(counts, replace(restrictions, doc_masks=masks))
         candidates = restrictions.allowed[:, first_topics][masks]
         is_single = (masks > 0) & (candidates.sum(axis=1) == 1)
-        labels = np.where(is_single, candidates.argmax(axis=1), guide.first_labels)
-        usage = _WordUsage(counts, labels, len(guide.roles))
+        labels = np.where(is_single, candidates.argmax(axis=1), pseudo_labels.initial_labels)
+        usage = _WordUsage(counts, labels, len(pseudo_labels.roles))
         # Among a few of the classes, as in a sorted stream, their subject would seem common.
         if usage.is_used.sum() <= len(self._classes) // 2:
             return ()
 
         # Topics that have the same classes below them share their words. The last class is "other".
-        below = np.zeros(guide.roles.shape, bool)
+        below = np.zeros(pseudo_labels.roles.shape, bool)
         below[:-1] = inner[np.isin(self._first_topics, first_topics)]
         below[:, is_free] = has_free
         subtrees, of_topics = np.unique(below.T, axis=0, return_inverse=True)
         taken, background = np.unique(self._seeds.indices), []
         for number in np.argsort(-subtrees.sum(axis=1), kind="stable"):
             if len(words := np.setdiff1d(usage.common_to(subtrees[number]), taken)):
-                background.append(CommonWords(words, of_topics.ravel() == number))
+                background.append(BackgroundWords(words, of_topics.ravel() == number))
                 taken = np.union1d(taken, words)
         return tuple(background)
 
@@ -238,26 +247,26 @@ class PseudoLabeler(NamedTuple):
     coverage: float = 1.0
     has_other_subjects: bool = False
     mean_length: float = np.inf
-    background: tuple[CommonWords, ...] = ()
+    background: tuple[BackgroundWords, ...] = ()
 
     def apply(self, counts: csr_array, restrictions: Restrictions) -> Restrictions:
-        return replace(restrictions, guide=self.guide(counts, restrictions))
+        return replace(restrictions, pseudo_labels=self.pseudo_labels(counts, restrictions))
 
-    def guide(self, counts: csr_array, restrictions: Restrictions) -> Guide:
+    def pseudo_labels(self, counts: csr_array, restrictions: Restrictions) -> PseudoLabels:
         """Return the pseudo-labels of some documents, within what their topic masks allow."""
         model, n_named = self.model, restrictions.n_named
         is_free = np.arange(restrictions.n_topics) >= n_named
         other = len(model.roles)  # the pseudo-label of documents that resemble no class
-        labels, first_labels = np.full((2, counts.shape[0]), -1, np.int32)
-        candidates, masks = restrictions.allowed[:, model.first_topics], restrictions.doc_rules
+        labels, initial_labels = np.full((2, counts.shape[0]), -1, np.int32)
+        candidates, masks = restrictions.allowed[:, model.first_topics], restrictions.doc_masks
         is_open = (masks == 0) | (candidates.sum(axis=1) > 1)[masks]
         open_rows, lengths = np.flatnonzero(is_open), counts.sum(axis=1, dtype=np.int64)
-        for batch in batches(len(open_rows), other):
+        for batch in row_batches(len(open_rows), other):
             X = model.tf_idf.transform(counts[open_rows[batch]])
             has_words = np.diff(X.indptr) > 0
             X, rows = X[has_words], open_rows[batch][has_words]
-            scores = np.where(candidates[masks[rows]], scores_of(X, model.weights), -np.inf)
-            labels[rows] = first_labels[rows] = best = scores.argmax(axis=1)
+            scores = np.where(candidates[masks[rows]], linear_scores(X, model.weights), -np.inf)
+            labels[rows] = initial_labels[rows] = best = scores.argmax(axis=1)
             # Atypical documents start in a free topic, and only outliers are held there.
             if is_free.any() and self.prototypes:
                 is_typical, is_outlier = self.prototypes.compare(X)
@@ -266,16 +275,16 @@ class PseudoLabeler(NamedTuple):
                 is_typical = is_typical[np.arange(len(best)), best] & ~is_noise
                 is_typical |= masks[rows] > 0
                 is_outlier = (is_outlier & self.has_other_subjects) | is_noise
-                first_labels[rows] = np.where(is_typical, best, other)
+                initial_labels[rows] = np.where(is_typical, best, other)
                 labels[rows] = np.select([is_typical, is_outlier], [best, other], -1)
 
         is_known = (model.roles == OWN).any(axis=0)
         roles = np.vstack([model.roles, OWN * is_free + RIVAL * is_known]).astype(np.int8)
         # A document also starts in its class's ancestors, which are neither its own nor rivals.
         has_role = model.roles.any(axis=0)
-        first_choices = np.vstack([has_role & (model.roles != RIVAL), is_free])
+        initial_topics = np.vstack([has_role & (model.roles != RIVAL), is_free])
         odds = np.append(np.ones(other, np.int64), _OUTLIER_ODDS)
-        return Guide(roles, odds, first_choices, labels, first_labels, self.background)
+        return PseudoLabels(roles, odds, initial_topics, labels, initial_labels, self.background)
 
 
 class Prototypes(NamedTuple):

@@ -9,7 +9,7 @@ from samples import generated_counts
 from scipy.sparse import coo_array, csr_array
 
 from sslda._gibbs.chain import Chain
-from sslda._gibbs.deltas import Changes, add_changes, link_to
+from sslda._gibbs.deltas import Deltas, sum_deltas, track_deltas
 from sslda._gibbs.restrictions import Restrictions
 from sslda._gibbs.schedule import SamplerConfig
 from sslda._parallel import Threads
@@ -26,12 +26,12 @@ def test_synced_chains_hold_the_counts_of_all_their_tokens(is_sparse, n_topics, 
     masks = Restrictions(np.ones((1, n_topics), bool), *(np.zeros(n, np.uint32) for n in (10, 40)))
     config, totals = SamplerConfig(is_sparse=is_sparse), dense.sum(axis=0)
     chains = [Chain(part, masks, 0, pseudo, config, word_totals=totals) for part in parts]
-    trackers = list(map(link_to, chains))
+    trackers = list(map(track_deltas, chains))
     for _ in range(4):
-        deltas = [tracker.take() for tracker in trackers]
+        deltas = [tracker.collect() for tracker in trackers]
         expected = pseudo.toarray()
         for position, (part, chain) in enumerate(zip(parts, chains, strict=True)):
-            trackers[position].give(add_changes(*deltas[:position], *deltas[position + 1 :]))
+            trackers[position].apply(sum_deltas(*deltas[:position], *deltas[position + 1 :]))
             words = np.repeat(part.indices, part.data)
             np.add.at(expected, (words, chain.assignments()), 1)
         for chain in chains:
@@ -42,11 +42,11 @@ def test_synced_chains_hold_the_counts_of_all_their_tokens(is_sparse, n_topics, 
 
 @given(st.lists(arrays(np.int32, (3, 4), elements=st.integers(-70_000, 70_000)), min_size=1))
 def test_deltas_add_up_in_narrow_types(tables):
-    total = add_changes(*(Changes.of(csr_array(table)) for table in tables))
-    np.testing.assert_array_equal(total.table().toarray(), sum(tables))
+    total = sum_deltas(*(Deltas.of(csr_array(table)) for table in tables))
+    np.testing.assert_array_equal(total.to_csr().toarray(), sum(tables))
 
 
 @pytest.mark.parametrize("amount", [127, 128, -128, 32_768, 2**31 - 1])
 def test_deltas_at_the_edge_of_a_type(amount):
     table = csr_array(np.full((1, 256), amount, np.int32))
-    assert (Changes.of(table).table() != table).nnz == 0
+    assert (Deltas.of(table).to_csr() != table).nnz == 0

@@ -19,9 +19,9 @@ from sslda._gibbs import chain as chain_module
 from sslda._gibbs.chain import MAX_PRIOR, MIN_PRIOR, Chain
 from sslda._gibbs.cross_fitting import CrossFitting
 from sslda._gibbs.inference import Topics, infer
-from sslda._gibbs.likelihood import Evidence, log_likelihood_per_token, random_half
+from sslda._gibbs.likelihood import SufficientStatistics, log_likelihood_per_token, random_half
 from sslda._gibbs.random import draw_many, draw_one
-from sslda._gibbs.restrictions import OWN, Boosts, Guide, Restrictions
+from sslda._gibbs.restrictions import OWN, Boosts, PseudoLabels, Restrictions
 from sslda._gibbs.schedule import UNASSIGNED, CsrRows, SamplerConfig
 from sslda._gibbs.simd import LANES, splat, store
 from sslda._parallel import Threads
@@ -52,9 +52,9 @@ def random_problem(seed, n_topics, n_docs=9, n_words=12):
     allowed = rng.random((5, n_topics)) < rng.random((5, 1))
     allowed[0] = True
     allowed[np.arange(5), rng.integers(n_topics, size=5)] = True
-    doc_rules = rng.choice([0, 3, 4], n_docs).astype(np.uint32)
-    word_rules = rng.choice([0, 0, 0, 1, 2], n_words).astype(np.uint32)
-    restrictions = Restrictions(allowed, doc_rules, word_rules, n_named=n_topics // 2)
+    doc_masks = rng.choice([0, 3, 4], n_docs).astype(np.uint32)
+    word_masks = rng.choice([0, 0, 0, 1, 2], n_words).astype(np.uint32)
+    restrictions = Restrictions(allowed, doc_masks, word_masks, n_named=n_topics // 2)
     return csr_array(dense.astype(np.int32)), restrictions
 
 
@@ -81,13 +81,13 @@ def assert_counted(chain, counts, pseudo_counts=0):
 
 def topics_of(word_topic, restrictions, alpha, beta):
     smoothed = word_topic + beta
-    masks = restrictions.allowed, restrictions.word_rules
+    masks = restrictions.allowed, restrictions.word_masks
     return Topics(smoothed, smoothed.sum(axis=0), word_topic.sum(axis=1), alpha, beta, *masks)
 
 
 def naive_theta(topics, row, boosts=0):
-    phi = (topics.word_topic / topics.totals * topics.allowed[topics.word_rules]).T
-    is_known = (topics.word_totals > 0) | (topics.word_rules > 0)
+    phi = (topics.word_topic / topics.totals * topics.allowed[topics.word_masks]).T
+    is_known = (topics.word_totals > 0) | (topics.word_masks > 0)
     return naive.infer(phi, row * is_known, topics.alpha, boosts)
 
 
@@ -225,9 +225,11 @@ def gain_in_likelihood(config, n_threads):
     start = Chain(counts, restrictions, 0)
     topics = start.assignments()
     chains = (Chain(counts, restrictions, seed, config=config, start=topics) for seed in range(6))
-    statistics = [Evidence.of(swept(chain, 80, n_threads=n_threads)) for chain in chains]
+    statistics = [
+        SufficientStatistics.of(swept(chain, 80, n_threads=n_threads)) for chain in chains
+    ]
     reached = np.mean([each.log_likelihood(0.1, 0.05) for each in statistics])
-    return reached - Evidence.of(start).log_likelihood(0.1, 0.05)
+    return reached - SufficientStatistics.of(start).log_likelihood(0.1, 0.05)
 
 
 @pytest.mark.slow
@@ -256,7 +258,7 @@ def test_sparse_counts_are_chosen_where_draws_or_dense_counts_would_be_wide():
     wide = unrestricted(counts, 257)
     assert Chain(counts, wide, 0).schedule.config.is_sparse
     allowed = np.vstack([wide.allowed, np.arange(257) < 5])
-    labelled = Restrictions(allowed, wide.doc_rules + 1, wide.word_rules)
+    labelled = Restrictions(allowed, wide.doc_masks + 1, wide.word_masks)
     assert not Chain(counts, labelled, 0).schedule.config.is_sparse
     assert SamplerConfig.for_corpus(10**8, 10**6, 1024, 16).is_sparse
 
@@ -267,15 +269,15 @@ def test_log_likelihood_is_the_urns(seed, n_topics, config):
     pseudo_counts = np.random.default_rng(seed).poisson(0.2, (counts.shape[1], n_topics))
     chain = swept(Chain(counts, restrictions, seed, coo_array(pseudo_counts), config), 2)
     is_used = chain.counts.doc_topic().toarray() > 0
-    n_open = (restrictions.allowed[restrictions.doc_rules] | is_used).sum(axis=1)
+    n_open = (restrictions.allowed[restrictions.doc_masks] | is_used).sum(axis=1)
     state = naive.tokens_of(counts), chain.assignments(), counts.shape, n_topics
     expected = naive.log_joint(*state, 0.3, 0.2, pseudo_counts, n_open)
-    assert Evidence.of(chain).log_likelihood(0.3, 0.2) == pytest.approx(expected)
+    assert SufficientStatistics.of(chain).log_likelihood(0.3, 0.2) == pytest.approx(expected)
 
 
 def test_learned_priors_maximise_the_likelihood():
     counts, _ = generated_counts(200, 40, 5)
-    statistics = Evidence.of(swept(Chain(counts, unrestricted(counts, 5), 0), 30))
+    statistics = SufficientStatistics.of(swept(Chain(counts, unrestricted(counts, 5), 0), 30))
     alpha = beta = 1.0
     for _ in range(5):
         alpha, beta = statistics.optimize_alpha(alpha), statistics.optimize_beta(beta)
@@ -305,37 +307,39 @@ def test_boosted_inference_matches_the_naive_twin(seed, n_topics):
     np.testing.assert_allclose(infer(topics, counts, Threads(), boosts), expected, atol=1e-5)
 
 
-def random_guide(seed, n_docs, n_topics):
+def random_pseudo_labels(seed, n_docs, n_topics):
     rng = np.random.default_rng(seed)
     roles = rng.integers(-1, 2, (3, n_topics)).astype(np.int8)
     roles[np.arange(3), rng.integers(n_topics, size=3)] = OWN
-    labels, first_labels = rng.integers(-1, 3, (2, n_docs)).astype(np.int32)
-    return Guide(roles, np.array([1, 1, 8]), roles == OWN, labels, first_labels)
+    labels, initial_labels = rng.integers(-1, 3, (2, n_docs)).astype(np.int32)
+    return PseudoLabels(roles, np.array([1, 1, 8]), roles == OWN, labels, initial_labels)
 
 
 @given(seeds, topic_counts)
 def test_boosts_match_the_naive_twin(seed, n_topics):
     doc_topic = np.random.default_rng(seed).poisson(1.5, (9, n_topics)).astype(np.int32)
-    guide = random_guide(seed, 9, n_topics)
-    topics, amounts = guide.boosts(csr_array(doc_topic))
+    pseudo_labels = random_pseudo_labels(seed, 9, n_topics)
+    topics, amounts = pseudo_labels.boosts(csr_array(doc_topic))
     found = np.eye(n_topics, dtype=int)[topics] * amounts[:, np.newaxis]
-    np.testing.assert_array_equal(found, naive.boosts(guide, doc_topic))
+    np.testing.assert_array_equal(found, naive.boosts(pseudo_labels, doc_topic))
 
 
 @given(seeds, topic_counts, configs)
 def test_boosts_enter_the_counts_for_one_sweep_only(seed, n_topics, config):
     counts, restrictions = random_problem(seed, n_topics)
-    guide = random_guide(seed, counts.shape[0], n_topics)
-    chain = swept(Chain(counts, replace(restrictions, guide=guide), seed, config=config), 3)
+    pseudo_labels = random_pseudo_labels(seed, counts.shape[0], n_topics)
+    chain = swept(
+        Chain(counts, replace(restrictions, pseudo_labels=pseudo_labels), seed, config=config), 3
+    )
     tokens, assigned = naive.tokens_of(counts), chain.assignments()
     for token, topic in zip(tokens, assigned, strict=True):
         assert topic in naive.allowed_topics(restrictions, *token)
     doc_topic, _ = naive.count_matrices(tokens, assigned, counts.shape, n_topics)
     np.testing.assert_array_equal(chain.counts.doc_topic().toarray(), doc_topic)
 
-    topics, amounts = guide.boosts(csr_array(doc_topic.astype(np.int32)))
+    topics, amounts = pseudo_labels.boosts(csr_array(doc_topic.astype(np.int32)))
     chain.counts.add_to_docs(topics, amounts)
-    boosted = doc_topic + naive.boosts(guide, doc_topic)
+    boosted = doc_topic + naive.boosts(pseudo_labels, doc_topic)
     np.testing.assert_array_equal(chain.counts.doc_topic().toarray(), boosted)
 
 
@@ -343,21 +347,25 @@ def test_boosts_enter_the_counts_for_one_sweep_only(seed, n_topics, config):
 def test_boosts_hold_documents_to_pseudo_labels_that_they_would_leave(config):
     counts, _ = generated_counts(400, 50, 2, beta=5)
     labels, roles = np.arange(400, dtype=np.int32) % 2, np.array([[1, -1], [-1, 1]], np.int8)
-    guide = Guide(roles, np.array([1, 1]), roles == OWN, labels, labels)
+    pseudo_labels = PseudoLabels(roles, np.array([1, 1]), roles == OWN, labels, labels)
 
-    def share_of_own(guide):
-        chain = Chain(counts, replace(unrestricted(counts, 2), guide=guide), 0, config=config)
+    def share_of_own(pseudo_labels):
+        chain = Chain(
+            counts, replace(unrestricted(counts, 2), pseudo_labels=pseudo_labels), 0, config=config
+        )
         return swept(chain, 100).counts.doc_topic().toarray()[np.arange(400), labels].mean() / 50
 
-    assert share_of_own(guide) > 0.1 + share_of_own(guide._replace(labels=np.full(400, -1)))
+    assert share_of_own(pseudo_labels) > 0.1 + share_of_own(
+        pseudo_labels._replace(labels=np.full(400, -1))
+    )
 
 
 @pytest.mark.parametrize("is_resampled", [False, True])
 def test_cross_fitting_takes_out_each_fold(is_resampled):
     counts, restrictions = random_problem(0, 9, n_docs=40)
     allowed = np.vstack([np.ones(9, bool), np.eye(9, dtype=bool)])
-    doc_rules = np.arange(40, dtype=np.uint32) % 9 + 1
-    restrictions = Restrictions(allowed, doc_rules, restrictions.word_rules)
+    doc_masks = np.arange(40, dtype=np.uint32) % 9 + 1
+    restrictions = Restrictions(allowed, doc_masks, restrictions.word_masks)
     chain = swept(Chain(counts, restrictions, 0), 1)
     if is_resampled:  # every token is fixed, so sweeping on must change nothing
         chain.schedule.n_sampled = chain.n_tokens

@@ -15,7 +15,7 @@ from sslda._gibbs.chain import Chain
 from sslda._gibbs.restrictions import Restrictions
 from sslda._gibbs.schedule import SamplerConfig
 from sslda._gibbs.simd import LANES, load
-from sslda._jit import lean
+from sslda._jit import inlined_no_refcount
 from sslda._parallel import Threads
 
 ALPHA, BETA = 0.5, 0.3
@@ -31,7 +31,7 @@ both_samplers = pytest.mark.parametrize("sampler", [dense, sparse], ids=["dense"
 
 
 def distance(
-    sampler, doc_rules=DOC_RULES, word_rules=WORD_RULES, pseudo_counts=None, columns=range(4)
+    sampler, doc_masks=DOC_RULES, word_masks=WORD_RULES, pseudo_counts=None, columns=range(4)
 ):
     """Return the total variation from the posterior, with the four topics in given columns."""
     columns = list(columns)
@@ -40,8 +40,8 @@ def distance(
     allowed[1:, columns] = ALLOWED
     restrictions = Restrictions(
         allowed,
-        doc_rules=np.array(doc_rules, np.uint32) + 1,
-        word_rules=np.array([mask and mask + 1 for mask in word_rules], np.uint32),
+        doc_masks=np.array(doc_masks, np.uint32) + 1,
+        word_masks=np.array([mask and mask + 1 for mask in word_masks], np.uint32),
         n_named=allowed.shape[1],
     )
     prior = None if pseudo_counts is None else coo_array(pseudo_counts)
@@ -141,7 +141,7 @@ def test_a_broken_count_update_is_caught(sampler, right, wrong, monkeypatch):
     one_hot = np.eye(LANES, dtype=np.float32)
     namespace = {
         "numba": numba,
-        "one_in": lean(lambda topic: load(one_hot, topic % LANES * LANES)),
+        "one_in": inlined_no_refcount(lambda topic: load(one_hot, topic % LANES * LANES)),
     }
     exec(source.replace(right, wrong.format(right)), namespace)
     # Numba tells named tuples apart by their names, so copies would make every call slow.

@@ -17,7 +17,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 from sslda import SemiSupervisedLDA
-from sslda.text import MAX_LENGTH, CleanPage, TextCleaner, _cleaner, _tokenize, read_pages
+from sslda.text import MAX_LENGTH, CleanPage, TextCleaner, _cleaner, _tokenize, check_pages
 from sslda.text._languages import LANGUAGES, stop_words_of
 from sslda.text._tokenize import find_words, normalize
 
@@ -209,7 +209,7 @@ def test_table_output_does_not_reach_the_vectorizer():
 
 
 def test_headings_are_cleaned_in_the_language_of_their_page():
-    pages = read_pages(["<title>Die Not</title><p>Sie ist auch in der Stadt", "The owl"])
+    pages = check_pages(["<title>Die Not</title><p>Sie ist auch in der Stadt", "The owl"])
     assert TextCleaner()._clean_parts(pages) == [
         CleanPage("not", "not stadt"),
         CleanPage("", "owl"),
