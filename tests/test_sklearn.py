@@ -91,6 +91,7 @@ def test_a_cached_pipeline_fits_the_topics_once(tmp_path, capsys):
     assert first.predict(D).tolist() == second.predict(D).tolist() == PATHS
 
 
+@pytest.mark.slow
 def test_a_default_search_with_unlabelled_rows_and_nested_parts():
     grid = {
         "lda__n_components": [2, 3],
