@@ -40,12 +40,19 @@ def test_shuffled_labels_score_at_chance(read_pages, corpus, n_labelled):
     assert forest.fit(theta, shuffled).oob_score_ < chance + 3 * noise
 
 
+@pytest.fixture(scope="module")
+def memory(tmp_path_factory):
+    """Return a folder in which pipelines share a fitted LDA."""
+    return str(tmp_path_factory.mktemp("pipelines"))
+
+
 @pytest.mark.parametrize("strategy", ["per_parent", "per_layer"])
-def test_a_tree_of_thirteen_layers(read_pages, strategy):
+def test_a_tree_of_thirteen_layers(read_pages, strategy, memory):
     texts, paths = read_pages("dmoz_deep", "train")
     test_texts, test_paths = read_pages("dmoz_deep", "test")
     forest = HierarchicalForestClassifier(5, strategy=strategy, random_state=0)
-    model = make_pipeline(SemiSupervisedLDA(random_state=0), forest).fit(texts, paths)
+    model = make_pipeline(SemiSupervisedLDA(random_state=0), forest, memory=memory)
+    model.fit(texts, paths)
     assert forest.node_layers_.max() == 13
     np.testing.assert_allclose(model.predict_proba(test_texts[:50]).sum(axis=1), 1)
     assert accuracy_per_layer(test_paths, model.predict(test_texts))[5] > 0.8
