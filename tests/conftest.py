@@ -3,6 +3,11 @@ import os
 import sys
 from pathlib import Path
 
+THREAD_LIMITS = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+# Before NumPy loads. Each worker has one core, on which idle BLAS threads would spin.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+
 import pytest
 from clusters import start_cluster
 from hypothesis import settings
@@ -65,7 +70,7 @@ def client():
 @pytest.fixture(autouse=True)
 def _undo_thread_limits():
     """Starting a cluster leaves them in the environment, where later subprocesses would obey."""
-    for name in "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS":
+    for name in THREAD_LIMITS:
         if name in FIRST_ENVIRONMENT:
             os.environ[name] = FIRST_ENVIRONMENT[name]
         else:
