@@ -170,6 +170,9 @@ def test_redirects_are_followed_over_http_only(wiki):
     wiki.faults = [(301, {"Location": wiki.url.replace("http", "ftp")}, b"")]
     with pytest.raises(ConnectionError, match="unknown url type: ftp"):
         fetch_mediawiki(wiki.url, ["Page 1"], max_retries=0, timeout=1)
+    wiki.faults = [(301, {"Location": "file:///absent"}, b"")]
+    with pytest.raises(ValueError, match="answered HTTP 301"):
+        fetch_mediawiki(wiki.url, ["Page 1"])
 
 
 def test_endless_redirects(wiki):

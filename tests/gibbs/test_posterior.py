@@ -104,7 +104,7 @@ def test_estimator_turns_seeds_and_labels_into_that_posterior():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", [{"doc_rules": [3, 0, 0]}, {"word_rules": [0, 2, 0, 0]}])
+@pytest.mark.parametrize("fault", [{"doc_masks": [3, 0, 0]}, {"word_masks": [0, 2, 0, 0]}])
 def test_a_lost_restriction_is_caught(fault):
     assert distance(dense, **fault) > TOLERANCE
 

@@ -146,10 +146,11 @@ class Client:
                 preload_content=False,
             )
             location = response.get_redirect_location()
-            if not location or n_redirects == _MAX_REDIRECTS:
+            url = urljoin(url, location or "")
+            is_remote = urlsplit(url).scheme in ("http", "https", "ftp")
+            if not (location and is_remote) or n_redirects == _MAX_REDIRECTS:
                 break
             response.close()
-            url = urljoin(url, location)
         return response
 
     def _read(self, response: urllib3.BaseHTTPResponse) -> bytes:
