@@ -34,7 +34,7 @@ class Schema(NamedTuple):
     """A class, and the functions that write and read its fitted state, if it has any."""
 
     cls: type
-    #: The attribute that only a fitted estimator has.
+    #: The attribute that only a fitted estimator has, if its state is more than its input's.
     fitted_attribute: str = ""
     write: Callable[[Any], dict[str, Any]] = lambda estimator: {}
     read: Callable[[Any, c.Record], None] = lambda estimator, stored: None
@@ -86,9 +86,9 @@ def to_entry(estimator: Any) -> tuple[str, Sections]:
     kind = type(estimator).__name__
     schema, params = SCHEMAS[kind], estimator.get_params(deep=False)
     sections = {"params": _changed_params(schema, params) if kind in FOREIGN_SCHEMAS else params}
-    if hasattr(estimator, schema.fitted_attribute):
-        inputs = {key: value for key, value in vars(estimator).items() if key in _INPUT_FIELDS}
-        sections["state"] = dict(sorted(inputs.items())) | schema.write(estimator)
+    state = {key: vars(estimator)[key] for key in _INPUT_FIELDS if key in vars(estimator)}
+    if hasattr(estimator, schema.fitted_attribute) if schema.fitted_attribute else state:
+        sections["state"] = state | schema.write(estimator)
     # scikit-learn has no public way to read back what set_output was given.
     if output := getattr(estimator, "_sklearn_output_config", None):
         sections["output"] = output

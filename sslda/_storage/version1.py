@@ -142,7 +142,8 @@ def upgrade(kind: str, sections: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         sections["state"] = _renamed(sections["state"], _ESTIMATORS[kind])
     if kind in _ADDED:
         parameter, field = _ADDED[kind]
-        sections["params"][parameter] = False
+        # The blend's naive Bayes now runs in its LDA, so a refit needs that turned on.
+        sections["params"][parameter] = sections.get("default") == {"of": "blend"}
         sections.get("state", {})[field] = None
     return kind, sections
 

@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from stored_models import FOLDER, FUNCTIONS, GRADES, MAKERS, PAGES, PATHS, TABLE, answers, from_json
 
 import sslda
@@ -138,6 +139,20 @@ def test_a_model_of_version_1_is_refitted_as_the_release_fitted_it(name):
     assert settings.get("blend", False) is False
     refitted = clone(loaded).fit(PAGES, PATHS)
     assert_same_answers(answers(refitted, PAGES), answers(loaded, PAGES))
+
+
+def test_a_page_classifier_of_version_1_is_refitted_by_todays_method():
+    model, X = fitted("pages")
+    model = clone(model).set_params(lda__vectorizer__binary=True)  # the default that it stored
+    loaded = sslda.load(FOLDER / "v1" / "pages.sslda")
+    assert answers(clone(loaded).fit(PAGES, PATHS), X) == answers(model.fit(PAGES, PATHS), X)
+
+
+def test_a_step_without_state_keeps_the_names_of_its_input(reopen):
+    step = FunctionTransformer(feature_names_out="one-to-one").fit(TABLE)
+    loaded = reopen(make_pipeline(step))
+    assert loaded.n_features_in_ == 2
+    assert loaded.get_feature_names_out().tolist() == TABLE.columns.tolist()
 
 
 def test_version_1_keeps_its_naive_bayes():
