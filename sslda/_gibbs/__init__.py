@@ -25,7 +25,7 @@ from sslda._gibbs.restrictions import (
     OWN,
     RIVAL,
     BackgroundWords,
-    Boosts,
+    DocPseudoCounts,
     PseudoLabels,
     Restrictions,
 )

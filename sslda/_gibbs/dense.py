@@ -8,6 +8,9 @@ takes topic k with a probability proportional to
 where the counts leave out the token itself. One draw is a long chain of dependent instructions. So
 each step takes one token from every stream, and each phase runs over all of them before the next
 begins, which the CPU can overlap.
+
+With several streams the sampler is approximate: the tokens of a step do not see each other, and the
+denominators are refreshed every 512 tokens. n_dk includes a pseudo-label's pseudo-counts.
 """
 
 from functools import partial

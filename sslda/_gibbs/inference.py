@@ -14,7 +14,7 @@ import numpy as np
 from numpy import uint64 as index
 from scipy.sparse import csr_array
 
-from sslda._gibbs.restrictions import Boosts, Restrictions, float_masks
+from sslda._gibbs.restrictions import DocPseudoCounts, Restrictions, float_masks
 from sslda._gibbs.schedule import CsrRows, split_rows
 from sslda._gibbs.simd import LANES, aligned_zeros, load, no_unroll, reduce_add, relu, splat, store
 from sslda._jit import Kernel, inlined_no_refcount
@@ -68,7 +68,7 @@ def word_topic_counts(topics: Topics) -> csr_array:
 
 
 def infer(
-    topics: Topics, counts: csr_array, threads: Threads, boosts: Boosts | None = None
+    topics: Topics, counts: csr_array, threads: Threads, boosts: DocPseudoCounts | None = None
 ) -> np.ndarray:
     """Return the topic proportions of each row. `boosts` attract tokens, and are not counted."""
     boosted, amounts = boosts or np.zeros((2, counts.shape[0]), np.int64)
@@ -78,7 +78,10 @@ def infer(
     theta = np.empty((counts.shape[0], len(topics.totals)))
 
     def infer_batch(rows: slice) -> None:
-        batch, batch_boosts = CsrRows.of(counts, rows), Boosts(boosted[rows], amounts[rows])
+        batch, batch_boosts = (
+            CsrRows.of(counts, rows),
+            DocPseudoCounts(boosted[rows], amounts[rows]),
+        )
         longest, width = int(np.diff(batch.indptr).max()), inv_totals.shape[1]
         group = max(1, _MAX_GROUP_CELLS // width)
         shapes = [(longest, width)] * 2 + [(longest,), (group, width), (group,)] + [(width,)] * 3
@@ -111,7 +114,7 @@ def _infer_rows(
     topics: Topics,
     inv_totals: np.ndarray,
     X: CsrRows,
-    boosts: Boosts,
+    boosts: DocPseudoCounts,
     scratch: _Scratch,
     theta: np.ndarray,
 ) -> None:

@@ -98,7 +98,7 @@ class BackgroundWords(NamedTuple):
     topics: np.ndarray  # bool
 
 
-class Boosts(NamedTuple):
+class DocPseudoCounts(NamedTuple):
     """For each document, a topic and what is added to its alpha there."""
 
     topics: np.ndarray
@@ -121,10 +121,10 @@ class PseudoLabels(NamedTuple):
         """The most pseudo-counts that a document can get for each of its tokens."""
         return _GAIN * int(self.odds.max())
 
-    def boosts(self, doc_topic: csr_array) -> Boosts:
+    def boosts(self, doc_topic: csr_array) -> DocPseudoCounts:
         """Return the boosts of the next sweep, which depend on the chain's state alone."""
         topics = np.argmax(self.roles == OWN, axis=1)[self.labels]
-        boosts = Boosts(topics, np.zeros(len(topics), np.int32))
+        boosts = DocPseudoCounts(topics, np.zeros(len(topics), np.int32))
         cells = doc_topic.indptr, doc_topic.indices, doc_topic.data
         _find_boosts(self.roles, self.odds, self.labels, cells, boosts)
         return boosts
@@ -132,7 +132,7 @@ class PseudoLabels(NamedTuple):
 
 @Kernel
 def _find_boosts(
-    roles: np.ndarray, odds: np.ndarray, labels: np.ndarray, cells: tuple, boosts: Boosts
+    roles: np.ndarray, odds: np.ndarray, labels: np.ndarray, cells: tuple, boosts: DocPseudoCounts
 ) -> None:
     indptr, topics, counts = cells
     for doc, label in enumerate(labels):

@@ -8,6 +8,9 @@ c_k = (n_dk + alpha) / (n_k + V * beta), the collapsed Gibbs weight of topic k i
 The first terms, the paper's topic-word bucket q, need only the word's non-zero counts. The second
 ones are its smoothing and document buckets, taken together. Their mass s + r is cheap to keep up to
 date, and it is small, so few draws have to look inside them.
+
+In a large corpus the sampler is approximate: the denominators of c_k are refreshed every 512
+tokens. n_dk includes a pseudo-label's pseudo-counts.
 """
 
 from functools import partial
@@ -225,7 +228,7 @@ def _sample_run(
             doc = index(docs[token])
             n_doc_topics, doc_mass = index(doc_rows.sizes[doc]), _load_doc(doc_rows, doc, scratch)
 
-        # 2. Take the token out of n_dk and n_k, and so out of c_k and r.
+        # 2. Take the token out of n_dk and n_k, and update r and the numerator of c_k.
         word, old = words[token], topics[token]
         ahead = word_rows.starts[words[min(token + index(_PREFETCH_DISTANCE), stop - one)]]
         prefetch(word_rows.topics, ahead)
@@ -262,7 +265,7 @@ def _sample_run(
             new = masks.offsets[begin + cell // lanes] + cell % lanes
             _increment(word_rows, word, new)
 
-        # 5. Put it back into n_dk and n_k, and so into c_k and r.
+        # 5. Put it back into n_dk and n_k, and update r and the numerator of c_k.
         doc_mass += _update_doc(scratch, totals, new, 1, alpha)
         topics[token] = doc_topics[n_doc_topics] = new
         n_doc_topics += index(doc_counts[new] == 1)

@@ -183,8 +183,8 @@ def _add_discounted(old: csr_array, new: csr_array, n_named: int) -> csr_array:
     if not in_old.any():
         return old + new
     discount = in_old.sum() / (in_old.sum() + in_new.sum())
-    weighed = discount * in_old + in_new
-    scales = np.divide(in_old + in_new, weighed, out=np.ones_like(weighed), where=weighed > 0)
+    weighted = discount * in_old + in_new
+    scales = np.divide(in_old + in_new, weighted, out=np.ones_like(weighted), where=weighted > 0)
 
     def scaled(counts: csr_array, by_word: np.ndarray) -> csr_array:
         factors = np.where(is_free[counts.indices], np.repeat(by_word, np.diff(counts.indptr)), 1)

@@ -25,7 +25,7 @@ WordScores = tuple[np.ndarray, np.ndarray]
 _COMMON_WORDS = 3000
 _LENGTH_SMOOTHING = 3  # in words
 _PROPORTIONS_PRIOR = 0.2  # of "topics", if the LDA infers no labels
-_DAMPING = 2
+_ASINH_SCALE = 2
 _PAGES_FOR_STDS = 1000
 
 
@@ -286,16 +286,16 @@ class BaseModels:
         tests = held_out_rows(folds, len(rows)) if len(rows) > 1 else []
         for test in with_progress(tests, verbose, len(tests), "fold"):
             others = np.setdiff1d(np.arange(len(folds)), test)
-            rest, twin = train.take(others), copy(self)
-            twin._fit_models(rest.features, rest.codes, seed)
+            rest, fold_models = train.take(others), copy(self)
+            fold_models._fit_models(rest.features, rest.codes, seed)
             if "topics" in names:
                 y = lda_labels(self.tree, rest.given)
-                lda = self.topics.lda._refit(counts[others], y, twin._start(rest.features))
-                twin.topics = self.topics._replace(lda=lda)
+                lda = self.topics.lda._refit(counts[others], y, fold_models._start(rest.features))
+                fold_models.topics = self.topics._replace(lda=lda)
             sizes = class_sizes(self.tree, rest.trusted)
-            twin.log_sizes, positions = _log_sizes(sizes), np.searchsorted(rows, test)
+            fold_models.log_sizes, positions = _log_sizes(sizes), np.searchsorted(rows, test)
             is_known[positions] = sizes > 0
-            for name, table in twin.scores(train.features.take(test), counts[test]).items():
+            for name, table in fold_models.scores(train.features.take(test), counts[test]).items():
                 scores[name][positions] = table
         return OutOfFold(rows, folds[rows], scores, is_known)
 
@@ -309,7 +309,7 @@ class BaseModels:
         for name, table in scores.items():
             # Damp the peaks, which among hundreds of classes stand far above the rest.
             centred = table - table.mean(axis=1, keepdims=True)
-            scores[name] = _DAMPING * np.arcsinh(centred / (_DAMPING * self.stds[name]))
+            scores[name] = _ASINH_SCALE * np.arcsinh(centred / (_ASINH_SCALE * self.stds[name]))
         shape = len(pages.lsa), len(self.log_sizes)
         return scores | {"sizes": np.broadcast_to(self.log_sizes, shape)}
 

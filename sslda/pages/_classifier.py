@@ -211,14 +211,17 @@ class PageClassifier(PathClassifier):
             train = TrainingSet(features, given, codes)
             # 3. The base models: linear SVMs, ridge regression on LSA and cosine similarity to the
             #    prototypes. From their scores, the LDA starts its EM for semi-supervised naive
-            #    Bayes (Nigam and others, 2000), and then its collapsed Gibbs sampling.
+            #    Bayes (Nigam and others, 2000), and then its collapsed Gibbs sampling. With seeds
+            #    alone, the linear models then learn again from the LDA's pseudo-labels.
             base_models = BaseModels(tree, vectorizer, prototypes, frozenset(self.exclude))
             counts = base_models.fit(train, texts, lda, seed)
             # 4. Stacking (Wolpert, 1992): a softmax over their out-of-fold scores, and a second
             #    one that adds random forests (Breiman, 2001) and calibrates the probabilities.
+            #    With no label there is no fold, so the weights stay at their priors.
             out_of_fold = base_models.cross_validate(train, counts, seed, self.verbose)
             model = StackedModel(base_models).fit(train, out_of_fold, forest)
-            # 5. A correction for prior shift (Saerens and others, 2002), by the unlabelled pages.
+            # 5. A correction for prior shift, by the unlabelled pages: one shrunk step of the EM
+            #    of Saerens and others (2002).
             model.fit_prior_shift(train, counts, out_of_fold)
 
         self._seeds, self._vectorizer, self._model = seeds, vectorizer, model

@@ -243,8 +243,8 @@ def estimate_prior_shift(
     np.add.at(sums, codes, held_out)
     peers = sizes[codes, np.newaxis]
     others = np.where(peers > 1, (sums[codes] - held_out) / np.maximum(peers - 1, 1), expected)
-    scatter = ((held_out - others) ** 2 * np.maximum(peers - 1, 1) / peers).mean(axis=0)
-    noise = scatter / len(codes) / expected**2 + unlabelled.var(axis=0) / len(unlabelled) / seen**2
+    within = ((held_out - others) ** 2 * np.maximum(peers - 1, 1) / peers).mean(axis=0)
+    noise = within / len(codes) / expected**2 + unlabelled.var(axis=0) / len(unlabelled) / seen**2
     signal = max(0.0, ratios.var() - noise.mean())
     # The corpus is the labelled pages too.
     share = n_unlabelled / (n_unlabelled + len(codes))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from sslda._gibbs import OWN, RIVAL, Boosts, Topics, infer
+from sslda._gibbs import OWN, RIVAL, DocPseudoCounts, Topics, infer
 from sslda._linear_svm import TOLERANCE, fit_linear_svm, linear_scores, pooled_std
 from sslda._parallel import Threads
 
@@ -40,7 +40,7 @@ class _EM(NamedTuple):
     #: It stops when no more than this share of the documents change their class.
     tolerance: float
     #: The weight of the initial scores in later rounds.
-    anchor: float
+    initial_weight: float
 
 
 # Initial scores from seeds alone are noisier, so EM may move further from them.
@@ -123,7 +123,7 @@ class LabelModel(NamedTuple):
             if len(rows) == 0:
                 break
             amounts[rows] = _BOOST_GROWTH * amounts[rows] + shortfalls + topics.alpha
-            boosts = Boosts(own_topics[rows], amounts[rows])
+            boosts = DocPseudoCounts(own_topics[rows], amounts[rows])
             theta[rows] = infer(topics, counts[rows], threads, boosts)
 
 
@@ -182,9 +182,9 @@ def fit_weights(X: csr_array, examples: Examples, stop_early: bool) -> np.ndarra
         return weights
 
     # 1. A linear SVM on the examples, plus the cosine similarity to each class's seeds.
-    is_open = candidates.sum(axis=1) > 1
-    open_rows, open_candidates = X[is_open], candidates[is_open]
-    fixed_counts = X[~is_open].T @ candidates[~is_open].astype(np.float32)
+    is_ambiguous = candidates.sum(axis=1) > 1
+    open_rows, open_candidates = X[is_ambiguous], candidates[is_ambiguous]
+    fixed_counts = X[~is_ambiguous].T @ candidates[~is_ambiguous].astype(np.float32)
     first = _SEEDS_WEIGHT * scaled(_with_intercepts(seeds.T.toarray()))
     if history is not None:
         fixed_counts += history
@@ -193,30 +193,30 @@ def fit_weights(X: csr_array, examples: Examples, stop_early: bool) -> np.ndarra
         first = scaled(first + svm(members))
         first_scores = linear_scores(open_rows, first)
     else:
-        first_scores = _standardized(initial_scores[is_open])
+        first_scores = _standardized(initial_scores[is_ambiguous])
 
     # 2. EM for semi-supervised naive Bayes (Nigam, McCallum, Thrun and Mitchell, 2000).
-    em = _EM_FROM_SEEDS if is_open.all() and history is None else _EM_FROM_LABELS
+    em = _EM_FROM_SEEDS if is_ambiguous.all() and history is None else _EM_FROM_LABELS
     scores, bayes = first_scores, naive_bayes(fixed_counts)
-    for _ in range(em.n_rounds if is_open.any() else 0):
+    for _ in range(em.n_rounds if is_ambiguous.any() else 0):
         proba = softmax(np.where(open_candidates, _EM_INVERSE_TEMPERATURE * scores, -np.inf), 1)
         bayes = naive_bayes(fixed_counts + open_rows.T @ proba)
-        scores = _standardized(linear_scores(open_rows, bayes) + em.anchor * first_scores)
+        scores = _standardized(linear_scores(open_rows, bayes) + em.initial_weight * first_scores)
         before, labels = proba.argmax(axis=1), np.where(open_candidates, scores, -np.inf).argmax(1)
         if np.count_nonzero(labels != before) <= em.tolerance * X.shape[0]:
             break
 
-    per_class = int(np.count_nonzero(~is_open)) / candidates.shape[1]
+    per_class = int(np.count_nonzero(~is_ambiguous)) / candidates.shape[1]
     svm_share = per_class / (per_class + _LABELS_FOR_HALF_SVM) if initial_scores is None else 0
     # These weights were chosen on training rows.
     weights = (0.8 - 0.6 * svm_share) * bayes + 0.7 * svm_share * first
-    if not is_open.any():  # the second SVM would be the first again
+    if not is_ambiguous.any():  # the second SVM would be the first again
         return scaled(weights + first if initial_scores is None else weights)
 
     # 3. A second linear SVM, on all documents under their pseudo-labels.
-    scores = linear_scores(open_rows, weights) + em.anchor * first_scores
-    pseudo_members = candidates & ~is_open[:, np.newaxis]
-    pseudo_members[is_open, np.where(open_candidates, scores, -np.inf).argmax(axis=1)] = True
+    scores = linear_scores(open_rows, weights) + em.initial_weight * first_scores
+    pseudo_members = candidates & ~is_ambiguous[:, np.newaxis]
+    pseudo_members[is_ambiguous, np.where(open_candidates, scores, -np.inf).argmax(axis=1)] = True
     # A class that no document has taken still has its examples to learn from.
     pseudo_members |= members & ~pseudo_members.any(axis=0)
     return scaled(

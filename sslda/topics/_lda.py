@@ -317,13 +317,15 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         layout = self._name_topics(corpus)
         problem = self._restrict_topics(corpus, layout)
 
-        # 2. Self-training gives the other documents pseudo-labels: a linear SVM on tf-idf, then
-        #    EM for semi-supervised naive Bayes (Nigam et al., 2000), then a second SVM.
+        # 2. With infer_labels, self-training: a linear SVM on tf-idf, then EM for semi-supervised
+        #    naive Bayes (Nigam et al., 2000), then a second SVM. Their weighted sum gives the other
+        #    documents pseudo-labels. Words that all classes use alike are masked to free topics.
         labeler = self._self_train(problem)
 
-        # 3. Collapsed Gibbs sampling (Griffiths and Steyvers, 2004), in which a hinge keeps each
-        #    pseudo-label's topic ahead, as in posterior regularisation (Ganchev et al., 2010).
-        #    The priors are learned on the way, by fixed-point iteration (Minka, 2000).
+        # 3. Collapsed Gibbs sampling (Griffiths and Steyvers, 2004), in parallel blocks. A
+        #    pseudo-label's topic that trails a rival gets pseudo-counts in that document, a hinge
+        #    in the manner of posterior regularisation (Ganchev et al., 2010). The priors are
+        #    learned on the way, by fixed-point iteration (Minka, 2000).
         result = self._sample(problem, labeler)
 
         # No step above sets an attribute, so a fit that fails leaves no half-made model.

@@ -21,7 +21,7 @@ from sslda._gibbs.cross_fitting import CrossFitting
 from sslda._gibbs.inference import Topics, infer
 from sslda._gibbs.likelihood import SufficientStatistics, log_likelihood_per_token, random_half
 from sslda._gibbs.random import draw_many, draw_one
-from sslda._gibbs.restrictions import OWN, Boosts, PseudoLabels, Restrictions
+from sslda._gibbs.restrictions import OWN, DocPseudoCounts, PseudoLabels, Restrictions
 from sslda._gibbs.schedule import UNASSIGNED, CsrRows, SamplerConfig
 from sslda._gibbs.simd import LANES, splat, store
 from sslda._parallel import Threads
@@ -301,7 +301,7 @@ def test_boosted_inference_matches_the_naive_twin(seed, n_topics):
     counts, restrictions = random_problem(seed, n_topics, n_docs=4)
     rng = np.random.default_rng(seed)
     topics = topics_of(rng.poisson(3, (counts.shape[1], n_topics)), restrictions, 2.0, 0.2)
-    boosts = Boosts(rng.integers(n_topics, size=4), 20 * rng.random(4))
+    boosts = DocPseudoCounts(rng.integers(n_topics, size=4), 20 * rng.random(4))
     tables = np.eye(n_topics)[boosts.topics] * boosts.amounts[:, np.newaxis]
     expected = [naive_theta(topics, *each) for each in zip(counts.toarray(), tables, strict=True)]
     np.testing.assert_allclose(infer(topics, counts, Threads(), boosts), expected, atol=1e-5)
