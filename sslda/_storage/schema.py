@@ -34,8 +34,8 @@ class Schema(NamedTuple):
     """A class, and the functions that write and read its fitted state, if it has any."""
 
     cls: type
-    #: The attribute that only a fitted estimator has, if its state is more than its input's.
-    fitted_attribute: str = ""
+    #: The attribute that only a fitted estimator has.
+    fitted_attribute: str = "n_features_in_"
     write: Callable[[Any], dict[str, Any]] = lambda estimator: {}
     read: Callable[[Any, c.Record], None] = lambda estimator, stored: None
 
@@ -66,7 +66,7 @@ SCHEMAS = FOREIGN_SCHEMAS | _by_name(
     Schema(QualityIndexes),
     Schema(TextCleaner),
     Schema(
-        foreign.StoredForest, "classes_", foreign.write_stored_forest, foreign.read_stored_forest
+        foreign.StoredForest, "_compact", foreign.write_stored_forest, foreign.read_stored_forest
     ),
 )
 _INPUT_FIELDS = {
@@ -86,9 +86,11 @@ def to_entry(estimator: Any) -> tuple[str, Sections]:
     kind = type(estimator).__name__
     schema, params = SCHEMAS[kind], estimator.get_params(deep=False)
     sections = {"params": _changed_params(schema, params) if kind in FOREIGN_SCHEMAS else params}
-    state = {key: vars(estimator)[key] for key in _INPUT_FIELDS if key in vars(estimator)}
-    if hasattr(estimator, schema.fitted_attribute) if schema.fitted_attribute else state:
-        sections["state"] = state | schema.write(estimator)
+    # Not hasattr: a Pipeline's n_features_in_ is a property of its first step.
+    own = vars(estimator)
+    if schema.fitted_attribute in own:
+        inputs = {key: own[key] for key in _INPUT_FIELDS if key in own}
+        sections["state"] = inputs | schema.write(estimator)
     # scikit-learn has no public way to read back what set_output was given.
     if output := getattr(estimator, "_sklearn_output_config", None):
         sections["output"] = output

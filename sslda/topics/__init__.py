@@ -6,7 +6,6 @@ from sslda.topics._input import (
     Corpus,
     Documents,
     InitialScores,
-    LabelSets,
     Vocabulary,
     as_counts,
     document_range,
