@@ -1,6 +1,6 @@
 """Threads for work that releases the GIL, and progress bars."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
@@ -35,11 +35,23 @@ class Threads:
 
 
 def with_progress(
-    items: Iterable[_Item], verbose: int, total: int, unit: str, n_done: int = 0
+    items: Iterable[_Item],
+    verbose: int,
+    total: int,
+    unit: str,
+    n_done: int = 0,
+    status: Callable[[], str] = str,
 ) -> Iterable[_Item]:
     """Show a bar while the items are read, if `verbose`. Of the total, `n_done` came before."""
     if not verbose:
         return items
     from tqdm.auto import tqdm
 
-    return tqdm(items, total=total, unit=unit, initial=n_done)
+    def with_status() -> Iterator[_Item]:
+        with tqdm(total=total, unit=unit, initial=n_done) as bar:
+            for item in items:
+                yield item
+                bar.set_postfix_str(status(), refresh=False)
+                bar.update()
+
+    return with_status()

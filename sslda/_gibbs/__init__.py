@@ -35,6 +35,7 @@ from sslda._gibbs.training import (
     ChainSampler,
     OnlineBatch,
     Sampler,
+    Throughput,
     Training,
     fold_in,
 )

@@ -99,14 +99,18 @@ class Chain:
         self._workers: list[Worker] = []
         self._is_interrupted = False
 
-    def sweep(self, alpha: float, beta: float, threads: Threads) -> None:
-        """Sample every token once."""
-        self.n_sweeps += 1
-        beta_sum, key = np.float32(beta * len(self.schedule.word_totals)), self._key()
-        params = SweepParams(np.float32(alpha), np.float32(beta), beta_sum, self._masks, key)
+    def prepare(self, threads: Threads) -> list[Worker]:
+        """Return a worker for each thread that will have work, with its kernel compiled."""
         n_workers = min(threads.count, self.schedule.config.n_groups)
         while len(self._workers) < n_workers:
             self._workers.append(self.counts.new_worker(self._queue))
+            self._workers[-1](self._params(1, 1), 0)
+        return self._workers[:n_workers]
+
+    def sweep(self, alpha: float, beta: float, threads: Threads) -> None:
+        """Sample every token once."""
+        self.n_sweeps += 1
+        params, workers = self._params(alpha, beta), self.prepare(threads)
         # A boost of alpha is added to n_dk, for this sweep only.
         pseudo_labels = self.restrictions.pseudo_labels
         boosts = None if pseudo_labels is None else pseudo_labels.boosts(self.counts.doc_topic())
@@ -114,7 +118,7 @@ class Chain:
             self.counts.add_to_docs(*boosts)
         self._queue.reset()
         try:
-            threads.map(partial(self._drain_queue, params), self._workers[:n_workers])
+            threads.map(partial(self._drain_queue, params), workers)
         except BaseException:
             self._is_interrupted = True  # after Ctrl-C, the other threads must stop too
             raise
@@ -140,6 +144,10 @@ class Chain:
         while not (self._queue.is_empty() or self._is_interrupted):
             if worker(params, budget) == 0 and not self._queue.is_empty():
                 time.sleep(_SLEEP_SECONDS)
+
+    def _params(self, alpha: float, beta: float) -> SweepParams:
+        priors = np.array([alpha, beta, beta * len(self.schedule.word_totals)], np.float32)
+        return SweepParams(priors[0], priors[1], priors[2], self._masks, self._key())
 
     def _key(self) -> np.uint64:
         digest = blake2b(f"{self.seed} {self.n_sweeps}".encode(), digest_size=8).digest()

@@ -1,6 +1,9 @@
 """Run a chain until it converges, learning its priors on the way, on a corpus or on one batch."""
 
+import math
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -29,7 +32,31 @@ FIRST_BATCH_SWEEP_FACTOR = 3
 _HISTORY_WEIGHT_IF_NAMED = 0.1
 
 
+@dataclass
+class Throughput:
+    """The tokens that a sampler has swept over, and the seconds that it took."""
+
+    n_tokens: int = 0
+    seconds: float = 0.0
+
+    @contextmanager
+    def timing(self, n_tokens: int) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - start
+        self.n_tokens += n_tokens
+
+    @property
+    def rate(self) -> float:
+        return self.n_tokens / self.seconds if self.seconds else math.nan
+
+    def describe(self) -> str:
+        return f"{self.rate / 1e6:.3g}M tokens/s" if self.seconds else ""
+
+
 class Sampler(Protocol):
+    throughput: Throughput
+
     def sweep(self, alpha: float, beta: float) -> None: ...
 
     def statistics(self) -> SufficientStatistics: ...
@@ -42,9 +69,12 @@ class ChainSampler:
     chain: Chain
     threads: Threads
     beta_factor: float = 1
+    throughput: Throughput = field(default_factory=Throughput)
 
     def sweep(self, alpha: float, beta: float) -> None:
-        self.chain.sweep(alpha, beta * self.beta_factor, self.threads)
+        self.chain.prepare(self.threads)  # compiling is not sampling
+        with self.throughput.timing(self.chain.n_tokens):
+            self.chain.sweep(alpha, beta * self.beta_factor, self.threads)
 
     def statistics(self) -> SufficientStatistics:
         return SufficientStatistics.of(self.chain)
@@ -144,6 +174,7 @@ class OnlineBatch:
         chain.n_sweeps = training.n_sweeps
         beta_factor = _SAMPLING_BETA_FACTOR if training.learn_beta else 1
         self._sampler = ChainSampler(chain, threads, beta_factor)
+        self.throughput = self._sampler.throughput
         self._sum = csr_array(inputs.pseudo_counts.shape)
         self._n_samples = 0
 

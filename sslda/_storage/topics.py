@@ -43,6 +43,7 @@ def read_lda(lda: SemiSupervisedLDA, stored: c.Record) -> None:
     lda.log_likelihood_iter_ = read("log_likelihood_iter_", c.array("integers", "evaluations"))
     lda.n_iter_ = read("n_iter_", c.number(0))
     lda.converged_ = read("converged_", c.anything)
+    lda.sampling_time_ = lda.tokens_per_second_ = np.nan
     lda._topic_totals = read("topic_totals", c.array(np.float64, "topics", lowest=MIN_PRIOR))
     lda._word_totals = read("word_totals", c.array(np.int64, "words", lowest=0))
     lda._topic_masks = read("topic_masks", _topic_masks)

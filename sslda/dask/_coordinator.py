@@ -16,6 +16,7 @@ from sslda._gibbs import (
     DocStatistics,
     FoldConfig,
     SufficientStatistics,
+    Throughput,
     Training,
     starts_of,
     sum_deltas,
@@ -48,6 +49,7 @@ class ClusterSampler:
         self._pending: list[tuple[float, float]] = []  # the priors of the sweeps not yet sent
         self._doc_statistics: list[DocStatistics] = []
         self._n_sweeps = training.n_sweeps
+        self.throughput = Throughput()
         #: The counts of words and topics after the last round.
         self.word_topic: csr_array = config.word_topic
 
@@ -81,7 +83,8 @@ class ClusterSampler:
             self._with_retries(self._run_round)
 
     def _run_round(self, coordinator: "Coordinator") -> None:
-        self.word_topic, self._doc_statistics = coordinator.run(self._pending)
+        with self.throughput.timing(len(self._pending) * int(self._corpus.word_totals.sum())):
+            self.word_topic, self._doc_statistics = coordinator.run(self._pending)
         self._n_sweeps += len(self._pending)
         self._pending = []
 

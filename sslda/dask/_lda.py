@@ -184,7 +184,7 @@ class DaskSemiSupervisedLDA(SemiSupervisedLDA):
             self._run(sampler, training, checkpoint, sampler.state)
             blocks = sampler.cross_fit(problem.self_training, self.verbose) if cross_fit else []
         topics = as_topics(sampler.word_topic, problem.restrictions, training.alpha, training.beta)
-        return Result(problem, topics, training, labeler), blocks
+        return Result(problem, topics, training, labeler, sampler.throughput), blocks
 
 
 # set_output wraps these, and would bring a collection to the client to make a table of it. The

@@ -317,7 +317,7 @@ class PageClassifier(PathClassifier):
         lda = SemiSupervisedLDA(vectorizer=vectorizer)
         if str(self.method) == "paper":  # set_params must take any value
             lda.set_params(share_free_topics=False, infer_labels=False, optimize_priors=False)
-            mark_default(lda, "paper")
+            mark_default(lda.set_params(init="random"), "paper")
         else:
             vectorizer.set_params(max_features=_LDA_WORDS)
             lda.set_params(doc_topic_prior=0.1, topic_word_prior=0.05, max_iter=30)

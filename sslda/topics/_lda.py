@@ -27,6 +27,7 @@ from sslda._gibbs import (
     Sampler,
     SamplerInput,
     Snapshot,
+    Throughput,
     Topics,
     Training,
     as_topics,
@@ -106,6 +107,7 @@ class Result(NamedTuple):
     topics: Topics
     training: Training
     labeler: PseudoLabeler | None
+    throughput: Throughput
     chain: Chain | None = None
 
 
@@ -156,6 +158,9 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         The symmetric prior beta. None starts at 0.1.
     optimize_priors : "auto" or bool, default="auto"
         Which priors to learn: "auto" those left at None, True both, False neither.
+    init : {"auto", "random"}, default="auto"
+        How the chain starts. "auto" draws the first topics from a few passes of stochastic
+        variational inference, which saves hundreds of sweeps. "random" draws them uniformly.
     max_iter : int, default=500
         The most sweeps over the tokens.
     tol : float, default=1e-4
@@ -218,6 +223,11 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         The sweeps that were run, over all batches and warm starts.
     converged_ : bool
         Whether `tol` ended the fit.
+    sampling_time_ : float
+        The seconds that the last call spent in those sweeps, without setting up, compiling, the
+        start or cross-fitting. It is NaN after `sslda.load`, so that equal fits save equal files.
+    tokens_per_second_ : float
+        The corpus's tokens times that call's sweeps, over `sampling_time_`.
     vectorizer_ : estimator or None
         The fitted vectorizer, if `X` was text.
     vocabulary_ : ndarray of shape (n_words,) or None
@@ -258,6 +268,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         doc_topic_prior: float | None = None,
         topic_word_prior: float | None = None,
         optimize_priors: bool | str = "auto",
+        init: str = "auto",
         max_iter: int = 500,
         tol: float = 1e-4,
         evaluate_every: int = 10,
@@ -284,6 +295,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
         self.optimize_priors = optimize_priors
+        self.init = init
         self.max_iter = max_iter
         self.tol = tol
         self.evaluate_every = evaluate_every
@@ -603,7 +615,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
             sampler = ChainSampler(chain, threads)
             self._run(sampler, training, checkpoint, lambda: (chain.seed, *Snapshot.of(chain)))
         topics = chain.topics(training.alpha, training.beta)
-        return Result(problem, topics, training, labeler, chain)
+        return Result(problem, topics, training, labeler, sampler.throughput, chain)
 
     def _run(
         self,
@@ -615,7 +627,8 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         """Sweep until `tol` or `max_iter`, in this process or on a cluster."""
         last_sweep = (self.n_iter_ if self._resumes else 0) + int(self.max_iter)
         sweeps = training.run(sampler, last_sweep, self.evaluate_every, self.tol)
-        for sweep in with_progress(sweeps, self.verbose, last_sweep, "sweep", training.n_sweeps):
+        n_done, rate = training.n_sweeps, sampler.throughput.describe
+        for sweep in with_progress(sweeps, self.verbose, last_sweep, "sweep", n_done, rate):
             if sweep % self.checkpoint_every == 0:
                 checkpoint.write(training, state)
 
@@ -629,10 +642,11 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
                 self._word_topic() if self._resumes else None, inputs, training, threads
             )
             sweeps = batch.run(n_sweeps, self.evaluate_every)
-            for _ in with_progress(sweeps, self.verbose, n_sweeps, "sweep"):
+            rate = batch.throughput.describe
+            for _ in with_progress(sweeps, self.verbose, n_sweeps, "sweep", status=rate):
                 pass
         topics = as_topics(batch.counts(), inputs.restrictions, training.alpha, training.beta)
-        return Result(problem, topics, training, labeler)
+        return Result(problem, topics, training, labeler, batch.throughput)
 
     def _initial_training(self, problem: Problem) -> Training:
         """Start from the given priors. A resumed model keeps its learned ones and its trace."""
@@ -670,7 +684,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         return state if state and state.fingerprint == problem.fingerprint else None
 
     def _warn_of_drift(self, result: Result) -> None:
-        problem, topics, training, labeler, _ = result
+        problem, topics, training, labeler, *_ = result
         if problem.layout.seeds:
             check = DriftCheck(topics, problem.layout, problem.restrictions, training.n_sweeps)
             drifted, coverage = problem.corpus.apply(check.find), labeler.coverage if labeler else 1
@@ -678,7 +692,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
 
     def _set_fitted(self, result: Result) -> None:
         """Set every fitted attribute."""
-        problem, topics, training, labeler, chain = result
+        problem, topics, training, labeler, throughput, chain = result
         doc_topic_counts = chain.counts.doc_topic() if chain else None
         warm_state = None
         if chain and self.warm_start:
@@ -695,6 +709,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         self.log_likelihood_ = np.array(list(training.trace.values()))
         self.log_likelihood_iter_ = np.array(list(training.trace))
         self.n_iter_, self.converged_ = training.n_sweeps, training.converged
+        self.sampling_time_, self.tokens_per_second_ = throughput.seconds, throughput.rate
         self._label_model = labeler.model if labeler else None
         self._doc_topic_counts, self._warm_state = doc_topic_counts, warm_state
         self._word_masks, self._topic_masks = topics.word_masks, topics.allowed
@@ -796,6 +811,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         for name in "share_free_topics", "use_labels", "infer_labels", "cross_fit":
             check_choice(name, getattr(self, name), [True, False])
         check_choice("optimize_priors", self.optimize_priors, ["auto", True, False])
+        check_choice("init", self.init, ["auto", "random"])
         check_choice("seed_mode", self.seed_mode, ["hard", "soft"])
         check_real("seed_weight", self.seed_weight, 0, 1e6)
         check_real("tol", self.tol, 0, np.inf)

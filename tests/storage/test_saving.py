@@ -135,7 +135,7 @@ def test_released_files_predict_the_same(file):
 def test_a_model_of_version_1_is_refitted_as_the_release_fitted_it(name):
     loaded = sslda.load(FOLDER / "v1" / f"{name}.sslda")
     settings = {key.rpartition("__")[2]: value for key, value in loaded.get_params().items()}
-    assert settings["infer_labels"] is False
+    assert (settings["infer_labels"], settings["init"]) == (False, "random")
     assert settings.get("blend", False) is False
     refitted = clone(loaded).fit(PAGES, PATHS)
     assert_same_answers(answers(refitted, PAGES), answers(loaded, PAGES))
@@ -144,6 +144,7 @@ def test_a_model_of_version_1_is_refitted_as_the_release_fitted_it(name):
 def test_a_page_classifier_of_version_1_is_refitted_by_todays_method():
     model, X = fitted("pages")
     model = clone(model).set_params(lda__vectorizer__binary=True)  # the default that it stored
+    model.set_params(lda__init="random")
     loaded = sslda.load(FOLDER / "v1" / "pages.sslda")
     assert answers(clone(loaded).fit(PAGES, PATHS), X) == answers(model.fit(PAGES, PATHS), X)
 
