@@ -38,4 +38,6 @@ from sslda._gibbs.training import (
     Throughput,
     Training,
     fold_in,
+    new_chain,
 )
+from sslda._gibbs.variational import variational_start

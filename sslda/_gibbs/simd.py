@@ -136,6 +136,12 @@ def select_le(builder: IRBuilder, left: Value, right: Value, then: Value, other:
     return builder.select(builder.fcmp_ordered("<=", left, right), then, other)
 
 
+@intrinsic(vector, vector, vector, vector, vector)
+def select_eq(builder: IRBuilder, left: Value, right: Value, then: Value, other: Value) -> Value:
+    """Return `then if left == right else other`, lane by lane."""
+    return builder.select(builder.fcmp_ordered("==", left, right), then, other)
+
+
 @intrinsic(vector, vector)
 def relu(builder: IRBuilder, values: Value) -> Value:
     """Replace negative lanes with zero."""
@@ -197,13 +203,13 @@ def load(builder: IRBuilder, array: Value, offset: Value) -> Value:
     return values if values.type == FLOATS else builder.sitofp(values, FLOATS)
 
 
-@intrinsic(void, {float32, int32}, intp, vector)
+@intrinsic(void, {float32, int32, uint16}, intp, vector)
 def store(builder: IRBuilder, array: Value, offset: Value, values: Value) -> None:
-    """Write a vector to a float32 array, or convert it for an int32 array."""
+    """Write a vector to a float32 array, or round it toward zero for an array of counts."""
     address = _address(builder, array, offset)
-    if array.type.pointee == I32:
-        values = builder.fptosi(values, INTEGERS)
-    builder.store(values, address, align=4)
+    if array.type.pointee != ir.FloatType():
+        values = builder.trunc(builder.fptosi(values, INTEGERS), address.type.pointee)
+    builder.store(values, address, align=2 if array.type.pointee == ir.IntType(16) else 4)
 
 
 @intrinsic(vector, {float32}, vector)
@@ -259,7 +265,7 @@ def transpose(builder: IRBuilder, square: Value) -> None:
         builder.store(row, address, align=4)
 
 
-# InitialScores to the compiler and the CPU
+# Hints to the compiler and the CPU
 
 
 @intrinsic(void, types.Array, intp)

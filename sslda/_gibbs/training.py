@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from sslda._gibbs.chain import MAX_TOKENS, MIN_PRIOR, Chain, SamplerInput
 from sslda._gibbs.likelihood import SufficientStatistics
+from sslda._gibbs.variational import START_ALPHA, START_BETA, variational_start
 from sslda._parallel import Threads
 
 # Gains are averaged over this many evaluations, so that one unlucky dip does not end a fit.
@@ -94,6 +95,14 @@ class Training:
     n_sweeps: int = 0
     #: Evaluations up to this sweep are of another chain, so they cannot show this one converging.
     restarted_at: int = 0
+    #: Whether the chain begins with topics, so that the priors can be learned from its first sweep.
+    is_started: bool = False
+
+    def note_start(self) -> None:
+        """Go on from a variational start. The usual first priors would blur its topics."""
+        self.is_started = True
+        self.alpha = START_ALPHA if self.learn_alpha else self.alpha
+        self.beta = START_BETA if self.learn_beta else self.beta
 
     def run(
         self, sampler: Sampler, last_sweep: int, evaluate_every: int, tol: float
@@ -105,7 +114,9 @@ class Training:
             is_due = sweep % evaluate_every == 0
             if is_due or sweep in (1, last_sweep):
                 statistics = sampler.statistics()
-                if is_due:
+                if self.is_started and (is_due or sweep == 1):
+                    self._learn_priors(statistics, is_first=False)
+                elif is_due:
                     self._learn_priors(statistics, is_first=sweep == evaluate_every)
                 self.trace[sweep] = statistics.log_likelihood(self.alpha, self.beta)
                 self.converged = bool(tol > 0 and self._has_converged(tol))
@@ -131,6 +142,14 @@ class Training:
         if then <= self.restarted_at:
             return False
         return (after - before) / (now - then) <= tol * abs(after)
+
+
+def new_chain(inputs: SamplerInput, init: str, training: Training, threads: Threads) -> Chain:
+    """Start a chain with no model to go on from."""
+    start = variational_start(inputs, threads) if init == "auto" else None
+    if start is not None:
+        training.note_start()
+    return Chain(*inputs, start=start)
 
 
 def fold_in(
@@ -166,11 +185,19 @@ class OnlineBatch:
     """
 
     def __init__(
-        self, history: csr_array | None, inputs: SamplerInput, training: Training, threads: Threads
+        self,
+        history: csr_array | None,
+        inputs: SamplerInput,
+        init: str,
+        training: Training,
+        threads: Threads,
     ) -> None:
         self._history, self._inputs, self._training = history, inputs, training
         weight = _HISTORY_WEIGHT_IF_NAMED if inputs.restrictions.n_named else 1
-        chain = Chain(*inputs) if history is None else _chain_with_prior(history * weight, inputs)
+        if history is None:
+            chain = new_chain(inputs, init, training, threads)
+        else:
+            chain = _chain_with_prior(history * weight, inputs)
         chain.n_sweeps = training.n_sweeps
         beta_factor = _SAMPLING_BETA_FACTOR if training.learn_beta else 1
         self._sampler = ChainSampler(chain, threads, beta_factor)

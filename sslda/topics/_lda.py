@@ -35,6 +35,7 @@ from sslda._gibbs import (
     fingerprint,
     fold_in,
     log_likelihood_per_token,
+    new_chain,
     word_topic_counts,
 )
 from sslda._labels import Label, check_separator
@@ -610,7 +611,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
                 start = fold_in(self._word_topic(), inputs, training.alpha, training.beta, threads)
                 chain = Chain(*inputs, start=start)
             else:
-                chain = Chain(*inputs)
+                chain = new_chain(inputs, self.init, training, threads)
             chain.n_sweeps = training.n_sweeps
             sampler = ChainSampler(chain, threads)
             self._run(sampler, training, checkpoint, lambda: (chain.seed, *Snapshot.of(chain)))
@@ -639,7 +640,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         n_sweeps = int(self.sweeps_per_batch) * (1 if self._resumes else FIRST_BATCH_SWEEP_FACTOR)
         with self._threads() as threads:
             batch = OnlineBatch(
-                self._word_topic() if self._resumes else None, inputs, training, threads
+                self._word_topic() if self._resumes else None, inputs, self.init, training, threads
             )
             sweeps = batch.run(n_sweeps, self.evaluate_every)
             rate = batch.throughput.describe
@@ -675,7 +676,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
             # A fit that is given no seed takes that of the checkpoint.
             seed = None if self.random_state is None else problem.seed
             stopping = int(self.max_iter), int(self.evaluate_every), float(self.tol)
-            return [seed, stopping, self.components_ if self._resumes else None, data()]
+            return [seed, self.init, stopping, self.components_ if self._resumes else None, data()]
 
         return Checkpoint(self.checkpoint_dir, training, identity)
 
