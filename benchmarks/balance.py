@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from corpora import pages_file, parser_with_data, print_header, print_row, span, timed
-from libraries import new_sslda
-from matrices import generate_counts, read_counts
 from scipy.sparse import csr_array
 
 from sslda._gibbs.restrictions import Restrictions, TopicMasks
 from sslda._gibbs.schedule import Schedule
+from sslda.benchmark._corpus import generate_counts, read_counts
+from sslda.benchmark._libraries import new_sslda
 from sslda.topics import as_counts
 
 THREADS = 2, 16, 64

@@ -14,11 +14,11 @@ import psutil
 from corpora import print_header, print_row, span, timed
 from dask import delayed
 from distributed import Client
-from machine import describe, peak_bytes, restart_peak
-from matrices import generate_counts
 from scipy.sparse import csr_array, load_npz, save_npz, vstack
 
 from sslda import SemiSupervisedLDA
+from sslda.benchmark._corpus import generate_counts
+from sslda.benchmark._machine import describe, peak_bytes, restart_peak
 from sslda.dask import DaskSemiSupervisedLDA
 from sslda.dask._coordinator import Coordinator
 

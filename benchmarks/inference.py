@@ -12,7 +12,12 @@ from typing import Any
 import numpy as np
 import tomotopy
 from corpora import pages_file, parser_with_data, print_header, print_row, span
-from libraries import (
+from scipy.sparse import csr_array
+from scipy.special import digamma
+from threadpoolctl import threadpool_limits
+
+from sslda.benchmark._corpus import hold_out, read_counts
+from sslda.benchmark._libraries import (
     BETA,
     as_word_lists,
     new_scikit_learn,
@@ -20,10 +25,6 @@ from libraries import (
     new_tomotopy,
     tomotopy_topics,
 )
-from matrices import hold_out, read_counts
-from scipy.sparse import csr_array
-from scipy.special import digamma
-from threadpoolctl import threadpool_limits
 
 Inferred = tuple[np.ndarray, float]
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 from corpora import parser_with_data, print_header, print_row, read_pages, span, timed
-from libraries import new_sslda
 from sklearn.feature_extraction.text import CountVectorizer
+
+from sslda.benchmark._libraries import new_sslda
 
 #: Topics in all, and for each of the 20 labels. The rest are free, and open to every document.
 CASES = (32, 1), (40, 2), (100, 1), (100, 5), (500, 1), (500, 25)

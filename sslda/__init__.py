@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sslda import benchmark, datasets, diagnostics, metrics, model_selection, plot, text
     from sslda import dask as dask
-    from sslda import datasets, diagnostics, metrics, model_selection, plot, text
     from sslda._labels import join_levels
     from sslda._storage import load, save
     from sslda.hierarchy import HierarchicalForestClassifier
@@ -24,6 +24,7 @@ __all__ = [
     "QualityIndexes",
     "SemiSupervisedLDA",
     "TopicCoverage",
+    "benchmark",
     "datasets",
     "diagnostics",
     "join_levels",
@@ -37,7 +38,7 @@ __all__ = [
 
 # Each is imported when it is first used: a topic model need not wait for forests and readers.
 _SUBMODULES = [
-    *["dask", "datasets", "diagnostics", "hierarchy", "metrics", "model_selection"],
+    *["benchmark", "dask", "datasets", "diagnostics", "hierarchy", "metrics", "model_selection"],
     *["pages", "plot", "quality", "text", "topics"],
 ]
 _HOMES = {

@@ -5,6 +5,8 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ __all__ = ["main"]
 Parser = argparse.ArgumentParser
 # The last two are what a shell reports for SIGINT and SIGPIPE.
 _FAILED, _INTERRUPTED, _BROKEN_PIPE = 1, 130, 141
+_LIBRARIES = "sslda", "tomotopy", "topica", "lda", "gensim", "scikit-learn"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -64,6 +67,7 @@ def _make_parser() -> Parser:
     quality = _command(commands, "quality", "the same commands, for the grades of articles")
     quality.set_defaults(is_quality=True)
     _add_grade_commands(quality.add_subparsers(title="commands", required=True, metavar="COMMAND"))
+    _benchmark(commands)
     _command(commands, "demo", "train on a built-in corpus, and show topics and predictions")
     return parser
 
@@ -143,6 +147,46 @@ def _topics(commands: Any) -> None:
     _add_data(command, has_labels=False, nargs="?")
 
 
+def _benchmark(commands: Any) -> None:
+    summary = "time the LDA beside the other libraries that are installed"
+    command = _command(commands, "benchmark", summary)
+    command.add_argument(
+        "data",
+        nargs="?",
+        metavar="DATA",
+        help="what train reads, a file with a document a line, or counts in .npz; by default "
+        "a corpus is generated",
+    )
+    # An option that is not given keeps the default of compare_libraries.
+    add = partial(command.add_argument, default=argparse.SUPPRESS)
+    count, real = partial(add, type=_count, metavar="N"), partial(add, type=_number(float, 0))
+    count("--topics", nargs="+", metavar="K", help="default 50")
+    count("--threads", nargs="+", help="default 1")
+    add("--libraries", nargs="+", choices=_LIBRARIES, metavar="NAME", help=", ".join(_LIBRARIES))
+    add("--init", choices=["both", "auto", "random"], help="the starts of sslda; default both")
+    count("--sweeps", help="the most in a run; default 60")
+    real(
+        "--max-seconds",
+        metavar="SECONDS",
+        help="end a run at its next score after this; default 30, or 4 without DATA",
+    )
+    real("--budget", metavar="SECONDS", help="for each library, in place of those two limits")
+    real("--perplexity", metavar="P", help="the target; by default the best that a peer reaches")
+    real("--margin", metavar="SHARE", help="put the target so far above the lowest of any library")
+    add(
+        "--held-out",
+        type=_number(float, 0, 0.99),
+        metavar="SHARE",
+        help="of the documents, to score on; default 0.05, and 0 for speed alone",
+    )
+    count("--repeats", help="default 1")
+    count("--min-df", help="the fewest documents that a word must be in; default 5")
+    count("--generate", help="the tokens to draw without DATA; default 1.2e6")
+    add("--avx2", action="store_true", help="hold sslda and tomotopy to AVX2")
+    add("--out", type=Path, metavar="NAME", help="write NAME.json, and with matplotlib NAME.png")
+    _add_reading(command, has_labels=False)
+
+
 def _command(commands: Any, name: str, summary: str) -> Parser:
     # An abbreviation that works today could become ambiguous with the next option.
     command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -174,6 +218,10 @@ def _add_data(command: Parser, has_labels: bool, nargs: str | None = None) -> No
     )
     command.add_argument("--n-jobs", type=int, default=-1, metavar="N", help="default: all cores")
     command.add_argument("-q", "--quiet", action="store_true", help="report no progress")
+    _add_reading(command, has_labels)
+
+
+def _add_reading(command: Parser, has_labels: bool) -> None:
     add = command.add_argument_group("reading DATA").add_argument
     add("--text", action="append", metavar="COLUMN", help="repeat it to join several")
     if has_labels:
@@ -198,6 +246,14 @@ def _number(kind: type, lowest: float, highest: float | None = None) -> Callable
         return value
 
     return number
+
+
+def _count(text: str) -> int:
+    """Read a whole number, which may be written as 2e6."""
+    with suppress(ValueError, OverflowError):
+        if (value := int(float(text))) >= 1:
+            return value
+    raise argparse.ArgumentTypeError(f"must be a number from 1 up, not {text}")
 
 
 def _condition(text: str) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """What each command does."""
 
+import inspect
 import re
 import sys
 import warnings
@@ -19,6 +20,7 @@ from tqdm import tqdm
 
 from sslda._atomic import check_writable
 from sslda._storage import load, save
+from sslda.benchmark import compare_libraries, read_corpus
 from sslda.cli._output import print_stderr, write_tables
 from sslda.cli._tasks import GradeTask, PageTask, Task, find_column
 from sslda.datasets import load_api_docs
@@ -95,6 +97,19 @@ def importances(options: Namespace) -> None:
     write_tables([table.reset_index(names=options.by)], options.output, options.format)
 
 
+def benchmark(options: Namespace) -> None:
+    names = inspect.signature(compare_libraries).parameters
+    given = {name: value for name, value in vars(options).items() if name in names}
+    reading = _reading_options(options)
+    if options.where or any(reading.values()):
+        if options.data is None or options.data.endswith(".npz"):
+            raise ValueError("The options for reading DATA need a DATA of text. Leave them out.")
+        given["data"] = _rows_where(read_corpus(options.data, **reading), options)
+        if given["data"].empty:
+            raise _no_rows(options)
+    compare_libraries(**given, verbose=1)
+
+
 def demo(options: Namespace) -> None:
     corpus = load_api_docs()
     train, test, train_paths, test_paths, _, test_names = train_test_split(
@@ -127,7 +142,8 @@ def demo(options: Namespace) -> None:
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {
-    command.__name__: command for command in (train, predict, evaluate, topics, importances, demo)
+    command.__name__: command
+    for command in (train, predict, evaluate, topics, importances, benchmark, demo)
 }
 
 
@@ -180,24 +196,38 @@ def _set_params_deep(model: Any, **params: Any) -> None:
 
 def _read(task: Task, options: Namespace, in_batches: bool) -> Iterator[pd.DataFrame]:
     """Yield the rows of DATA that meet --where, in batches or in one table."""
-    names = "id", "labels", "encoding", "delimiter", "sheet"
-    given = {name: getattr(options, name) for name in names}
-    given |= {"format": options.input_format, "separator": separator_of(task.model)}
-    for name, columns in ("text", options.text), ("label", options.label):
-        given[name] = columns[0] if columns and len(columns) == 1 else columns
+    given = _reading_options(options) | {"separator": separator_of(task.model)}
+    given |= {"label": _columns(options.label), "labels": options.labels}
     is_empty = True
     for rows in task.read(options.data, in_batches, **given):
-        if len(rows) and options.where is not None:
-            name, value = options.where
-            cells = find_column(rows, name)
-            cells = cells.map(lambda cell: "" if pd.isna(cell) else str(cell).strip().casefold())
-            rows = rows[cells.isin([value.casefold(), f"{value}.0"]).to_numpy()]
-        if len(rows):
+        if len(rows := _rows_where(rows, options)):
             is_empty = False
             yield rows
     if is_empty:
-        condition = "" if options.where is None else " where {} is {!r}".format(*options.where)
-        raise ValueError(f"{options.data} has no row{condition}.")
+        raise _no_rows(options)
+
+
+def _reading_options(options: Namespace) -> dict[str, Any]:
+    given = {name: getattr(options, name) for name in ("id", "encoding", "delimiter", "sheet")}
+    return given | {"format": options.input_format, "text": _columns(options.text)}
+
+
+def _columns(names: Any) -> Any:
+    return names[0] if names and len(names) == 1 else names
+
+
+def _rows_where(rows: pd.DataFrame, options: Namespace) -> pd.DataFrame:
+    if not len(rows) or options.where is None:
+        return rows
+    name, value = options.where
+    cells = find_column(rows, name)
+    cells = cells.map(lambda cell: "" if pd.isna(cell) else str(cell).strip().casefold())
+    return rows[cells.isin([value.casefold(), f"{value}.0"]).to_numpy()]
+
+
+def _no_rows(options: Namespace) -> ValueError:
+    condition = "" if options.where is None else " where {} is {!r}".format(*options.where)
+    return ValueError(f"{options.data} has no row{condition}.")
 
 
 def _predictions(task: Task, options: Namespace) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:

@@ -25,6 +25,7 @@ _DIGITS = 4
 _SAME_NAMES = [
     *["delimiter", "encoding", "grades", "id", "label", "labels", "language", "min_confidence"],
     *["n_components", "n_jobs", "n_words", "separator", "sheet", "text"],
+    *["budget", "held_out", "margin", "max_seconds", "min_df", "out", "perplexity"],
 ]
 _FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES}
 _FLAGS |= {"format": "--input-format", "seed_words": "--seeds"}

@@ -31,8 +31,8 @@ def clock_ghz() -> float:
 
 def describe() -> dict[str, Any]:
     cpu = platform.processor()
-    with suppress(OSError, TypeError):
-        cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
+    with suppress(OSError, IndexError):
+        cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     data = np.ones(2**25, np.int64)
     start = time.perf_counter()
     data.max()
@@ -59,8 +59,10 @@ def restart_peak() -> int | None:
 
 
 def peak_bytes() -> int:
-    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def has_avx512() -> bool:
-    return bool(llvmlite.binding.get_host_cpu_features().get("avx512f"))
+    with suppress(RuntimeError):  # LLVM cannot tell on every system
+        return bool(llvmlite.binding.get_host_cpu_features().get("avx512f"))
+    return False
