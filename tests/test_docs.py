@@ -12,7 +12,7 @@ from numpydoc.docscrape import NumpyDocString
 from samples import ROOT
 
 import sslda
-from sslda.cli import main
+from sslda.cli import _make_parser, main
 
 README, DOCS = ROOT / "README.md", ROOT / "docs"
 PAGES = [README, *sorted(DOCS.glob("*.md"))]
@@ -34,7 +34,9 @@ def run_examples(page):
 
 def commands(page):
     scripts = [block for block in blocks(page, "sh") if block.startswith("sslda ")]
-    return [shlex.split(line, comments=True) for line in "".join(scripts).splitlines()]
+    lines = [shlex.split(line, comments=True) for line in "".join(scripts).splitlines()]
+    # Other pages' benchmarks take minutes, on corpora that are not here.
+    return [line for line in lines if line[1] != "benchmark" or page.name == "cli.md"]
 
 
 def anchors(page):
@@ -95,6 +97,14 @@ def test_commands_run(page, capsys, tmp_path, monkeypatch):
             Path(arguments[-1]).write_text(out, "utf-8")
     assert len(pd.read_csv("categories.csv")) == len(list(Path("new_pages").rglob("*.txt")))
     assert len(pd.read_csv("grades.csv")) == len(pd.read_csv("drafts.csv"))
+
+
+def test_every_benchmark_command_has_valid_options():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    found = re.findall(r"^sslda (benchmark.*)|`sslda (benchmark[^`]*)`", text, re.MULTILINE)
+    assert found
+    for line, span in found:
+        _make_parser().parse_args(shlex.split(line or span, comments=True))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

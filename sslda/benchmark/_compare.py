@@ -75,7 +75,7 @@ def compare_libraries(
     sweeps : int, default=60
         The most sweeps, or variational passes, of a run.
     max_seconds : float, default=None
-        A run ends at its first score after so long. None means 30, or 4 without `data`.
+        A run ends at its first score after so long. None means 30, or 2 without `data`.
     budget : float, default=None
         Seconds for each library, in place of both `sweeps` and `max_seconds`. sslda stops sooner
         if it reaches the target.
@@ -114,9 +114,13 @@ def compare_libraries(
         check_choice("libraries", name, LIBRARIES)
     check_choice("init", init, _SKIPPED_STARTS)
     wholes = {"sweeps": sweeps, "repeats": repeats, "min_df": min_df, "generate": generate}
-    for name, values in ({"topics": topics, "threads": threads} | wholes).items():
-        for value in _as_list(name, values):
-            check_integer(name, value, 1)
+    for name, value in (
+        *product(["topics"], topics),
+        *product(["threads"], threads),
+        *wholes.items(),
+    ):
+        check_integer(name, value, 1)
+    check_real("topics", max(topics), 1, np.iinfo(np.uint16).max)
     check_real("held_out", held_out, 0, 0.99)
     limits = {"max_seconds": max_seconds, "budget": budget, "perplexity": perplexity}
     for name, limit in (limits | {"margin": margin}).items():
@@ -129,7 +133,7 @@ def compare_libraries(
     if budget is not None:
         sweeps, max_seconds = sys.maxsize, budget
     elif max_seconds is None:
-        max_seconds = 4 if data is None else 30
+        max_seconds = 2 if data is None else 30
 
     counts = generate_counts(generate) if data is None else read_counts(data, min_df)
     train, test = hold_out(counts, held_out)

@@ -168,7 +168,7 @@ def _benchmark(commands: Any) -> None:
     real(
         "--max-seconds",
         metavar="SECONDS",
-        help="end a run at its next score after this; default 30, or 4 without DATA",
+        help="end a run at its next score after this; default 30, or 2 without DATA",
     )
     real("--budget", metavar="SECONDS", help="for each library, in place of those two limits")
     real("--perplexity", metavar="P", help="the target; by default the best that a peer reaches")

@@ -50,15 +50,18 @@ def close_input(process):
     process.stdin.close()
 
 
-def test_help_imports_no_large_library():
-    code = """
+@pytest.mark.parametrize(
+    ("command", "option"), [("quality train", "--grades"), ("benchmark", "--topics"), ("", "demo")]
+)
+def test_help_imports_no_large_library(command, option):
+    code = f"""
         import atexit, sys
         from sslda.cli import main
-        atexit.register(lambda: print({"numpy", "pandas", "sklearn"} & set(sys.modules)))
-        main(["quality", "train", "--help"])
+        atexit.register(lambda: print({{"numpy", "pandas", "sklearn"}} & set(sys.modules)))
+        main("{command} --help".split())
     """
     output = run_python(code)
-    assert "--grades" in output
+    assert option in output
     assert output.endswith("set()")
 
 
