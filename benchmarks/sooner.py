@@ -19,10 +19,11 @@ from corpora import pages_file, parser_with_data, print_header, print_row, span,
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
+import sslda
 from sslda.benchmark._corpus import hold_out, read_counts
 from sslda.benchmark._libraries import ALPHA, BETA, new_sslda, perplexity
 
-HERE = Path(__file__).parents[1]
+HERE = Path(sslda.__file__).parents[1]
 # The first fit compiles every kernel, those that learn the priors too.
 FIT = """
 import pathlib, pickle, sys, time, sslda

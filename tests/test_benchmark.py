@@ -8,6 +8,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from itertools import pairwise
+from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import numpy as np
@@ -197,26 +198,49 @@ def test_the_command_refuses_bad_options(tmp_path, monkeypatch, capsys):
 # The libraries
 
 
+OUR_PRIORS = "doc_topic_prior_", "topic_word_prior_"
+#: Where each library's class is looked up, and its names for alpha and beta.
+MODELS = {
+    "sslda": ("sslda.benchmark._libraries.SemiSupervisedLDA", *OUR_PRIORS),
+    "tomotopy": ("tomotopy.LDAModel", "alpha", "eta"),
+    "topica": ("topica.LDA", "alpha", "beta"),
+    "lda": ("lda.LDA", "alpha", "eta"),
+    "gensim": ("gensim.models.LdaModel", "alpha", "eta"),
+    "scikit-learn": ("sklearn.decomposition.LatentDirichletAllocation", *OUR_PRIORS),
+}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "method"), METHODS)
-def test_every_library_learns_under_the_same_priors(job, name, method):
+def test_every_library_learns_under_the_same_priors(job, name, method, monkeypatch):
     pytest.importorskip(LIBRARIES[name].module)
-    job = replace(job, library=name, method=method)
-    # One topic has one posterior. Its words are the counts plus beta, whatever the method.
+    is_online = method == "online VB"
+    # The samplers run past the sweep at which they would start to learn their priors.
+    job = replace(job, library=name, method=method, sweeps=20 if is_online else 300)
+    # One topic has one posterior: the counts plus beta, in our order. Online VB only nears it.
     trainer = LIBRARIES[name].set_up(replace(job, n_topics=1), TRAIN)
-    is_online = method == "online VB"  # they only approach it, and learn no prior
-    trainer.train(20 if is_online else 300)  # past the sweeps before a prior would be learned
+    trainer.train(20)
     unigrams = TRAIN.sum(axis=0)[np.newaxis] + BETA
     found = trainer.topic_word() / trainer.topic_word().sum()
     np.testing.assert_allclose(found, unigrams / unigrams.sum(), rtol=0.2 if is_online else 1e-4)
 
-    result = _libraries.run(job)
-    assert result["curve"][-1]["perplexity"] < 0.9 * _libraries.perplexity(unigrams, TEST)
+    path, *priors = MODELS[name]
+    new, models = resolve_name(path), []
+
+    def watched(*arguments, **settings):
+        models.append(new(*arguments, **settings))
+        return models[-1]
+
+    monkeypatch.setattr(path, watched)
+    trainer = LIBRARIES[name].set_up(job, TRAIN)
+    trainer.train(job.sweeps)
+    for prior, expected in zip(priors, [0.1, 0.01], strict=True):
+        np.testing.assert_allclose(getattr(models[0], prior), expected, rtol=1e-6)
+    score = _libraries.perplexity(trainer.topic_word(), TEST)
+    assert score < 0.9 * _libraries.perplexity(unigrams, TEST)
     if method in _libraries.SAMPLERS:
-        # The joint likelihood of a sample can be recomputed only from the same alpha.
-        ours = _libraries.run(replace(job, library="sslda", method=RANDOM, sweeps=300))
-        theirs = _libraries.run(replace(job, sweeps=300, is_scored=False))
-        assert theirs["log_likelihood"] == pytest.approx(ours["log_likelihood"], rel=0.03)
+        ours = _libraries.new_sslda(3, 300, random_state=0).fit(TRAIN).log_likelihood_[-1]
+        assert trainer.log_likelihood() == pytest.approx(ours, rel=0.03)
 
 
 def test_topics_are_scored_as_the_estimator_scores_its_own():

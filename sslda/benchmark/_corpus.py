@@ -59,19 +59,19 @@ def read_corpus(source: str | PathLike[str], encoding: str | None = None, **opti
         page = pages["text"].iloc[0]
     except ValueError:
         # The lines may be too many for one page, or look like a table that has no header.
-        if any(options.values()) or not (page := _plain_text(path)):
+        if any(options.values()) or not (page := _plain_text(path, encoding)):
             raise
-    if isinstance(page, bytes):
-        page = page.decode(encoding) if encoding else decode(page)
-    lines = [line for line in re.split(r"[\r\n]", page) if line.strip()]
+    text = decode(page) if isinstance(page, bytes) else page
+    lines = [line for line in re.split(r"[\r\n]", text) if line.strip()]
     return pd.DataFrame({"id": range(1, len(lines) + 1), "text": lines}, dtype=object)
 
 
-def _plain_text(path: Path) -> bytes | None:
+def _plain_text(path: Path, encoding: str | None) -> str | bytes | None:
     if _STRUCTURED.isdisjoint(map(str.lower, path.suffixes)):
-        with suppress(OSError, EOFError, zlib.error):
+        with suppress(OSError, EOFError, zlib.error, LookupError, UnicodeError):
             raw = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-            return None if is_binary(raw) else raw
+            if not is_binary(raw):
+                return raw.decode(encoding) if encoding else raw
     return None
 
 

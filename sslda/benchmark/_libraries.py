@@ -190,9 +190,9 @@ def _set_up_topica(job: Job, counts: csr_array) -> Trainer:
         seed=job.seed,
     )
     # By default it would run 125 more sweeps to average over, and keep traces.
-    plain = {"num_samples": 1, "sample_interval": 0, "keep_theta_draws": False, "check_every": 0}
+    fit = partial(model.fit, num_samples=1, sample_interval=0, keep_theta_draws=False)
     return Trainer(
-        lambda sweeps: model.fit(corpus, iters=sweeps, progress=False, **plain),
+        lambda sweeps: fit(corpus, iters=sweeps, check_every=0, progress=False),
         lambda: _in_our_order(model.topic_word, model.vocabulary),
         resumes=False,
         log_likelihood=lambda: model.log_likelihood() if job.method in SAMPLERS else None,
@@ -249,6 +249,7 @@ def _set_up_scikit_learn(job: Job, counts: csr_array) -> Trainer:
     settings = {"batch_size": 1024, "n_jobs": job.threads, "random_state": job.seed}
     model = new_scikit_learn(job.n_topics, counts.shape[0], **settings)
     shuffled = _shuffled(counts, job.seed)
+    new_scikit_learn(1, 1, **settings).partial_fit(shuffled[:1024])  # starts its processes
     return Trainer(
         lambda passes: [model.partial_fit(shuffled) for _ in range(passes)],
         lambda: model.components_,
