@@ -247,6 +247,8 @@ def test_topics_are_scored_as_the_estimator_scores_its_own():
     lda = _libraries.new_sslda(3, 5, random_state=0).fit(TRAIN)
     for topics in lda.components_, lda.topic_word_:
         assert _libraries.perplexity(topics, TEST) == pytest.approx(lda.perplexity(TEST), 1e-4)
+    one_topic = _libraries.new_sslda(1, 1).fit(TRAIN).perplexity(TEST)
+    assert _libraries.unigram_perplexity(TRAIN, TEST) == pytest.approx(one_topic)
     with pytest.raises(ValueError, match="every word a probability"):
         _libraries.perplexity(lda.components_ * np.nan, TEST)
 
@@ -293,8 +295,8 @@ def test_the_rate_is_the_random_starts_and_the_time_the_automatic_ones():
         ("topica", "CVB0"): [curve_of((5, 15, 110), (10, 30, end)) for end in (100, 90)],
     }
 
-    def table(target=None, margin=None):
-        rows = _report.summarize(runs, 1000, 1e9, target, margin)
+    def table(target=None, margin=None, unigram=500):
+        rows = _report.summarize(runs, 1000, 1e9, target, margin, unigram)
         return pd.DataFrame([_report.medians(row | {"topics": 3, "threads": 1}, 1) for row in rows])
 
     expected = {
@@ -305,6 +307,7 @@ def test_the_rate_is_the_random_starts_and_the_time_the_automatic_ones():
         "sslda_is_sooner_by": [np.nan, np.nan, np.nan, 10],
     }
     np.testing.assert_allclose(table()[list(expected)].T, list(expected.values()))
+    assert table(unigram=100)["sslda_is_sooner_by"].isna().all()
     assert table(margin=0.5)["seconds_to_target"].fillna(0).tolist() == [2, 5, 0, 15]
     assert table(target=200)["seconds_to_target"].tolist() == [2, 1, 20, 15]
 

@@ -22,12 +22,14 @@ from sslda import __version__
 from sslda._validation import check_choice, check_integer, check_real
 from sslda.benchmark import _machine, _report
 from sslda.benchmark._corpus import generate_counts, hold_out, read_counts
-from sslda.benchmark._libraries import ALPHA, AUTO, BETA, LIBRARIES, RANDOM, Job
+from sslda.benchmark._libraries import ALPHA, AUTO, BETA, LIBRARIES, RANDOM, Job, unigram_perplexity
 
 _AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "TOMOTOPY_ISA": "avx2"}
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # Not multiprocessing, which would run a caller's unguarded script again.
 _WORKER = "import sys, sslda.benchmark._libraries as jobs; jobs.run_saved_job(sys.argv[1])"
+# With more topics in a document, a sampler needs hundreds of sweeps to beat a unigram model.
+_DRAWN_ALPHA = 0.02
 _SKIPPED_STARTS = {"both": None, "auto": RANDOM, "random": AUTO}
 
 
@@ -135,9 +137,10 @@ def compare_libraries(
     elif max_seconds is None:
         max_seconds = 2 if data is None else 30
 
-    counts = generate_counts(generate) if data is None else read_counts(data, min_df)
+    counts = generate_counts(generate, _DRAWN_ALPHA) if data is None else read_counts(data, min_df)
     train, test = hold_out(counts, held_out)
     n_tokens = int(train.data.sum())
+    unigram = unigram_perplexity(train, test) if held_out else None
     versions = {name: version for name in names if (version := _version(name))}
     report: dict[str, Any] = {
         "machine": _machine.describe() | {"held_to_avx2": bool(avx2)},
@@ -145,6 +148,7 @@ def compare_libraries(
         "corpus": {"documents": train.shape[0], "words": train.shape[1], "tokens": n_tokens},
         "priors": {"alpha": ALPHA, "beta": BETA},
     }
+    report["corpus"]["unigram_perplexity"] = unigram and round(unigram, 1)
     left_out = [
         f"{name} is not installed, and is left out." for name in names if name not in versions
     ]
@@ -171,7 +175,7 @@ def compare_libraries(
             ]
             runs = _take_turns(jobs, repeats, good_enough, left_out)
             cycles = report["machine"]["ghz"] * 1e9 * n_threads
-            for row in _report.summarize(runs, n_tokens, cycles, perplexity, margin):
+            for row in _report.summarize(runs, n_tokens, cycles, perplexity, margin, unigram):
                 rows.append({"topics": n_topics, "threads": n_threads} | row)
                 if verbose:
                     _report.print_row(rows[-1], n_tokens)
@@ -179,7 +183,7 @@ def compare_libraries(
         raise ValueError(" ".join(["No library was measured.", *left_out]))
     report["left_out"] = left_out
     if verbose:
-        _report.print_notes(rows)
+        _report.print_notes(rows, unigram)
     if out is not None:
         _report.write_files(report | {"rows": rows}, Path(out), verbose)
     table = pd.DataFrame([_report.medians(row, n_tokens) for row in rows])

@@ -75,7 +75,7 @@ def _plain_text(path: Path, encoding: str | None) -> str | bytes | None:
     return None
 
 
-def generate_counts(n_tokens: int) -> csr_array:
+def generate_counts(n_tokens: int, alpha: float = 0.1) -> csr_array:
     """Draw about so many tokens, with word frequencies that follow Zipf's law."""
     rng = np.random.default_rng(0)
     zipf = 1 / (np.arange(_WORDS) + 20)
@@ -84,7 +84,7 @@ def generate_counts(n_tokens: int) -> csr_array:
     for done in range(0, n_tokens, _BATCH_TOKENS):
         n_docs = max(1, min(_BATCH_TOKENS, n_tokens - done) // _MEAN_LENGTH)
         lengths = rng.geometric(1 / _MEAN_LENGTH, n_docs)
-        doc_topic = rng.multinomial(lengths, rng.dirichlet(np.full(_TOPICS, 0.1), n_docs))
+        doc_topic = rng.multinomial(lengths, rng.dirichlet(np.full(_TOPICS, alpha), n_docs))
         docs = [np.repeat(np.arange(n_docs, dtype=np.int32), each) for each in doc_topic.T]
         words = [
             np.searchsorted(topic[:-1], rng.random(len(own))).astype(np.int32)

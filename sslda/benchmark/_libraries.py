@@ -108,6 +108,12 @@ def perplexity(topic_word: np.ndarray, counts: csr_array, alpha: float = ALPHA) 
     return float(np.exp(-log_likelihood_per_token(topics, as_counts(counts), Threads())))
 
 
+def unigram_perplexity(train: csr_array, test: csr_array) -> float:
+    """Score the words' frequencies alone, which topics that have learned nothing come close to."""
+    totals = train.sum(axis=0) + BETA
+    return float(np.exp(-np.average(np.log(totals / totals.sum()), weights=test.sum(axis=0))))
+
+
 def new_sslda(n_topics: int, sweeps: int, init: str = "random", **settings: Any) -> Any:
     settings |= {"doc_topic_prior": ALPHA, "topic_word_prior": BETA}
     return SemiSupervisedLDA(n_topics, init=init, max_iter=sweeps, tol=0, **settings)

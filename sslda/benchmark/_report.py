@@ -27,7 +27,12 @@ _HEADINGS = [
 
 
 def summarize(
-    runs: Runs, n_tokens: int, cycles_a_second: float, target: float | None, margin: float | None
+    runs: Runs,
+    n_tokens: int,
+    cycles_a_second: float,
+    target: float | None,
+    margin: float | None,
+    unigram: float | None,
 ) -> list[Row]:
     """Give one row to each method. Lists hold a value for each repeat, None if it has none."""
     target = target or _choose_target(runs, margin)
@@ -38,6 +43,8 @@ def summarize(
         times[key] = [seconds_to(target, run["curve"]) for run in own] if target else []
     our_rates = rates.get(("sslda", RANDOM), [])
     our_times = times.get(("sslda", AUTO), times.get(("sslda", RANDOM), []))
+    if _is_trivial(target, unigram):
+        our_times = []
     return [
         {
             "library": key[0],
@@ -52,6 +59,11 @@ def summarize(
         }
         for key, own in runs.items()
     ]
+
+
+def _is_trivial(target: float | None, unigram: float | None) -> bool:
+    """Tell whether random topics might meet the target, which would flatter the quickest sweep."""
+    return bool(target and unigram and target >= unigram)
 
 
 def lowest_perplexity(run: Row) -> float:
@@ -145,13 +157,18 @@ def print_row(row: Row, n_tokens: int) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def print_notes(rows: list[Row]) -> None:
+def print_notes(rows: list[Row], unigram: float | None) -> None:
     if starts := [row["method"] for row in rows if row["library"] == "sslda"]:
         print("\nsslda's seconds are those of a whole fit, without compiling its kernels.")
         if any(row["sslda_is_faster_by"] for row in rows):
             print(f'"Faster by" compares tokens a second with {RANDOM}, among the samplers.')
         if any(row["sslda_is_sooner_by"] for row in rows):
             print(f'"Sooner by" compares the seconds to the target with {starts[0]}.')
+    sampled = [row["runs"][0]["curve"][-1]["sweeps"] for row in rows if row["method"] in SAMPLERS]
+    if len(set(sampled)) > 1:
+        print("A rate over fewer sweeps is lower. With --held-out 0, all samplers run as many.")
+    if any(_is_trivial(row["target_perplexity"], unigram) for row in rows):
+        print("A target is no better than the unigram perplexity. Allow more sweeps or seconds.")
 
 
 def check_files(out: Path, data: Any) -> None:
