@@ -16,7 +16,7 @@ ORDER = [
     *["_atomic", "_decoding", "_jit", "_parallel", "_gibbs", "_linear_svm", "_trees"],
     *["_validation", "_labels", "metrics", "model_selection"],
     *["text", "topics", "hierarchy", "pages", "quality", "datasets"],
-    *["diagnostics", "plot", "dask", "_storage"],
+    *["diagnostics", "plot", "dask", "_storage", "benchmark"],
     *["__init__", "cli", "__main__"],
 ]
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
