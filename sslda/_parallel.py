@@ -1,8 +1,10 @@
 """Threads for work that releases the GIL, and progress bars."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from itertools import pairwise, starmap
+from typing import Any, Self, TypeVar
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -26,12 +28,25 @@ class Threads:
             return [task(item) for item in items]
         return list(self._pool.map(task, items))
 
+    def run(self, *tasks: Callable[[], Any]) -> list[Any]:
+        """Run some functions at once, and return their results."""
+        return self.map(operator.call, tasks)
+
+    def split(self, n_items: int) -> list[slice]:
+        """Give each thread a range of the items."""
+        bounds = [n_items * n // self.count for n in range(self.count + 1)]
+        return list(starmap(slice, pairwise(bounds)))
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *details: object) -> None:
         if self._pool is not None:  # after Ctrl-C, do not wait for a thread that is compiling
             self._pool.shutdown(wait=error_type is None, cancel_futures=True)
+
+
+#: Runs every task in the calling thread.
+SERIAL = Threads()
 
 
 def with_progress(

@@ -18,14 +18,13 @@ from sslda._gibbs.restrictions import Restrictions, TopicMasks
 from sslda._gibbs.schedule import (
     MAX_DENSE_CELLS,
     MAX_DENSE_TOPICS,
-    UNASSIGNED,
     SamplerConfig,
     Schedule,
 )
 from sslda._gibbs.simd import padded
 from sslda._gibbs.sparse import SparseCounts
 from sslda._gibbs.work_queue import SweepParams, Worker, WorkQueue
-from sslda._parallel import Threads
+from sslda._parallel import SERIAL, Threads
 
 #: Counts are int32, and topics uint16 with one value reserved.
 MAX_TOKENS = 2**31 - 1
@@ -67,6 +66,7 @@ class Chain:
         *,
         sequential_init: bool = False,
         word_totals: np.ndarray | None = None,
+        threads: Threads = SERIAL,
     ) -> None:
         if pseudo_counts is None:
             pseudo_counts = coo_array((counts.shape[1], restrictions.n_topics), dtype=np.int32)
@@ -77,14 +77,9 @@ class Chain:
         self.schedule = schedule = Schedule(counts, self._masks, config)
         self.n_tokens = int(schedule.doc_lengths.sum())
 
-        self._tokens = schedule.make_tokens(
-            *self._initial_sets(in_force, sequential_init), self._key()
-        )
-        if start is not None:
-            for _, positions in schedule.batches():
-                given, start = start[: len(positions)], start[len(positions) :]
-                is_given = given != UNASSIGNED
-                self._tokens.topics[positions[is_given]] = given[is_given]
+        sets = self._initial_sets(in_force, sequential_init)
+        start = np.require([] if start is None else start, np.uint16, ["C", "W"])
+        self._tokens = schedule.make_tokens(*sets, start, self._key(), threads)
 
         self._totals = np.zeros(padded(restrictions.n_topics), np.int32)
         self.totals[:] = pseudo_counts.sum(axis=0)
@@ -94,7 +89,7 @@ class Chain:
         word_totals = schedule.word_totals if word_totals is None else word_totals
         capacities = schedule.doc_lengths * (1 + max_boost), word_totals
         kind = SparseCounts if schedule.config.is_sparse else DenseCounts
-        self.counts = kind(schedule, self._tokens, pseudo_counts, capacities, self._totals)
+        self.counts = kind(schedule, self._tokens, pseudo_counts, capacities, self._totals, threads)
         self._queue = WorkQueue.of(schedule.diagonals, self._totals)
         self._workers: list[Worker] = []
         self._is_interrupted = False
@@ -113,7 +108,7 @@ class Chain:
         params, workers = self._params(alpha, beta), self.prepare(threads)
         # A boost of alpha is added to n_dk, for this sweep only.
         pseudo_labels = self.restrictions.pseudo_labels
-        boosts = None if pseudo_labels is None else pseudo_labels.boosts(self.counts.doc_topic())
+        boosts = pseudo_labels and pseudo_labels.boosts(self.counts.doc_rows, threads)
         if boosts is not None:
             self.counts.add_to_docs(*boosts)
         self._queue.reset()
@@ -135,9 +130,9 @@ class Chain:
         """Return every token's topic, ordered by document and then by word."""
         return np.concatenate([self._tokens.topics[at] for _, at in self.schedule.batches()])
 
-    def topics(self, alpha: float, beta: float) -> Topics:
+    def topics(self, alpha: float, beta: float, threads: Threads = SERIAL) -> Topics:
         """Return the topics as they stand, with the words' restrictions."""
-        return as_topics(self.counts.word_topic(), self.restrictions, alpha, beta)
+        return as_topics(self.counts.word_topic(), self.restrictions, alpha, beta, threads)
 
     def _drain_queue(self, params: SweepParams, worker: Worker) -> None:
         budget = 1 + _WORK_PER_CALL // (len(self._totals) + 128)

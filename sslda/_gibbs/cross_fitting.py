@@ -96,7 +96,11 @@ class CrossFitting:
         )
 
     def chain_without(
-        self, fold: int, pseudo_labels: PseudoLabels | None, word_totals: np.ndarray | None = None
+        self,
+        fold: int,
+        pseudo_labels: PseudoLabels | None,
+        threads: Threads,
+        word_totals: np.ndarray | None = None,
     ) -> Chain:
         """Return the finished chain, less a fold. `pseudo_labels` were learned without it."""
         counts, restrictions = self.training_set(fold)
@@ -116,6 +120,7 @@ class CrossFitting:
             pseudo_counts=self._pseudo_counts,
             start=start,
             word_totals=word_totals,
+            threads=threads,
         )
 
     def topics_without(
@@ -124,10 +129,10 @@ class CrossFitting:
         """Return the finished chain's `topics` without a fold. The next call overwrites them."""
         if self._n_sweeps == 0:
             return self._subtract(fold, topics)
-        chain = self.chain_without(fold, pseudo_labels)
+        chain = self.chain_without(fold, pseudo_labels, threads)
         for _ in range(self._n_sweeps):
             chain.sweep(topics.alpha, topics.beta, threads)
-        return chain.topics(topics.alpha, topics.beta)
+        return chain.topics(topics.alpha, topics.beta, threads)
 
     def _subtract(self, fold: int, topics: Topics) -> Topics:
         n_words, n_topics = topics.word_topic.shape

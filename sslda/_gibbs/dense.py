@@ -26,6 +26,7 @@ from sslda._gibbs.simd import LANES, aligned_zeros, extract, load, no_unroll, pr
 from sslda._gibbs.sparse import SparseRows
 from sslda._gibbs.work_queue import SweepParams, Worker, WorkQueue, claim_block, finish_block
 from sslda._jit import Kernel, inlined_no_refcount
+from sslda._parallel import Threads
 
 # A constant width saves a third of the time on the shortest rows, and a tenth on longer ones.
 _MAX_SPECIALIZED_VECTORS = 8
@@ -44,6 +45,7 @@ class DenseCounts:
         pseudo_counts: coo_array,
         capacities: tuple[np.ndarray, np.ndarray],
         totals: np.ndarray,
+        threads: Threads,
     ) -> None:
         self._tokens, self._schedule = tokens, schedule
         (n_words, self._n_topics), self._width = pseudo_counts.shape, len(totals)
@@ -52,13 +54,19 @@ class DenseCounts:
         self._word_topic = _allocate(word_capacities + pseudo_counts.sum(axis=1), self._width)
         self.word_rows = self._word_topic.reshape(n_words, self._width)
         self.word_rows[pseudo_counts.row, pseudo_counts.col] = pseudo_counts.data
-        _count_tokens(tokens, self._doc_topic, self._word_topic, totals)
+        self.doc_rows = self._as_rows(self._doc_topic)
+        threads.run(
+            partial(
+                _count_tokens, self._doc_topic, tokens.docs, tokens.topics, np.zeros_like(totals)
+            ),
+            partial(_count_tokens, self._word_topic, tokens.words, tokens.topics, totals),
+        )
 
     def doc_topic(self) -> csr_array:
-        return self._to_csr(self._doc_topic)
+        return self.doc_rows.to_csr(self._n_topics)
 
     def word_topic(self) -> csr_array:
-        return self._to_csr(self._word_topic)
+        return self._as_rows(self._word_topic).to_csr(self._n_topics)
 
     def order(self) -> np.ndarray:
         """Return nothing: dense rows have only one order."""
@@ -88,10 +96,10 @@ class DenseCounts:
         steps = config.n_streams, config.refresh_every
         return partial(_sample_blocks, self._tokens, counts, queue, scratch, steps)
 
-    def _to_csr(self, cells: np.ndarray) -> csr_array:
+    def _as_rows(self, cells: np.ndarray) -> SparseRows:
         starts = np.arange(0, len(cells), self._width, dtype=np.uint64)
         sizes = np.full(len(starts), self._n_topics, np.uint16)
-        return SparseRows(starts, sizes, np.empty(0, np.uint16), cells).to_csr(self._n_topics)
+        return SparseRows(starts, sizes, np.empty(0, np.uint16), cells)
 
 
 def _allocate(capacities: np.ndarray, width: int) -> np.ndarray:
@@ -102,13 +110,12 @@ def _allocate(capacities: np.ndarray, width: int) -> np.ndarray:
 
 @Kernel
 def _count_tokens(
-    tokens: Tokens, doc_topic: np.ndarray, word_topic: np.ndarray, totals: np.ndarray
+    cells: np.ndarray, token_rows: np.ndarray, topics: np.ndarray, totals: np.ndarray
 ) -> None:
     width = index(len(totals))
-    for token, topic in enumerate(tokens.topics):
+    for token, topic in enumerate(topics):
         if topic != UNASSIGNED:
-            doc_topic[tokens.docs[token] * width + topic] += 1
-            word_topic[tokens.words[token] * width + topic] += 1
+            cells[token_rows[token] * width + topic] += 1
             totals[topic] += 1
 
 

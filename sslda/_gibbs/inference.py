@@ -18,7 +18,7 @@ from sslda._gibbs.restrictions import DocPseudoCounts, Restrictions, float_masks
 from sslda._gibbs.schedule import CsrRows, split_rows
 from sslda._gibbs.simd import LANES, aligned_zeros, load, no_unroll, reduce_add, relu, splat, store
 from sslda._jit import Kernel, inlined_no_refcount
-from sslda._parallel import Threads
+from sslda._parallel import SERIAL, Threads
 
 _MAX_PASSES = 50
 # A document is done when a pass moves less than this share of its tokens.
@@ -43,10 +43,21 @@ class Topics(NamedTuple):
     word_masks: np.ndarray
 
 
-def as_topics(counts: csr_array, restrictions: Restrictions, alpha: float, beta: float) -> Topics:
+def as_topics(
+    counts: csr_array,
+    restrictions: Restrictions,
+    alpha: float,
+    beta: float,
+    threads: Threads = SERIAL,
+) -> Topics:
     """Return the topics that some counts, words x topics, stand for."""
-    smoothed = (counts * 1.0).toarray()
-    smoothed += beta
+    smoothed = np.empty(counts.shape)
+
+    def fill(words: slice) -> None:
+        (counts[words] * 1.0).toarray(out=smoothed[words])
+        smoothed[words] += beta
+
+    threads.map(fill, threads.split(len(smoothed)))
     return Topics(
         smoothed,
         totals=counts.sum(axis=0) + len(smoothed) * beta,

@@ -5,6 +5,7 @@ to one topic says nothing about alpha.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from sslda._gibbs.random import random_bits
 from sslda._gibbs.schedule import CsrRows
 from sslda._gibbs.simd import intrinsic
 from sslda._jit import Kernel
-from sslda._parallel import Threads
+from sslda._parallel import SERIAL, Threads
 
 _LEARNED_RANGE = (1e-4, 1e3)
 _FIXED_POINT_STEPS = 20
@@ -85,8 +86,9 @@ class SufficientStatistics:
         self._tokens_per_open_topic = with_choice @ lengths / max(1, with_choice @ self._n_open)
 
     @classmethod
-    def of(cls, chain: Chain) -> Self:
-        return cls(chain.counts.word_topic(), chain.pseudo_counts, [DocStatistics.of(chain)])
+    def of(cls, chain: Chain, threads: Threads = SERIAL) -> Self:
+        word_topic, docs = threads.run(chain.counts.word_topic, partial(DocStatistics.of, chain))
+        return cls(word_topic, chain.pseudo_counts, [docs])
 
     def log_likelihood(self, alpha: float, beta: float) -> float:
         """Return log p(words, topics | alpha, beta), as in Griffiths and Steyvers (2004)."""
@@ -153,7 +155,7 @@ def log_likelihood_per_token(topics: Topics, counts: csr_array, threads: Threads
         score = 0.0
         for observed, held_out in (first, second), (second, first):
             half = csr_array((observed, batch.indices, batch.indptr), shape=batch.shape)
-            weights = infer(topics, half, Threads()) / topics.totals
+            weights = infer(topics, half, SERIAL) / topics.totals
             score += _score(cells._replace(data=held_out), weights, topics.word_topic)
         return score
 

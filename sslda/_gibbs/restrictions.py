@@ -10,13 +10,16 @@ topics stays one.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from sslda._gibbs.simd import LANES, aligned_zeros, padded, starts_of
 from sslda._jit import Kernel, inlined_no_refcount
+from sslda._parallel import Threads
+
+if TYPE_CHECKING:
+    from sslda._gibbs.sparse import SparseRows
 
 #: What a topic is to a pseudo-label. At 0 it is unconstrained.
 OWN, RIVAL = 1, -1
@@ -121,28 +124,40 @@ class PseudoLabels(NamedTuple):
         """The most pseudo-counts that a document can get for each of its tokens."""
         return _GAIN * int(self.odds.max())
 
-    def boosts(self, doc_topic: csr_array) -> DocPseudoCounts:
+    def boosts(self, doc_rows: "SparseRows", threads: Threads) -> DocPseudoCounts:
         """Return the boosts of the next sweep, which depend on the chain's state alone."""
         topics = np.argmax(self.roles == OWN, axis=1)[self.labels]
         boosts = DocPseudoCounts(topics, np.zeros(len(topics), np.int32))
-        cells = doc_topic.indptr, doc_topic.indices, doc_topic.data
-        _find_boosts(self.roles, self.odds, self.labels, cells, boosts)
+
+        def find(docs: slice) -> None:
+            _find_boosts(
+                self.roles, self.odds, self.labels, doc_rows, docs.start, docs.stop, boosts
+            )
+
+        threads.map(find, threads.split(len(topics)))
         return boosts
 
 
 @Kernel
 def _find_boosts(
-    roles: np.ndarray, odds: np.ndarray, labels: np.ndarray, cells: tuple, boosts: DocPseudoCounts
+    roles: np.ndarray,
+    odds: np.ndarray,
+    labels: np.ndarray,
+    doc_rows: "SparseRows",
+    first: int,
+    stop: int,
+    boosts: DocPseudoCounts,
 ) -> None:
-    indptr, topics, counts = cells
-    for doc, label in enumerate(labels):
+    starts, sizes, topics, counts = doc_rows
+    for doc in range(first, stop):
+        label = labels[doc]
         if label < 0:
             continue
         own = rival = 0
-        for cell in range(indptr[doc], indptr[doc + 1]):
-            role, count = roles[label, topics[cell]], counts[cell]
+        for cell in range(starts[doc], starts[doc] + sizes[doc]):
+            topic = topics[cell] if len(topics) else cell - starts[doc]
+            role, count = roles[np.uint32(label), topic], np.int64(counts[cell])
+            rival = max(rival, count * (role == RIVAL))
             if role == OWN and count > own:
-                own, boosts.topics[doc] = count, topics[cell]
-            elif role == RIVAL:
-                rival = max(rival, count)
+                own, boosts.topics[doc] = count, topic
         boosts.amounts[doc] = min(_GAIN * max(odds[label] * rival - own, 0), 2**30)

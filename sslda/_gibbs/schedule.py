@@ -11,7 +11,7 @@ All of this follows from the corpus alone, so the machine and its threads cannot
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from sslda._gibbs.random import random_bits
 from sslda._gibbs.restrictions import TopicMasks, mask_of
 from sslda._gibbs.simd import LANES, starts_of
 from sslda._jit import Kernel
+from sslda._parallel import Threads
 
 #: The topic of a token that is in no count yet.
 UNASSIGNED = 2**16 - 1
@@ -163,10 +164,18 @@ class Schedule:
             _interleave(sections, counts, self.starts, cursors, self.config.n_streams, positions)
             yield rows, positions
 
-    def make_tokens(self, topic_sets: np.ndarray, doc_sets: np.ndarray, key: np.uint64) -> Tokens:
-        """Lay out the tokens, each in a random topic of its set, or in none if that is empty.
+    def make_tokens(
+        self,
+        topic_sets: np.ndarray,
+        doc_sets: np.ndarray,
+        start: np.ndarray,
+        key: np.uint64,
+        threads: Threads,
+    ) -> Tokens:
+        """Lay out the tokens, each in its topic of `start`, which may be empty.
 
-        A token's row of `topic_sets` is its word's mask, or else the one that `doc_sets` gives.
+        Any other gets a random topic of its set, or none if that is empty. Its row of `topic_sets`
+        is its word's mask, or else the one that `doc_sets` gives.
         """
         size = self.starts[-1]
         docs, words = np.empty(size, np.uint32), np.empty(size, np.uint32)
@@ -174,9 +183,15 @@ class Schedule:
         tokens = Tokens(docs, words, np.empty(size, np.uint16), token_masks, self.starts)
         set_topics = np.flatnonzero(topic_sets) % topic_sets.shape[1]
         sets = doc_sets, starts_of(topic_sets.sum(axis=1)), set_topics
-        for rows, positions in self.batches():
-            batch = CsrRows.of(self._counts, rows)
-            _write_tokens(tokens, batch, rows.start, positions, self._masks, sets, key)
+        first_tokens, batches = starts_of(self.doc_lengths), self.batches()
+
+        def write(batch: tuple[slice, np.ndarray]) -> None:
+            rows, positions = batch
+            cells, given = CsrRows.of(self._counts, rows), start[first_tokens[rows.start] :]
+            _write_tokens(tokens, cells, rows.start, positions, given, self._masks, sets, key)
+
+        while some := list(islice(batches, threads.count)):  # all positions would take much memory
+            threads.map(write, some)
         return tokens
 
 
@@ -254,6 +269,7 @@ def _write_tokens(
     X: CsrRows,
     first_doc: int,
     positions: np.ndarray,
+    given: np.ndarray,
     masks: TopicMasks,
     sets: tuple,
     key: np.uint64,
@@ -270,8 +286,8 @@ def _write_tokens(
             first = index(set_starts[topic_set])
             n_choices = index(set_starts[topic_set + 1]) - first
             for _ in range(counts[cell]):
-                at, topic = positions[token], UNASSIGNED
-                if n_choices:
+                at, topic = positions[token], given[token] if len(given) else UNASSIGNED
+                if topic == UNASSIGNED and n_choices:
                     fraction = random_bits(key, at) >> index(32)
                     topic = set_topics[first + (fraction * n_choices >> index(32))]
                 tokens.docs[at], tokens.words[at], tokens.topics[at] = doc, word, topic

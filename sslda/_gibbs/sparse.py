@@ -41,6 +41,7 @@ from sslda._gibbs.simd import (
 )
 from sslda._gibbs.work_queue import SweepParams, Worker, WorkQueue, claim_block, finish_block
 from sslda._jit import Kernel, inlined_no_refcount
+from sslda._parallel import Threads
 
 _PREFETCH_DISTANCE = 4
 
@@ -91,24 +92,30 @@ class SparseCounts:
         pseudo_counts: coo_array,
         capacities: tuple[np.ndarray, np.ndarray],
         totals: np.ndarray,
+        threads: Threads,
     ) -> None:
         self._tokens, self._schedule, self._n_topics = tokens, schedule, pseudo_counts.shape[1]
         (doc_capacities, word_capacities), prior = capacities, pseudo_counts.tocsr()
         # A document's boost takes one more cell at most.
         doc_capacities = np.minimum(doc_capacities, schedule.doc_lengths + 1)
         word_capacities = word_capacities + np.diff(prior.indptr)
-        self._docs = SparseRows.empty(doc_capacities, self._n_topics, multiple=1)
+        self.doc_rows = SparseRows.empty(doc_capacities, self._n_topics, multiple=1)
         self.word_rows = SparseRows.empty(word_capacities, self._n_topics, multiple=LANES)
         self.word_rows.assign(prior)
-        for rows, token_rows, lengths, sums in (
-            (self._docs, tokens.docs, schedule.doc_lengths, np.zeros_like(totals)),
-            (self.word_rows, tokens.words, schedule.word_totals, totals),
-        ):
+
+        def count(
+            rows: SparseRows, token_rows: np.ndarray, lengths: np.ndarray, sums: np.ndarray
+        ) -> None:
             buffers = starts_of(lengths), np.empty_like(tokens.topics), np.full(len(totals), -1)
             _count_tokens(rows, token_rows, tokens.topics, sums, buffers)
 
+        threads.run(
+            partial(count, self.doc_rows, tokens.docs, schedule.doc_lengths, np.zeros_like(totals)),
+            partial(count, self.word_rows, tokens.words, schedule.word_totals, totals),
+        )
+
     def doc_topic(self) -> csr_array:
-        return self._docs.to_csr(self._n_topics)
+        return self.doc_rows.to_csr(self._n_topics)
 
     def word_topic(self) -> csr_array:
         return self.word_rows.to_csr(self._n_topics)
@@ -119,7 +126,7 @@ class SparseCounts:
 
     def restore_order(self, order: np.ndarray) -> None:
         """Put the rows in an `order` that was taken of the same counts."""
-        for rows in self._docs, self.word_rows:
+        for rows in self.doc_rows, self.word_rows:
             matrix = rows.to_csr(self._n_topics)
             wanted, order = order[: matrix.nnz], order[matrix.nnz :]
             if len(wanted) != matrix.nnz:
@@ -136,7 +143,7 @@ class SparseCounts:
         _drop_zeros(self.word_rows)
 
     def add_to_docs(self, topics: np.ndarray, amounts: np.ndarray) -> None:
-        _add_to_rows(self._docs, topics, amounts)
+        _add_to_rows(self.doc_rows, topics, amounts)
 
     def new_worker(self, queue: WorkQueue) -> Worker:
         width, refresh_every = padded(self._n_topics), self._schedule.config.refresh_every
@@ -144,7 +151,7 @@ class SparseCounts:
         u_lane, u_row = aligned_zeros((2, padded(refresh_every)), np.float32)
         counts, topics = np.zeros(width, np.int32), np.zeros(width + refresh_every, np.uint16)
         scratch = _Scratch(inv_totals, coefficients, cumsums, u_lane, u_row, counts, topics)
-        rows = self._docs, self.word_rows
+        rows = self.doc_rows, self.word_rows
         return partial(_sample_blocks, self._tokens, *rows, queue, scratch, refresh_every)
 
 

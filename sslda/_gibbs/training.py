@@ -78,7 +78,7 @@ class ChainSampler:
             self.chain.sweep(alpha, beta * self.beta_factor, self.threads)
 
     def statistics(self) -> SufficientStatistics:
-        return SufficientStatistics.of(self.chain)
+        return SufficientStatistics.of(self.chain, self.threads)
 
 
 @dataclass
@@ -100,7 +100,7 @@ class Training:
 
     def note_start(self) -> None:
         """Go on from a variational start. The usual first priors would blur its topics."""
-        self.is_started = True
+        self.is_started, self.restarted_at = True, 1  # the first sweep still bears its mark
         self.alpha = START_ALPHA if self.learn_alpha else self.alpha
         self.beta = START_BETA if self.learn_beta else self.beta
 
@@ -149,7 +149,7 @@ def new_chain(inputs: SamplerInput, init: str, training: Training, threads: Thre
     start = variational_start(inputs, threads) if init == "auto" else None
     if start is not None:
         training.note_start()
-    return Chain(*inputs, start=start)
+    return Chain(*inputs, start=start, threads=threads)
 
 
 def fold_in(

@@ -43,6 +43,8 @@ _EXAMPLES_WEIGHT = 0.1
 # The more topics, the more a few would swell. From this many, large ones are held back by half.
 _TOPICS_FOR_HALF_BALANCE = 256
 _WORD_PARTS = 16
+# Left alone, free topics would split each class among them, and leave its own topic the scraps.
+_NAMED_ODDS = 2
 # A pass weighs every topic for every entry, and a sweep only those that a token may take.
 _MAX_TOPICS, _MAX_WIDTH_RATIO = 2**13, 8
 
@@ -157,6 +159,7 @@ class _State:
             free *= 1 + (free / free.mean() - 1) * len(free) / (
                 len(free) + _TOPICS_FOR_HALF_BALANCE
             )
+        sizes[: self._free.start] /= _NAMED_ODDS
         inv_totals = self._masks.rows / sizes.astype(np.float32)
         numbers = np.array([START_ALPHA, START_BETA, _DISCOUNT, _OWN_WEIGHT], np.float32)
         params = EStepParams._make([*numbers, _ITERATIONS, self._masks, inv_totals, key])

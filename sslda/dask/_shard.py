@@ -149,7 +149,11 @@ class Shard:
         del self._chain, self._tracker  # before the next one is built
         self._label_model = labeler.model if labeler else None
         pseudo_labels = labeler.pseudo_labels(*self._folds.training_set(fold)) if labeler else None
-        return self._begin(self._folds.chain_without(fold, pseudo_labels, self._config.word_totals))
+        with Threads(self._n_threads) as threads:
+            chain = self._folds.chain_without(
+                fold, pseudo_labels, threads, self._config.word_totals
+            )
+        return self._begin(chain)
 
     def infer_fold(self, others: list[Deltas], fold: int, alpha: float, beta: float) -> None:
         self._receive(others)

@@ -615,7 +615,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
             chain.n_sweeps = training.n_sweeps
             sampler = ChainSampler(chain, threads)
             self._run(sampler, training, checkpoint, lambda: (chain.seed, *Snapshot.of(chain)))
-        topics = chain.topics(training.alpha, training.beta)
+            topics = chain.topics(training.alpha, training.beta, threads)
         return Result(problem, topics, training, labeler, sampler.throughput, chain)
 
     def _run(

@@ -24,6 +24,7 @@ from sslda._gibbs.random import draw_many, draw_one
 from sslda._gibbs.restrictions import OWN, DocPseudoCounts, PseudoLabels, Restrictions
 from sslda._gibbs.schedule import UNASSIGNED, CsrRows, SamplerConfig
 from sslda._gibbs.simd import LANES, splat, store
+from sslda._gibbs.sparse import SparseRows
 from sslda._parallel import Threads
 
 seeds = st.integers(0, 2**31)
@@ -315,11 +316,17 @@ def random_pseudo_labels(seed, n_docs, n_topics):
     return PseudoLabels(roles, np.array([1, 1, 8]), roles == OWN, labels, initial_labels)
 
 
+def as_rows(table):
+    rows = SparseRows.empty(table.sum(axis=1), table.shape[1], multiple=1)
+    rows.assign(csr_array(table))
+    return rows
+
+
 @given(seeds, topic_counts)
 def test_boosts_match_the_naive_twin(seed, n_topics):
     doc_topic = np.random.default_rng(seed).poisson(1.5, (9, n_topics)).astype(np.int32)
     pseudo_labels = random_pseudo_labels(seed, 9, n_topics)
-    topics, amounts = pseudo_labels.boosts(csr_array(doc_topic))
+    topics, amounts = pseudo_labels.boosts(as_rows(doc_topic), Threads(2))
     found = np.eye(n_topics, dtype=int)[topics] * amounts[:, np.newaxis]
     np.testing.assert_array_equal(found, naive.boosts(pseudo_labels, doc_topic))
 
@@ -337,7 +344,7 @@ def test_boosts_enter_the_counts_for_one_sweep_only(seed, n_topics, config):
     doc_topic, _ = naive.count_matrices(tokens, assigned, counts.shape, n_topics)
     np.testing.assert_array_equal(chain.counts.doc_topic().toarray(), doc_topic)
 
-    topics, amounts = pseudo_labels.boosts(csr_array(doc_topic.astype(np.int32)))
+    topics, amounts = pseudo_labels.boosts(chain.counts.doc_rows, Threads())
     chain.counts.add_to_docs(topics, amounts)
     boosted = doc_topic + naive.boosts(pseudo_labels, doc_topic)
     np.testing.assert_array_equal(chain.counts.doc_topic().toarray(), boosted)
