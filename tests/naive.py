@@ -177,6 +177,33 @@ def infer(phi, row, alpha, boosts=0):
     return (expected() + alpha) / (expected() + alpha).sum()
 
 
+def e_step(phi, counts, params, first_entry):
+    """Return a document's responsibilities, entries x topics, and the topic kept in each lane."""
+    alpha, weights = float(params.alpha), np.ones(phi.shape[1])
+    for _ in range(params.n_iterations):
+        gamma = phi * weights / (phi @ weights)[:, np.newaxis]
+        expected = counts @ gamma
+        weights = expected**2 / (expected + params.discount) + alpha
+    gamma = (np.maximum(expected - params.own_weight * gamma, 0) + alpha) * phi
+    gamma /= gamma.sum(axis=1, keepdims=True)
+    kept = np.zeros((len(phi), LANES), int)
+    for entry, lane in np.ndindex(kept.shape):
+        u = uniform(int(params.key), first_entry + entry // LANES * LANES + lane)
+        ends = np.cumsum(gamma[entry, lane::LANES])
+        kept[entry, lane] = lane + LANES * np.count_nonzero(ends[:-1] <= u * ends[-1])
+    return gamma, kept
+
+
+def m_step(word_topic, found, word_totals, pseudo_counts, rate):
+    """Move each word's expected counts toward those `found` in a batch, scaled to the corpus."""
+    word_topic = word_topic.copy()
+    for word in np.flatnonzero(found.any(axis=1)):
+        seen = found[word].sum() / word_totals[word]
+        step = rate * seen / (rate * seen + 1 - seen)
+        word_topic[word] += step * (found[word] / seen + pseudo_counts[word] - word_topic[word])
+    return word_topic
+
+
 def boosts(pseudo_labels, doc_topic):
     """Return documents x topics: twice what each document's own topic lacks to lead its rivals."""
     table = np.zeros_like(doc_topic)

@@ -44,7 +44,7 @@ _EXAMPLES_WEIGHT = 0.1
 _TOPICS_FOR_HALF_BALANCE = 256
 _WORD_PARTS = 16
 # Left alone, free topics would split each class among them, and leave its own topic the scraps.
-_NAMED_ODDS = 2
+_NAMED_ODDS = 3
 # A pass weighs every topic for every entry, and a sweep only those that a token may take.
 _MAX_TOPICS, _MAX_WIDTH_RATIO = 2**13, 8
 
@@ -97,7 +97,7 @@ def _with_pseudo_labels_as_masks(restrictions: Restrictions) -> Restrictions:
 def _pays(masks: TopicMasks, lengths: np.ndarray) -> bool:
     """Say whether the tokens have enough choice, by their documents' masks."""
     n_vectors = np.diff(masks.starts).astype(np.int64) * (masks.sizes > 1)
-    mean_vectors = n_vectors[masks.of_docs] @ lengths / lengths.sum()
+    mean_vectors = n_vectors[masks.of_docs] @ lengths / max(1, lengths.sum())
     return masks.sizes[0] <= _MAX_TOPICS and 0 < n_vectors[0] <= _MAX_WIDTH_RATIO * mean_vectors
 
 
@@ -136,6 +136,7 @@ class _State:
         threads: Threads,
     ) -> None:
         counts, pseudo_counts = inputs.counts, inputs.pseudo_counts.tocsr()
+        self._has_labels = masks.of_docs.any()
         self._free = slice(inputs.restrictions.n_named, inputs.restrictions.n_topics)
         self._rows, self._masks, self._threads = CsrRows.of(counts), masks, threads
         word_totals, width = counts.sum(axis=0, dtype=np.int64), padded(examples.shape[0])
@@ -159,7 +160,7 @@ class _State:
             free *= 1 + (free / free.mean() - 1) * len(free) / (
                 len(free) + _TOPICS_FOR_HALF_BALANCE
             )
-        sizes[: self._free.start] /= _NAMED_ODDS
+        sizes[: self._free.start] /= _NAMED_ODDS if self._has_labels else 1
         inv_totals = self._masks.rows / sizes.astype(np.float32)
         numbers = np.array([START_ALPHA, START_BETA, _DISCOUNT, _OWN_WEIGHT], np.float32)
         params = EStepParams._make([*numbers, _ITERATIONS, self._masks, inv_totals, key])

@@ -166,6 +166,7 @@ class Coordinator:
             (
                 shared,
                 rank,
+                assigned,
                 [corpus.counts[number] for number in assigned],
                 [corpus.summaries[number].fingerprint for number in assigned],
                 [corpus.masks[number] for number in assigned],

@@ -1,12 +1,13 @@
 """The semi-supervised LDA estimator, on a Dask cluster."""
 
 import inspect
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sslda._gibbs import as_topics
+from sslda._gibbs import Training, as_topics
 from sslda._validation import count_rows
 from sslda.dask._coordinator import ClusterSampler
 from sslda.dask._corpus import ClusterCorpus
@@ -26,6 +27,9 @@ from sslda.topics import Corpus, Problem, PseudoLabeler, Result, SemiSupervisedL
 
 if TYPE_CHECKING:
     from distributed import Future
+
+# A larger corpus starts from a sample of about this size, and is folded into the sample's topics.
+_START_TOKENS = 2**23
 
 
 class DaskSemiSupervisedLDA(SemiSupervisedLDA):
@@ -180,6 +184,8 @@ class DaskSemiSupervisedLDA(SemiSupervisedLDA):
         if saved := checkpoint.read(config.restore):
             training, config = saved
             training.note_restart()
+        elif self.init == "auto" and not self._resumes:
+            config = _with_start(config, corpus, training)
         with checkpoint, ClusterSampler(corpus, config, training) as sampler:
             self._run(sampler, training, checkpoint, sampler.state)
             blocks = sampler.cross_fit(problem.self_training, self.verbose) if cross_fit else []
@@ -197,6 +203,19 @@ _local = inspect.getdoc(SemiSupervisedLDA) or ""
 _shared = _local[_local.find("Parameters\n") : _local.find("Examples\n")]
 _own = inspect.getdoc(DaskSemiSupervisedLDA) or ""
 DaskSemiSupervisedLDA.__doc__ = _own.replace("Examples\n", f"{_shared}Examples\n")
+
+
+def _with_start(config: ShardConfig, corpus: ClusterCorpus, training: Training) -> ShardConfig:
+    """Find the variational start on one worker. On their own, all would number the topics anew."""
+    sizes = [part.n_tokens for part in corpus.summaries]
+    rates = np.full(len(config.restrictions.allowed), _START_TOKENS / sum(sizes))
+    if (found := corpus.apply(config.find_start, rates)) is None:
+        return config
+    training.note_start()
+    topics, word_topic = found
+    if len(topics) < sum(sizes):
+        return replace(config, word_topic=word_topic)
+    return replace(config, starts=np.split(topics, np.cumsum(sizes)[:-1]))
 
 
 def _score(lda: SemiSupervisedLDA, number: int, partition: Any) -> tuple[float, int]:

@@ -24,6 +24,7 @@ from sslda._gibbs import (
     fingerprint,
     fold_in,
     track_deltas,
+    variational_start,
 )
 from sslda._parallel import Threads
 from sslda.topics import Documents, PseudoLabeler, as_counts, infer_with
@@ -49,6 +50,28 @@ class ShardConfig:
     word_topic: csr_array | None = None
     priors: tuple[float, float] = (1.0, 1.0)
     n_sweeps: int = 0
+    #: Failing those, each partition's first topics, if any.
+    starts: list[np.ndarray] | None = None
+
+    def inputs(self, documents: Documents, rank: int = 0) -> SamplerInput:
+        restrictions = replace(self.restrictions, doc_masks=documents.masks)
+        if self.labeler:
+            restrictions = self.labeler.apply(documents.counts, restrictions)
+        seed = self.seed + (rank << 32)
+        return SamplerInput(documents.counts, restrictions, seed, self.pseudo_counts)
+
+    def count_threads(self) -> int:
+        """Return the threads to use on this worker."""
+        from distributed import get_worker
+
+        return max(0, self.n_jobs or 0) or get_worker().state.nthreads
+
+    def find_start(self, sample: Documents) -> tuple[np.ndarray, csr_array] | None:
+        """Return the variational start of some documents: their tokens' topics and its counts."""
+        inputs = self.inputs(sample)
+        with Threads(self.count_threads()) as threads:
+            start = variational_start(inputs, threads)
+        return None if start is None else (start, Chain(*inputs, start=start).counts.word_topic())
 
     def restore(self, seed: int, *arrays: np.ndarray) -> "ShardConfig":
         """Start from the counts of a checkpoint."""
@@ -73,6 +96,7 @@ class Shard:
         self,
         config: ShardConfig,
         rank: int,
+        numbers: list[int],
         parts: list[csr_array],
         fingerprints: list[str],
         masks: list[np.ndarray],
@@ -86,21 +110,17 @@ class Shard:
                 "A partition of X had to be computed again, and came out differently. "
                 "Write X to files, and fit on a collection that reads them."
             )
-        worker = get_worker()
-        self._n_threads = max(0, config.n_jobs or 0) or worker.state.nthreads
+        worker, self._n_threads = get_worker(), config.count_threads()
         self._counts = as_counts(parts[0] if len(parts) == 1 else vstack(parts, format="csr"))
         check_fits(self._counts, config.restrictions.n_topics, worker.memory_manager.memory_limit)
 
-        restrictions = replace(config.restrictions, doc_masks=np.concatenate(masks))
-        if config.labeler:
-            restrictions = config.labeler.apply(self._counts, restrictions)
-        inputs = SamplerInput(
-            self._counts, restrictions, config.seed + (rank << 32), config.pseudo_counts
-        )
-        start = None
+        inputs = config.inputs(Documents(self._counts, np.concatenate(masks)), rank)
+        restrictions, start = inputs.restrictions, None
         if config.word_topic is not None:
             with Threads(self._n_threads) as threads:
                 start = fold_in(config.word_topic, inputs, *config.priors, threads)
+        elif config.starts:
+            start = np.concatenate([config.starts[number] for number in numbers])
         # As on one machine, unlabelled documents gather around the labels, wherever those are.
         is_labelled = bool(config.restrictions.doc_masks.any())
         follows = is_labelled and not (restrictions.doc_masks.any() or inputs.pseudo_counts.nnz)
