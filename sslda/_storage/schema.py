@@ -23,7 +23,7 @@ from sslda.dask import DaskSemiSupervisedLDA
 from sslda.hierarchy import HierarchicalForestClassifier
 from sslda.pages import PageClassifier
 from sslda.quality import QualityForestClassifier, QualityIndexes
-from sslda.text import TextCleaner
+from sslda.text import TextCleaner, WordCounter
 from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
 #: An entry's "params", and those of "state", "output" and "default" that it has.
@@ -65,6 +65,7 @@ SCHEMAS = FOREIGN_SCHEMAS | _by_name(
     Schema(QualityForestClassifier, "classes_", write_grader, read_grader),
     Schema(QualityIndexes),
     Schema(TextCleaner),
+    Schema(WordCounter, "vocabulary_", foreign.write_vectorizer, foreign.read_vectorizer),
     Schema(
         foreign.StoredForest, "_compact", foreign.write_stored_forest, foreign.read_stored_forest
     ),

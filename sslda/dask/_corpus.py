@@ -24,21 +24,17 @@ from sslda.dask._partitions import (
     naming_partition,
     partitions_of,
 )
-from sslda.text import as_documents, materialize
+from sslda.text import as_documents, materialize, prune, quickened, select_words
 from sslda.topics import (
-    NO_PRUNING,
     Corpus,
     Documents,
     SemiSupervisedLDA,
     Vocabulary,
     as_counts,
-    document_range,
-    fit_and_count,
     read_new_counts,
     read_training_counts,
     read_y,
     sampling_rates,
-    select_words,
     unfitted_vectorizer,
 )
 
@@ -195,7 +191,8 @@ def _read_partition(lda: SemiSupervisedLDA, number: int, partition: Any) -> _Blo
         documents = as_documents(partition, strings_only=lda.vectorizer is None)
         if documents is None:
             return _Block(as_counts(partition), head=first_rows(partition))
-        vectorizer = _checked_vectorizer(lda).set_params(vocabulary=None, **NO_PRUNING)
+        vectorizer = _checked_vectorizer(lda)
+        vectorizer.set_params(vocabulary=None, min_df=1, max_df=1.0, max_features=None)
         return _count_words(clone(vectorizer), documents)
 
 
@@ -213,7 +210,7 @@ def _checked_vectorizer(lda: SemiSupervisedLDA) -> CountVectorizer:
 
 def _count_words(vectorizer: CountVectorizer, documents: list[Any]) -> _Block:
     try:
-        counts = fit_and_count(vectorizer, documents)
+        counts = quickened(vectorizer).fit_transform(documents)
     except ValueError as error:
         if "empty vocabulary" not in str(error):
             raise
@@ -255,16 +252,15 @@ def _prune(
 ) -> dict[str, int]:
     """Return the column of each word that the vectorizer's pruning leaves."""
     documents, tokens = frequencies
-    fewest, most = document_range(vectorizer, n_docs)
-    words = sorted(word for word, n in documents.items() if fewest <= n <= most)
-    if not words:
+    words = sorted(documents)
+    by_word = (np.array([each[word] for word in words], np.int64) for each in (documents, tokens))
+    kept = prune(vectorizer, n_docs, *by_word)
+    if len(kept) == 0:
         raise ValueError(
             "The vectorizer leaves an empty vocabulary. Check that X holds more than stop words, "
             "or lower vectorizer__min_df, or raise vectorizer__max_df."
         )
-    totals = np.array([tokens[word] for word in words], np.int64)
-    commonest = np.sort(np.argsort(-totals)[: vectorizer.max_features])
-    return {words[kept]: column for column, kept in enumerate(commonest)}
+    return {words[old]: column for column, old in enumerate(kept)}
 
 
 def _in_columns(block: _Block | None, columns: dict[str, int] | None, n_words: int) -> csr_array:
@@ -272,7 +268,7 @@ def _in_columns(block: _Block | None, columns: dict[str, int] | None, n_words: i
         return csr_array((0, n_words), dtype=np.int32)
     if columns is None or block.words is None:
         return block.counts
-    return as_counts(select_words(columns, block.words, block.counts.tocsc()))
+    return as_counts(select_words(columns, block.words, block.counts))
 
 
 # Reading labels: the client gets only each partition's distinct sets of them.

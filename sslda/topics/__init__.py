@@ -2,18 +2,14 @@
 
 from sslda.topics._coverage import TopicCoverage
 from sslda.topics._input import (
-    NO_PRUNING,
     Corpus,
     Documents,
     InitialScores,
     Vocabulary,
     as_counts,
-    document_range,
-    fit_and_count,
     read_new_counts,
     read_training_counts,
     read_y,
-    select_words,
     unfitted_vectorizer,
 )
 from sslda.topics._label_model import LabelModel, TfIdf, infer_with, row_batches

@@ -1,42 +1,34 @@
 """Read X and y: text or a matrix becomes the one form of counts that the kernels take."""
 
-import re
 import warnings
-from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from copy import copy
 from dataclasses import dataclass
-from itertools import compress, count
-from numbers import Integral
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, issparse
+from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import DataConversionWarning
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from sslda._gibbs import MAX_TOKENS, Restrictions, check_fits, fingerprint
 from sslda._labels import Label, check_one_label_a_row, read_label_sets
-from sslda.text import as_documents, materialize
+from sslda.text import WordCounter, as_documents, counter_of, materialize, quickened
 
 _T = TypeVar("_T")
-
-NO_PRUNING = {"min_df": 1, "max_df": 1.0, "max_features": None}
-# The settings of a CountVectorizer that the fast path implements.
-_FAST_SETTINGS = {*NO_PRUNING, "stop_words", "lowercase", "encoding", "decode_error"}
-_DEFAULT_SETTINGS = CountVectorizer().get_params()
-_ASCII_SEPARATORS = {code: " " for code in range(128) if not re.match(r"\w", chr(code))}
 
 
 class Vocabulary(NamedTuple):
     """What the columns of a count matrix stand for."""
 
     words: np.ndarray | None
-    #: The fitted vectorizer if X was text, and the names of the columns if it was a DataFrame.
+    #: The fitted vectorizer, if X was text or a `WordCounter`'s output.
     vectorizer: Any = None
+    #: The number of columns if X was counts, and their names if it was a DataFrame.
+    n_features: int | None = None
     feature_names: np.ndarray | None = None
 
     def words_of(self, columns: np.ndarray | list[int]) -> list[Any]:
@@ -129,7 +121,7 @@ def read_training_counts(X: Any, vectorizer: Any, vocabulary: Any) -> tuple[csr_
     documents = as_documents(X, strings_only=vectorizer is None)
     if documents is not None:
         vectorizer = unfitted_vectorizer(vectorizer, vocabulary)
-        counts = as_counts(fit_and_count(vectorizer, documents))
+        counts = _count(quickened(vectorizer).fit_transform, documents)
         if counts.shape[0] != len(documents):
             raise ValueError("The vectorizer must return one row of counts for each document.")
         words = np.asarray(vectorizer.get_feature_names_out(), object)
@@ -146,7 +138,16 @@ def read_training_counts(X: Any, vectorizer: Any, vocabulary: Any) -> tuple[csr_
             "Pass the vocabulary of the vectorizer that made X."
         )
     _check_column_names(X, given)
-    return counts, Vocabulary(given, feature_names=names)
+    if counter := counter_of(X):
+        words = counter.get_feature_names_out()
+        if given is None or np.array_equal(given, words):
+            return counts, Vocabulary(words, copy(counter), len(words))
+        if not set(words).isdisjoint(given):
+            raise ValueError(
+                "vocabulary differs from the words of the WordCounter that made X. "
+                "Leave vocabulary=None."
+            )
+    return counts, Vocabulary(given, None, counts.shape[1], names)
 
 
 def read_new_counts(lda: _Fitted, X: Any, owner: BaseEstimator | None = None) -> csr_array:
@@ -157,6 +158,7 @@ def read_new_counts(lda: _Fitted, X: Any, owner: BaseEstimator | None = None) ->
         if hasattr(lda, "feature_names_in_") and hasattr(X, "columns"):
             validate_data(lda, X, skip_check_array=True, reset=False)
         _check_column_names(X, lda.vocabulary_)
+        _check_counter(counter_of(X), lda)
         counts = as_counts(X)
     elif lda.vectorizer_ is None:
         raise ValueError(
@@ -164,7 +166,7 @@ def read_new_counts(lda: _Fitted, X: Any, owner: BaseEstimator | None = None) ->
             "made those counts, or fit the model on text."
         )
     else:
-        counts = as_counts(count_new(lda.vectorizer_, documents))
+        counts = _count(quickened(lda.vectorizer_).transform, documents)
 
     n_words = lda.components_.shape[1]
     if counts.shape[1] != n_words:
@@ -184,6 +186,23 @@ def _check_column_names(X: Any, words: np.ndarray | None) -> None:
         raise ValueError(
             "The columns of X must be the vocabulary's words, in the same order. "
             "Pass X.reindex(columns=vocabulary, fill_value=0)."
+        )
+
+
+def _check_counter(counter: WordCounter | None, lda: _Fitted) -> None:
+    """Refuse counts of other words than the model's, even if there are as many."""
+    if counter is None or lda.vocabulary_ is None:
+        return
+    columns = getattr(lda.vectorizer_, "vocabulary_", None)
+    if columns is counter.vocabulary_ or columns == counter.vocabulary_:
+        return
+    words = counter.get_feature_names_out()
+    is_renamed = lda.vectorizer_ is None and set(words).isdisjoint(lda.vocabulary_)
+    if not (is_renamed or np.array_equal(words, lda.vocabulary_)):
+        raise ValueError(
+            f"X comes from a WordCounter whose {len(words):,} words are not the model's "
+            f"{len(lda.vocabulary_):,}. Count new documents with the one that was fitted on the "
+            "training documents: call its transform, not its fit_transform."
         )
 
 
@@ -304,8 +323,8 @@ def _as_words(vocabulary: Any) -> np.ndarray | None:
     return np.array([str(word) for word in words], dtype=object)
 
 
-def default_vectorizer() -> CountVectorizer:
-    return CountVectorizer(stop_words="english")
+def default_vectorizer() -> WordCounter:
+    return WordCounter(stop_words="english")
 
 
 def unfitted_vectorizer(given: Any, vocabulary: Any) -> Any:
@@ -328,101 +347,12 @@ def unfitted_vectorizer(given: Any, vocabulary: Any) -> Any:
     return vectorizer
 
 
-def fit_and_count(vectorizer: Any, documents: list[Any]) -> Any:
-    """Return ``vectorizer.fit_transform(documents)``, and leave the vectorizer fitted."""
-    if _has_fast_path(vectorizer, documents):
-        words, counts = _count_all(vectorizer, documents)
-        try:
-            _learn_vocabulary(vectorizer, words, counts)
-            return select_words(vectorizer.vocabulary_, words, counts)
-        except ValueError:
-            pass  # no word is left or a setting is wrong, which scikit-learn explains best
-    return _call_vectorizer(vectorizer.fit_transform, documents)
-
-
-def count_new(vectorizer: Any, documents: list[Any]) -> Any:
-    """Return ``vectorizer.transform(documents)``."""
-    if _has_fast_path(vectorizer, documents):
-        return select_words(vectorizer.vocabulary_, *_count_all(vectorizer, documents))
-    return _call_vectorizer(vectorizer.transform, documents)
-
-
-def _call_vectorizer(method: Callable[[list[Any]], Any], documents: list[Any]) -> Any:
+def _count(method: Callable[[list[Any]], Any], documents: list[Any]) -> csr_array:
     try:
-        return method(documents)
+        return as_counts(method(documents))
     except UnicodeDecodeError as error:
         rows = [n for n, doc in enumerate(documents) if doc == error.object]
         raise ValueError(
             f"{f'Row {rows[0]}' if rows else 'A document'} of X is not valid {error.encoding}. "
             "Decode it first, or set vectorizer__encoding or vectorizer__decode_error."
         ) from error
-
-
-def _has_fast_path(vectorizer: Any, documents: list[Any]) -> bool:
-    """CountVectorizer's Python loop over the tokens takes longer than a fit with few topics."""
-    if type(vectorizer) is not CountVectorizer or any(type(doc) is not str for doc in documents):
-        return False
-    settings = vectorizer.get_params(deep=False)
-    return (
-        all(
-            type(settings[name]) is type(default) and settings[name] == default
-            for name, default in _DEFAULT_SETTINGS.items()
-            if name not in _FAST_SETTINGS
-        )
-        and all(_is_count(df) or _is_share(df) for df in (vectorizer.min_df, vectorizer.max_df))
-        and (vectorizer.max_features is None or _is_count(vectorizer.max_features))
-    )
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, int | np.integer) and bool(value >= 1)
-
-
-def _is_share(value: Any) -> bool:
-    return isinstance(value, float) and 0 <= value <= 1
-
-
-def _count_all(vectorizer: CountVectorizer, documents: list[str]) -> tuple[list[str], csc_array]:
-    """Count every word, stop words too, and in ASCII text single letters too."""
-    prepare, tokenize = vectorizer.build_preprocessor(), vectorizer.build_tokenizer()
-    column_of: dict[str, int] = defaultdict(count().__next__)
-    columns, bounds = array("i"), [0]
-    for text in map(prepare, documents):
-        tokens = text.translate(_ASCII_SEPARATORS).split() if text.isascii() else tokenize(text)
-        columns.fromlist(list(map(column_of.__getitem__, tokens)))
-        bounds.append(len(columns))
-    parts = np.ones(len(columns), np.int32), np.asarray(columns), bounds
-    counts = csr_array(parts, (len(documents), len(column_of))).tocsc()
-    counts.sum_duplicates()
-    return list(column_of), counts
-
-
-def document_range(vectorizer: CountVectorizer, n_docs: int) -> list[Any]:
-    """Return the fewest and the most documents that a kept word may be in."""
-    limits = vectorizer.min_df, vectorizer.max_df
-    return [df if isinstance(df, Integral) else df * n_docs for df in limits]
-
-
-def _learn_vocabulary(vectorizer: CountVectorizer, words: list[str], counts: csc_array) -> None:
-    """Prune the words, and fit the vectorizer on one document that holds the rest."""
-    pruning = {name: getattr(vectorizer, name) for name in NO_PRUNING}
-    fewest, most = document_range(vectorizer, counts.shape[0])
-    n_docs = np.diff(counts.indptr)
-    try:
-        vectorizer.set_params(**NO_PRUNING)
-        vectorizer.fit([" ".join(compress(words, (fewest <= n_docs) & (n_docs <= most)))])
-        if pruning["max_features"] is not None:
-            totals = select_words(vectorizer.vocabulary_, words, counts).sum(axis=0, dtype=np.int64)
-            commonest = np.argsort(-totals)[: pruning["max_features"]]
-            vectorizer.fit([" ".join(vectorizer.get_feature_names_out()[commonest])])
-    finally:
-        vectorizer.set_params(**pruning)
-
-
-def select_words(vocabulary: dict[str, int], words: list[str], counts: csc_array) -> csr_array:
-    """Keep the vocabulary's words, each in its own column."""
-    columns = np.array([vocabulary.get(word, -1) for word in words], np.int32)
-    known = np.argsort(columns)[np.count_nonzero(columns < 0) :]
-    kept = counts[:, known].tocsr()
-    parts = kept.data, columns[known][kept.indices], kept.indptr
-    return csr_array(parts, (counts.shape[0], len(vocabulary)))

@@ -88,6 +88,11 @@ def match_seeds(
     matches = []
     for label, group in seeds.items():
         for seed in group:
+            if not isinstance(seed, str) and vocabulary.n_features is None:
+                raise ValueError(
+                    f"The seed {seed} is a column number, but X is text. "
+                    f"For the word, write {str(seed)!r}."
+                )
             columns, reason = matcher.match(seed)
             n_tokens = int(word_totals[columns].sum())
             if columns and not n_tokens:
@@ -139,11 +144,6 @@ class SeedMatcher:
     def match(self, seed: Seed) -> tuple[list[int], str]:
         """Return the columns, and the reason if the seed is lost or changed."""
         if not isinstance(seed, str):
-            if self._vectorizer is not None:
-                raise ValueError(
-                    f"The seed {seed} is a column number, but X is text. "
-                    f"For the word, write {str(seed)!r}."
-                )
             if not 0 <= seed < self._n_columns:
                 raise ValueError(
                     f"The seed {seed} is no column of X. Use 0 to {self._n_columns - 1}."
@@ -151,9 +151,10 @@ class SeedMatcher:
             return [seed], ""
         if not self._has_words:
             raise ValueError(
-                f"The seed {seed!r} is a word, but X is a matrix whose words are unknown. Pass "
-                "vocabulary=vectorizer.get_feature_names_out(), or pass the raw text as X and "
-                "your vectorizer as SemiSupervisedLDA(vectorizer=...)."
+                f"The seed {seed!r} is a word, but X is a matrix whose words are unknown. Count "
+                "with sslda.text.WordCounter in place of CountVectorizer, with no step between it "
+                "and this one. Or pass vocabulary=vectorizer.get_feature_names_out(), or pass the "
+                "raw text as X and your vectorizer as SemiSupervisedLDA(vectorizer=...)."
             )
         if "*" in seed:
             return self._match_wildcard(seed)

@@ -36,7 +36,7 @@ from sslda._storage.foreign import StoredForest
 from sslda._storage.schema import SCHEMAS
 
 RELEASED = sorted(FOLDER.glob("v*/*.sslda"))
-NOT_KEPT = {"_doc_topic_counts", "_warm_state", "_phrases"}
+NOT_KEPT = {"_doc_topic_counts", "_warm_state", "_phrases", "_stop_words_id"}
 #: Fields whose keys are labels or the names of base models.
 BY_NAME = {"by_label", "score_deviations", "column_models", "linear_models"}
 BY_NAME |= {"weights", "first_weights", "second_weights"}

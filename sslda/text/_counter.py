@@ -1,0 +1,298 @@
+"""`WordCounter`, and the matrices that carry its words."""
+
+import re
+from functools import cache
+from itertools import chain, compress, count, repeat
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
+from sklearn.feature_extraction.text import CountVectorizer
+
+from sslda.text._cleaner import as_documents, materialize
+
+# Under these patterns an ASCII character is either a separator or part of a token wherever it
+# stands, and two or more of the second kind between separators are one token.
+_QUICK_PATTERNS = CountVectorizer().token_pattern, r"\S+"
+
+
+class WordCounter(CountVectorizer):
+    r"""A `CountVectorizer` whose output tells the next step its words.
+
+    A `SemiSupervisedLDA` or `TopicCoverage` that is given the output matches seeds and names words
+    as if it had counted the text itself. Rows and copies of the output keep the words; any other
+    matrix made from it has none. The counts are those of `CountVectorizer`, and come several times
+    as fast for single words under the default `token_pattern` or ``r"\S+"``.
+
+    Parameters
+    ----------
+    input : {"content", "filename", "file"}, default="content"
+        Whether a document is text, a path or an open file.
+    encoding : str, default="utf-8"
+        The encoding of bytes and files.
+    decode_error : {"strict", "ignore", "replace"}, default="strict"
+        What to do with bytes that are not in that encoding.
+    strip_accents : {"ascii", "unicode"} or callable, default=None
+        How to remove accents. None keeps them.
+    lowercase : bool, default=True
+        Whether to lower the case.
+    preprocessor : callable, default=None
+        A function from text to text, in place of `strip_accents` and `lowercase`.
+    tokenizer : callable, default=None
+        A function from text to tokens, in place of `token_pattern`.
+    stop_words : "english" or list of str, default=None
+        Tokens to drop.
+    token_pattern : str or None, default=r"(?u)\b\w\w+\b"
+        The regular expression that finds tokens.
+    ngram_range : tuple of int, default=(1, 1)
+        The fewest and the most tokens in a term.
+    analyzer : {"word", "char", "char_wb"} or callable, default="word"
+        What terms are made of, or a function from a document to its terms.
+    max_df : float or int, default=1.0
+        Drop terms that are in more than this share, or number, of the documents.
+    min_df : float or int, default=1
+        Drop terms that are in fewer.
+    max_features : int, default=None
+        Keep only so many of the commonest terms.
+    vocabulary : mapping or iterable, default=None
+        The terms to count, in place of learning them.
+    binary : bool, default=False
+        Whether every count above 0 becomes 1.
+    dtype : dtype, default=np.int64
+        The type of the counts.
+
+    Attributes
+    ----------
+    vocabulary_ : dict
+        Each term's column.
+    fixed_vocabulary_ : bool
+        Whether `vocabulary` was given.
+
+    Examples
+    --------
+    >>> from sslda import SemiSupervisedLDA
+    >>> counts = WordCounter().fit_transform(["Disk, RAID, disk", "Pawn takes pawn"])
+    >>> lda = SemiSupervisedLDA(seed_words={"chess": ["Pawn"], "storage": ["disk*"]})
+    >>> lda.fit(counts).top_words(1)
+    {'chess': ['pawn'], 'storage': ['disk']}
+    """
+
+    def fit_transform(self, raw_documents: Any, y: Any = None) -> Any:
+        """Learn the vocabulary, and return a sparse matrix of documents x words.
+
+        Parameters
+        ----------
+        raw_documents : iterable of documents, or a table of one column
+            Strings or bytes, unless `input` or a function says otherwise.
+        y : object, default=None
+            Ignored.
+        """
+        documents = self._read(raw_documents)
+        counts = self._fit_quickly(documents) if self._is_quick() else None
+        # If no word is left, scikit-learn says why.
+        return self._with_words(super().fit_transform(documents) if counts is None else counts)
+
+    def transform(self, raw_documents: Any) -> Any:
+        """Return a sparse matrix of documents x words. Words outside the vocabulary are ignored.
+
+        Parameters
+        ----------
+        raw_documents : iterable of documents, or a table of one column
+            As in `fit_transform`.
+        """
+        documents = self._read(raw_documents)
+        if not (self._is_quick() and getattr(self, "vocabulary_", None)):
+            return self._with_words(super().transform(documents))
+        return self._with_words(self._select(self.vocabulary_, *self._count_tokens(documents)))
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing: the counts stay sparse, so a whole Pipeline can be set to "pandas".
+
+        Parameters
+        ----------
+        transform : str, default=None
+            Ignored.
+        """
+        return self
+
+    def _read(self, X: Any) -> list[Any]:
+        X = materialize(X)
+        if isinstance(X, list) and not X:
+            return X
+        functions = self.analyzer, self.preprocessor, self.tokenizer
+        strings_only = self.input == "content" and not any(map(callable, functions))
+        documents = as_documents(X, strings_only)
+        if documents is None and strings_only:
+            raise ValueError("X holds no text. Pass a list of documents, each a str or bytes.")
+        return list(X) if documents is None else documents
+
+    def _is_quick(self) -> bool:
+        return (
+            type(self) is WordCounter  # a subclass may have an analyzer of its own
+            and (self.input, self.analyzer, self.tokenizer) == ("content", "word", None)
+            and self.ngram_range == (1, 1)
+            and self.token_pattern in _QUICK_PATTERNS
+        )
+
+    def _count_tokens(self, documents: list[Any]) -> tuple[list[str], csr_array]:
+        """Return tokens and documents x tokens. A token's count may be spread over columns.
+
+        The texts are cut at ASCII separators, so the tokenizer need not see a chunk's repeats.
+        """
+        from sslda.text._chunks import count_chunks  # cleaning need not wait for Numba
+
+        texts = map(self.build_preprocessor(), map(self.decode, documents))
+        chunks, counts = count_chunks(texts, _separators_to_spaces(self.token_pattern))
+        tokenize, stop_words = self.build_tokenizer(), self.get_stop_words() or ()
+        is_token = [len(each) > 1 and each.isascii() for each in chunks]
+        others = np.flatnonzero(np.logical_not(is_token))
+        found = [tokenize(chunks[column]) for column in others.tolist()]
+        tokens = [*compress(chunks, is_token), *chain.from_iterable(found)]
+        columns = np.append(np.flatnonzero(is_token), others.repeat(list(map(len, found))))
+        is_kept = [token not in stop_words for token in tokens]
+        return list(compress(tokens, is_kept)), counts[:, columns[np.array(is_kept, bool)]]
+
+    def _select(self, vocabulary: dict[str, int], tokens: list[str], counts: csr_array) -> Any:
+        counts = select_words(vocabulary, tokens, counts)
+        data = np.ones(counts.nnz, self.dtype) if self.binary else counts.data.astype(self.dtype)
+        return csr_array((data, counts.indices, counts.indptr), counts.shape)
+
+    def _fit_quickly(self, documents: list[Any]) -> csr_array | None:
+        """Return None if no word is left."""
+        try:
+            super().fit_transform([])  # checks the parameters, and reads a given vocabulary
+        except ValueError as error:
+            if not str(error).startswith("empty vocabulary;"):
+                raise
+        tokens, counts = self._count_tokens(documents)
+        if self.fixed_vocabulary_:
+            return self._select(self.vocabulary_, tokens, counts)
+        words = sorted(dict.fromkeys(tokens))
+        vocabulary = dict(zip(words, count()))
+        counts = self._select(vocabulary, tokens, counts)
+        n_docs = np.bincount(counts.indices, minlength=len(words))
+        kept = prune(self, len(documents), n_docs, counts.sum(axis=0))
+        if len(kept) == 0:
+            return None
+        if len(kept) < len(words):
+            vocabulary = {words[old]: new for new, old in enumerate(kept.tolist())}
+            counts = counts[:, kept]
+        self.vocabulary_ = vocabulary
+        return counts
+
+    def _with_words(self, counts: Any) -> Any:
+        is_array = get_config().get("sparse_interface") == "sparray"
+        counts = (WordArray if is_array else WordMatrix)(counts)
+        # A twin, which a later fit leaves alone. It gets no private attribute: a Pipeline lends
+        # its steps one with the time in it, and the next step's cache would never be hit.
+        counts.counter = type(self)(**self.get_params(deep=False))
+        vars(counts.counter).update((k, v) for k, v in vars(self).items() if k.endswith("_"))
+        return counts
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Suit joblib's cache, which hashes and loads a dict item by item, in Python."""
+        state = dict(super().__getstate__())
+        state.pop("_stop_words_id", None)  # an address, which would differ in each process
+        vocabulary = state.get("vocabulary_", {})
+        joined = "\0".join(vocabulary) if set(map(type, vocabulary)) == {str} else ""
+        if joined and joined.count("\0") == len(vocabulary) - 1:
+            state["vocabulary_"] = joined, np.fromiter(vocabulary.values(), np.int64)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(packed := state.get("vocabulary_"), tuple):
+            self.vocabulary_ = dict(zip(packed[0].split("\0"), packed[1].tolist(), strict=True))
+
+
+@cache
+def _separators_to_spaces(token_pattern: str) -> bytes:
+    """Return a table for `bytes.translate`."""
+    is_kept = [code > 127 or re.match(token_pattern, 2 * chr(code)) for code in range(256)]
+    return bytes(code if is_kept[code] else ord(" ") for code in range(256))
+
+
+def quickened(vectorizer: Any) -> Any:
+    """Return a `WordCounter` that shares a plain `CountVectorizer`'s state; any other as it is."""
+    if type(vectorizer) is not CountVectorizer:
+        return vectorizer
+    counter = WordCounter()
+    counter.__dict__ = vars(vectorizer)
+    return counter
+
+
+def prune(
+    vectorizer: CountVectorizer, n_rows: int, n_docs: np.ndarray, totals: np.ndarray
+) -> np.ndarray:
+    """Return the sorted words' columns that `min_df`, `max_df` and `max_features` leave."""
+    limits = vectorizer.min_df, vectorizer.max_df
+    fewest, most = (df if isinstance(df, Integral) else df * n_rows for df in limits)
+    kept = np.flatnonzero((fewest <= n_docs) & (n_docs <= most))
+    if vectorizer.max_features is None:
+        return kept
+    return np.sort(kept[np.argsort(-totals[kept])[: vectorizer.max_features]])
+
+
+def select_words(vocabulary: dict[str, int], words: list[str], counts: csr_array) -> csr_array:
+    """Add up the columns of each of the vocabulary's words in its own column, and drop the rest."""
+    columns = np.fromiter(map(vocabulary.get, words, repeat(-1)), np.int32, len(words))
+    known = np.flatnonzero(columns >= 0)
+    kept = counts[:, known]
+    parts = kept.data, columns[known][kept.indices], kept.indptr
+    selected = csr_array(parts, (counts.shape[0], len(vocabulary)))
+    if selected.nnz > len(vocabulary):
+        selected = selected.tocsc().tocsr()  # twice as fast as sorting each row
+    selected.sum_duplicates()
+    return selected
+
+
+class _CarriesWords:
+    """SciPy makes every other result by the constructor, which leaves it without a counter."""
+
+    #: The fitted `WordCounter` whose words the columns are.
+    counter: WordCounter | None = None
+
+    def __getitem__(self, key: Any) -> Any:
+        result = super().__getitem__(key)  # type: ignore[misc]
+        if isinstance(result, _CarriesWords):
+            result.counter = self.counter if _takes_whole_rows(key) else None
+        return result
+
+    def copy(self) -> Any:
+        twin = super().copy()  # type: ignore[misc]
+        twin.counter = self.counter
+        return twin
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        """Leave out the flags that SciPy caches, so that equal counts have one hash."""
+        parts = self.data, self.indices, self.indptr
+        return type(self), (parts, self.shape), {"counter": self.counter}
+
+
+class WordMatrix(_CarriesWords, csr_matrix):
+    """A `csr_matrix` that knows the words of its columns."""
+
+
+class WordArray(_CarriesWords, csr_array):
+    """The same as a `csr_array`, for scikit-learn's ``sparse_interface="sparray"``."""
+
+
+def _takes_whole_rows(key: Any) -> bool:
+    rows, *others = key if isinstance(key, tuple) and key else (key,)
+    if rows is Ellipsis or rows is None or np.ndim(rows) > 1:
+        return False
+    return all(each is Ellipsis or (type(each) is slice and each == slice(None)) for each in others)
+
+
+def counter_of(X: Any) -> WordCounter | None:
+    """Return the fitted `WordCounter` whose words are the columns of X, if X knows it."""
+    counter = X.counter if isinstance(X, _CarriesWords) else None
+    # `resize` changes a matrix in place.
+    return counter if counter and X.shape[1:] == (len(counter.vocabulary_),) else None
