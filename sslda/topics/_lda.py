@@ -176,7 +176,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         The sweeps between checkpoints.
     vectorizer : estimator, default=None
         Turns text into counts; it is cloned, and fitted without `y`. None means
-        ``CountVectorizer(stop_words="english")``. Not used for a matrix.
+        ``WordCounter(stop_words="english")``. Not used for a matrix.
     vocabulary : list of str or dict, default=None
         The words of a matrix's columns. For text, the only words to count.
     separator : str or None, default="/"
@@ -219,7 +219,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     converged_ : bool
         Whether `tol` ended the fit.
     vectorizer_ : estimator or None
-        The fitted vectorizer, if `X` was text.
+        The fitted vectorizer, if `X` was text or a `WordCounter`'s output.
     vocabulary_ : ndarray of shape (n_words,) or None
         The words in column order, if they are known.
     n_features_in_ : int
@@ -456,7 +456,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
             Only checked against the columns seen in `fit`.
         """
         check_is_fitted(self)
-        if input_features is not None and self.vectorizer_ is None:
+        if input_features is not None and hasattr(self, "n_features_in_"):
             names = getattr(self, "feature_names_in_", input_features)
             if not np.array_equal(input_features, names):
                 raise ValueError("input_features is not equal to feature_names_in_.")
@@ -684,9 +684,9 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         if chain and self.warm_start:
             warm_state = WarmState(problem.fingerprint, Snapshot.of(chain), labeler)
 
-        self.vocabulary_, self.vectorizer_, feature_names = problem.corpus.vocabulary
-        if self.vectorizer_ is None:
-            self.n_features_in_ = len(topics.word_topic)
+        self.vocabulary_, self.vectorizer_, n_features, feature_names = problem.corpus.vocabulary
+        if n_features is not None:
+            self.n_features_in_ = n_features
         if feature_names is not None:
             self.feature_names_in_ = feature_names
         self.n_components_, self._seed_matches = problem.layout.n_topics, problem.layout.seeds
@@ -774,8 +774,8 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         return word_topic_counts(self._topics())
 
     def _vocabulary(self) -> Vocabulary:
-        names = getattr(self, "feature_names_in_", None)
-        return Vocabulary(self.vocabulary_, self.vectorizer_, names)
+        seen = (getattr(self, name, None) for name in ("n_features_in_", "feature_names_in_"))
+        return Vocabulary(self.vocabulary_, self.vectorizer_, *seen)
 
     def _layout(self, seeds: list[SeedMatch]) -> TopicLayout:
         named = list(dict.fromkeys(label for label in self.topic_labels_.tolist() if label != ""))
