@@ -29,7 +29,17 @@ from sslda._gibbs.restrictions import (
     PseudoLabels,
     Restrictions,
 )
-from sslda._gibbs.simd import LANES, aligned_zeros, load, prefetch, splat, starts_of, store
+from sslda._gibbs.simd import (
+    LANES,
+    aligned_zeros,
+    load,
+    prefetch,
+    reduce_add,
+    select_le,
+    splat,
+    starts_of,
+    store,
+)
 from sslda._gibbs.training import (
     FIRST_BATCH_SWEEP_FACTOR,
     ChainSampler,
