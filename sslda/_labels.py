@@ -44,7 +44,7 @@ def is_missing(value: Any) -> bool:
 def read_labels(y: Any) -> Labels:
     """Read one label a row."""
     values = _as_rows(y)
-    if any(isinstance(value, _COLLECTIONS) for value in values):
+    if any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, values))):
         if any(np.ndim(value) != 1 or len(value) != 1 for value in values):
             raise ValueError(f"y has several values in a row. {_JOIN_HINT}")
         values = _as_rows(np.array(values, dtype=object))
@@ -122,7 +122,10 @@ def _as_rows(y: Any) -> list[Any]:
 
 
 def _encode(values: list[Any], rows: Sequence[int]) -> Labels:
-    labels = [_as_label(value, row) for value, row in zip(values, rows, strict=True)]
+    labels = [
+        value if type(value) is str and value else _as_label(value, row)
+        for value, row in zip(values, rows, strict=True)
+    ]
     distinct = [label for label in dict.fromkeys(labels) if label is not None]
     paths = [label for label in distinct if isinstance(label, str)]
     if 0 < len(paths) < len(distinct):

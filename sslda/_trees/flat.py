@@ -7,6 +7,7 @@ A fully grown tree's leaves are almost all pure, so only leaves' non-zero shares
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import uint64 as index
 
 from sslda._jit import Kernel, inlined_no_refcount
 
@@ -46,33 +47,60 @@ def from_sklearn(tree: Any) -> Trees:
 
 
 def join(trees: list[Trees]) -> Trees:
-    """Put single trees end to end."""
+    """Put several lots of trees end to end."""
     joined = Trees(*map(np.concatenate, zip(*trees, strict=True)))
     if max(len(joined.features), len(joined.shares)) > np.iinfo(np.int32).max:
         raise ValueError("The forest has more than 2**31 nodes. Lower n_estimators.")
-    node = share = 0
-    for number, tree in enumerate(trees):
+    root = node = share = 0
+    for tree in trees:
         nodes = slice(node, node + len(tree.features))
-        joined.roots[number] = node
+        joined.roots[root : root + len(tree.roots)] += node
         joined.links[nodes] += np.where(tree.features == LEAF, share, node)[:, np.newaxis]
-        node, share = nodes.stop, share + len(tree.shares)
+        root, node, share = root + len(tree.roots), nodes.stop, share + len(tree.shares)
     return joined
 
 
+def add_votes(
+    trees: Trees, X: np.ndarray, votes: np.ndarray, is_asked: np.ndarray | None = None
+) -> None:
+    """Add to each row's votes the shares of the leaf that it reaches in every tree.
+
+    `is_asked` is trees x rows, and may leave out the last trees.
+    """
+    if is_asked is None:
+        is_asked = np.ones((len(trees.roots), len(X)), bool)
+    _add_votes(trees, X, votes, np.ascontiguousarray(is_asked))
+
+
 @Kernel
-def add_votes(trees: Trees, X: np.ndarray, votes: np.ndarray) -> None:
-    """Add to each row's votes the shares of the leaf that it reaches in every tree."""
-    for root in trees.roots:
-        for row in range(len(X)):
-            node = root
-            while trees.features[node] != LEAF:
-                node = next_node(trees, node, X[row, trees.features[node]])
-            for entry in range(trees.links[node, 0], trees.links[node, 1]):
-                votes[row, trees.share_classes[entry]] += trees.shares[entry]
+def _add_votes(trees: Trees, X: np.ndarray, votes: np.ndarray, is_asked: np.ndarray) -> None:
+    """The rows go down a level at a time, without branches, so the CPU overlaps their steps."""
+    nodes = np.empty(len(X), np.uint32)
+    asked, rows = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
+    for tree in range(len(is_asked)):
+        root, n_asked = trees.roots[tree], index(0)
+        for number in range(index(len(X))):
+            nodes[number], asked[n_asked], rows[n_asked] = root, number, number
+            n_asked += index(is_asked[tree, number])
+        n_going = index(0) if trees.features[root] == LEAF else n_asked
+        while n_going:
+            n_left = index(0)
+            for at in range(n_going):
+                rows[n_left] = row = rows[at]
+                node = nodes[row]
+                node = np.uint32(next_node(trees, node, X[row, np.uint32(trees.features[node])]))
+                nodes[row] = node
+                n_left += index(trees.features[node] != LEAF)
+            n_going = n_left
+        for at in range(n_asked):
+            row = asked[at]
+            node = nodes[row]
+            for entry in range(index(trees.links[node, 0]), index(trees.links[node, 1])):
+                votes[row, index(trees.share_classes[entry])] += trees.shares[entry]
 
 
 @inlined_no_refcount
 def next_node(trees: Trees, node: int, value: float) -> int:
     """Return the child of a split that a row with this value of its feature goes to."""
-    is_left = trees.missing_goes_left[node] if np.isnan(value) else value <= trees.thresholds[node]
-    return trees.links[node, 0 if is_left else 1]
+    is_left = (value <= trees.thresholds[node]) | (np.isnan(value) & trees.missing_goes_left[node])
+    return trees.links[node, index(1) - index(is_left)]

@@ -1,32 +1,35 @@
 """A random forest (Breiman, 2001) that stays small and fast with many classes.
 
-The splits are those of scikit-learn's `DecisionTreeClassifier`, which does not suit a category
-tree: it reads every class's count at every candidate threshold, and spends milliseconds of Python
-on each tree of the many tiny forks. In the grower here, a threshold costs the same for any number
-of classes. Sparse tables and those with NaN are left to scikit-learn.
+scikit-learn's `DecisionTreeClassifier` does not suit a category tree: it sorts every node's rows,
+and spends milliseconds of Python on each tree of the many tiny forks. It is left only the sparse
+tables and those with NaN.
 """
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from numba import extending, types
-from numba.core import cgutils
-from numpy import uint64 as index
 from scipy.sparse import issparse
 from sklearn.ensemble import RandomForestClassifier
 
-from sslda._jit import Kernel, inlined
 from sslda._parallel import Threads
 from sslda._trees.flat import LEAF, Trees, add_votes, from_sklearn, join
+from sslda._trees.grower import MAX_ROWS, grow_trees
 
 # What the trees of one batch may take while they are still in scikit-learn's form.
 _BATCH_BYTES = 2**26
-# Limits on one kernel call, so that Ctrl-C is heard. Work is rows times features.
-_CELLS_PER_CALL, _WALKS_PER_CALL, _WORK_PER_CALL = 2**21, 2**19, 2**20
+# Limits on one kernel call, so that Ctrl-C is heard.
+_CELLS_PER_CALL, _WALKS_PER_CALL = 2**21, 2**19
+# Rows times trees in one thread's task.
+_DRAWS_PER_TASK = 2**14
 # Under this many rows a tree costs mostly Python, which threads cannot share.
 _ROWS_WORTH_THREADS = 100
+
+
+def is_plain(X: Any) -> bool:
+    """Tell whether our own grower takes a table."""
+    return not (issparse(X) or np.isnan(X).any() or max(X.shape) > MAX_ROWS)
 
 
 class CompactForest:
@@ -39,12 +42,13 @@ class CompactForest:
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
-        grow = self._grow_in_sklearn if issparse(X) or np.isnan(X).any() else self._grow
+        grow = self._grow if is_plain(X) else self._grow_in_sklearn
         n_threads = self.n_jobs if len(y) >= _ROWS_WORTH_THREADS else 1
         trees, importances = [], np.zeros(X.shape[1])
-        for tree, gains in grow(X, codes.astype(np.uint32), sample_weight, n_threads):
-            trees.append(tree)
-            importances += gains / (gains.sum() or 1)
+        for batch, gains in grow(X, codes.astype(np.uint32), sample_weight, n_threads):
+            trees.append(batch)
+            sums = gains.sum(axis=-1, keepdims=True)
+            importances += np.atleast_2d(gains / np.where(sums > 0, sums, 1)).sum(axis=0)
         self.feature_importances_ = importances / (importances.sum() or 1)
         self._set_trees(trees)
         return self
@@ -69,27 +73,56 @@ class CompactForest:
             add_votes(self._trees, table, votes[rows])
         return votes / self.n_estimators
 
+    def out_of_bag_votes(
+        self, X: np.ndarray, y: np.ndarray, rows: np.ndarray, n_trees: int
+    ) -> np.ndarray:
+        """Sum for each row of X the votes of the trees that did not draw one of `rows`.
+
+        Only the first `n_trees` vote. The forest was fitted on `y`, a plain table and no weights.
+        """
+        places = np.argsort(np.argsort(y, kind="stable"))[rows]
+        firsts = _batches(min(n_trees, self.n_estimators), len(y))
+        drawn = [self._draw(first, len(y), None)[0][:, places] for first in firsts]
+        votes, table = np.zeros((len(X), len(self.classes_))), X.take(self._columns, axis=1)
+        add_votes(self._trees, table, votes, np.concatenate(drawn)[:n_trees] == 0)
+        return votes
+
     def _set_trees(self, trees: list[Trees]) -> None:
         # Numbering the columns in use lets a wide sparse X be made dense in small pieces.
         self._trees = join(trees)
         features = self._trees.features
         is_split = features != LEAF
-        self._columns, features[is_split] = np.unique(features[is_split], return_inverse=True)
+        is_used = np.bincount(features[is_split]) > 0
+        self._columns = np.flatnonzero(is_used)
+        features[is_split] = (is_used.cumsum() - 1)[features[is_split]]
 
     def _grow(
         self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, n_threads: int
     ) -> Iterable[tuple[Trees, np.ndarray]]:
-        table = SortedTable.of(X)
-        proba = np.ones(len(y)) if weights is None else weights / weights.max()
-        proba /= proba.sum()
+        order = np.argsort(y, kind="stable")
+        columns, y, proba = X.T.take(order, axis=1), y[order], None
+        if weights is not None and np.ptp(weights):
+            proba = weights[order] / weights.max()
+            proba /= proba.sum()
 
-        def grow_one(number: int) -> tuple[Trees, np.ndarray]:
-            rng = np.random.default_rng([self.random_state, number])
-            bootstrap = rng.multinomial(len(y), proba)
-            return grow_tree(table, y, bootstrap, math.isqrt(X.shape[1]), rng)
+        def grow_batch(first: int) -> tuple[Trees, np.ndarray]:
+            bootstraps, rng = self._draw(first, len(y), proba)
+            return grow_trees(columns, y, bootstraps, math.isqrt(len(columns)), rng)
 
         with Threads(n_threads) as threads:
-            return threads.map(grow_one, range(self.n_estimators))
+            return threads.map(grow_batch, _batches(self.n_estimators, len(y)))
+
+    def _draw(
+        self, first: int, n_rows: int, proba: np.ndarray | None
+    ) -> tuple[np.ndarray, np.random.Generator]:
+        """Return the bootstrap samples of a batch, as trees x rows, and its generator."""
+        rng = np.random.default_rng([self.random_state, first])
+        n_trees = min(_batches(self.n_estimators, n_rows).step, self.n_estimators - first)
+        if proba is not None:
+            return rng.multinomial(n_rows, proba, n_trees), rng
+        cells = rng.integers(n_rows, size=(n_trees, n_rows))  # several times as fast
+        cells += n_rows * np.arange(n_trees)[:, np.newaxis]
+        return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape), rng
 
     def _grow_in_sklearn(
         self, X: Any, y: np.ndarray, weights: np.ndarray | None, n_threads: int
@@ -106,223 +139,6 @@ class CompactForest:
             yield from ((from_sklearn(t.tree_), t.feature_importances_) for t in forest.estimators_)
 
 
-class SortedTable(NamedTuple):
-    """Every column in ascending order, shared by all the trees of a forest."""
-
-    values: np.ndarray  # features x ranks
-    rows: np.ndarray  # features x ranks
-    ranks: np.ndarray  # features x rows
-
-    @classmethod
-    def of(cls, X: np.ndarray) -> Self:
-        values = X.T.copy()
-        rows, ranks = np.empty(values.shape, np.uint32), np.empty(values.shape, np.uint32)
-        for feature, column in enumerate(values):
-            rows[feature] = np.argsort(column)
-            ranks[feature, rows[feature]] = np.arange(len(X))
-            column[:] = column[rows[feature]]
-        return cls(values, rows, ranks)
-
-
-def grow_tree(
-    table: SortedTable,
-    y: np.ndarray,
-    weights: np.ndarray,
-    max_features: int,
-    rng: np.random.Generator,
-) -> tuple[Trees, np.ndarray]:
-    """Grow a full tree, and return it with each feature's decrease in Gini impurity.
-
-    `y` holds classes from 0 as uint32, and `weights` each row's count in the bootstrap sample. Each
-    split is the best of `max_features` random features that are not constant in its node.
-    """
-    samples = np.flatnonzero(weights).astype(np.uint32)
-    max_nodes = 2 * len(samples)
-    tree = Trees(
-        roots=np.zeros(1, np.int64),
-        links=np.empty((max_nodes, 2), np.int32),
-        features=np.full(max_nodes, LEAF, np.int32),
-        thresholds=np.zeros(max_nodes),
-        missing_goes_left=np.zeros(max_nodes, bool),
-        share_classes=np.empty(len(samples), np.int32),
-        shares=np.empty(len(samples)),
-    )
-    gains = np.zeros(len(table.values))
-    scratch = _Scratch(
-        counts=np.zeros(int(y.max()) + 1, np.int64),
-        left_counts=np.zeros(int(y.max()) + 1, np.int64),
-        ranks=np.empty(len(samples), np.uint32),
-        bits=np.zeros(len(y) // 64 + 1, np.uint64),
-        features=np.arange(len(gains)),
-    )
-    # Until a node's turn comes, its links hold the bounds of its rows in `samples`.
-    tree.links[0] = 0, len(samples)
-    node, n_nodes, n_shares = 0, 1, 0
-    while node < n_nodes:
-        progress = node, n_nodes, n_shares, _WORK_PER_CALL
-        node, n_nodes, n_shares = _grow(
-            table, y, weights, samples, max_features, rng, scratch, tree, gains, progress
-        )
-    sizes = 1, n_nodes, n_nodes, n_nodes, n_nodes, n_shares, n_shares
-    return Trees(*(array[:size].copy() for array, size in zip(tree, sizes, strict=True))), gains
-
-
-class _Scratch(NamedTuple):
-    counts: np.ndarray  # a node's rows per class; all zero between nodes
-    left_counts: np.ndarray  # those left of a threshold; all zero between features
-    ranks: np.ndarray  # the node's ranks in one feature
-    bits: np.ndarray  # one for each rank; all zero between features
-    features: np.ndarray  # shuffled as they are drawn
-
-
-@Kernel
-def _grow(
-    table: SortedTable,
-    y: np.ndarray,
-    weights: np.ndarray,
-    samples: np.ndarray,
-    max_features: int,
-    rng: np.random.Generator,
-    scratch: _Scratch,
-    tree: Trees,
-    gains: np.ndarray,
-    progress: tuple[int, int, int, int],
-) -> tuple[int, int, int]:
-    """Split or close nodes, breadth first, until none is left or the budget of work is spent."""
-    counts, features = scratch.counts, scratch.features
-    node, n_nodes, n_shares, budget = progress
-    while node < n_nodes and budget > 0:
-        start, stop = tree.links[node, 0], tree.links[node, 1]
-        rows = samples[start:stop]
-        size = squares = 0
-        for row in rows:
-            squares += weights[row] * (2 * counts[y[row]] + weights[row])
-            counts[y[row]] += weights[row]
-            size += weights[row]
-
-        # Draw features by a Fisher-Yates shuffle. A pure node tries none.
-        best_proxy, best_feature, best_rank = 0.0, LEAF, 0
-        to_try = max_features if squares < size * size else 0
-        for drawn in range(len(features)):
-            if to_try == 0:
-                break
-            pick = drawn + int(rng.random() * (len(features) - drawn))
-            feature = features[pick]
-            features[pick], features[drawn] = features[drawn], feature
-            ranks = _sort_ranks(table.ranks[feature], rows, scratch)
-            values = table.values[feature]
-            budget -= len(rows)
-            if values[ranks[0]] < values[ranks[-1]]:
-                to_try -= 1
-                proxy, cut = _best_split(
-                    values, table.rows[feature], ranks, y, weights, size, squares, scratch
-                )
-                if proxy > best_proxy:
-                    best_proxy, best_feature, best_rank = proxy, feature, ranks[cut]
-                    below, above = np.float64(values[ranks[cut]]), values[ranks[cut + 1]]
-                    tree.thresholds[node] = (below + above) / 2
-
-        if best_feature == LEAF:
-            tree.links[node, 0] = n_shares
-            for row in rows:
-                if counts[y[row]]:
-                    tree.share_classes[n_shares] = y[row]
-                    tree.shares[n_shares] = counts[y[row]] / size
-                    counts[y[row]] = 0
-                    n_shares += 1
-            tree.links[node, 1] = n_shares
-        else:  # partition the rows in place
-            n_left = left_size = 0
-            for position in range(len(rows)):
-                row = rows[position]
-                counts[y[row]] = 0
-                if table.ranks[best_feature, row] <= best_rank:
-                    rows[position], rows[n_left] = rows[n_left], row
-                    n_left += 1
-                    left_size += weights[row]
-            gains[best_feature] += max(0.0, best_proxy - squares / size)
-            tree.features[node] = best_feature
-            tree.missing_goes_left[node] = 2 * left_size > size
-            tree.links[node, 0], tree.links[node, 1] = n_nodes, n_nodes + 1
-            tree.links[n_nodes, 0], tree.links[n_nodes, 1] = start, start + n_left
-            tree.links[n_nodes + 1, 0], tree.links[n_nodes + 1, 1] = start + n_left, stop
-            n_nodes += 2
-        node += 1
-    return node, n_nodes, n_shares
-
-
-@inlined
-def _sort_ranks(rank_of: np.ndarray, rows: np.ndarray, scratch: _Scratch) -> np.ndarray:
-    """Return the rows' ranks in order. Ranks are distinct, so marking bits sorts them."""
-    ranks, bits = scratch.ranks[: len(rows)], scratch.bits
-    if len(bits) > 8 * len(rows):  # too few to pay for a pass over all the bits: Shell's sort
-        for position in range(len(rows)):
-            ranks[position] = rank_of[rows[position]]
-        gap = len(rows)
-        while gap > 1:
-            gap = gap // 4 | 1
-            for end in range(gap, len(rows)):
-                rank, position = ranks[end], end
-                while position >= gap and ranks[position - gap] > rank:
-                    ranks[position] = ranks[position - gap]
-                    position -= gap
-                ranks[position] = rank
-        return ranks
-
-    for row in rows:
-        bits[rank_of[row] >> index(6)] |= index(1) << (rank_of[row] & index(63))
-    filled = index(0)
-    for word in range(len(bits)):
-        marks, bits[word] = bits[word], 0
-        while marks:
-            ranks[filled] = 64 * word + _lowest_bit(marks)
-            filled += index(1)
-            marks &= marks - index(1)
-    return ranks
-
-
-@inlined
-def _best_split(
-    values: np.ndarray,
-    row_at: np.ndarray,
-    ranks: np.ndarray,
-    y: np.ndarray,
-    weights: np.ndarray,
-    size: int,
-    squares: int,
-    scratch: _Scratch,
-) -> tuple[float, int]:
-    """Return the best split's proxy for the impurity decrease, and the last position on its left.
-
-    The proxy is each side's sum of squared class counts over its size, added up. It is highest
-    where the weighted Gini impurity is lowest, and moving a row changes one term of each sum.
-    """
-    counts, left_counts = scratch.counts, scratch.left_counts
-    best_proxy, best_position = 0.0, 0
-    left_size, left_squares, right_squares = 0, 0, squares
-    for position in range(len(ranks) - 1):
-        row = row_at[ranks[position]]
-        label, moved = y[row], weights[row]
-        left_squares += moved * (2 * left_counts[label] + moved)
-        right_squares -= moved * (2 * (counts[label] - left_counts[label]) - moved)
-        left_counts[label] += moved
-        left_size += moved
-        proxy = left_squares / left_size + right_squares / (size - left_size)
-        if proxy > best_proxy and values[ranks[position]] < values[ranks[position + 1]]:
-            best_proxy, best_position = proxy, position
-    if len(left_counts) <= 8 * len(ranks):
-        left_counts[:] = 0
-    else:
-        for rank in ranks:
-            left_counts[y[row_at[rank]]] = 0
-    return best_proxy, best_position
-
-
-def _count_trailing_zeros(_: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.int64(types.uint64), generate
-
-
-_lowest_bit: Any = extending.intrinsic(_count_trailing_zeros)
+def _batches(n_trees: int, n_rows: int) -> range:
+    """Return the first tree of each batch. Threads must not change them."""
+    return range(0, n_trees, max(1, _DRAWS_PER_TASK // n_rows))

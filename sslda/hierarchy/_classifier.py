@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sslda._labels import NONE, Label, LabelTree, read_target
 from sslda._parallel import Threads, with_progress
-from sslda._trees import CompactForest
+from sslda._trees import CompactForest, is_plain
 from sslda._validation import (
     check_choice,
     check_classifier,
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 _DEFAULT_TREES = 100
 _TREES_IN_A_FOLD = 30
+# A row is out of the bag of 37% of the trees, so of about 30 of the most.
+_MIN_OUT_OF_BAG_TREES, _MAX_OUT_OF_BAG_TREES = 20, 80
 _CELLS_PER_BATCH = 2**22
 
 
@@ -165,6 +167,10 @@ class HierarchicalForestClassifier(PathClassifier):
         if wants_blend and len(seeds):
             seed = int(seeds[0])
             votes = partial(self._out_of_fold_votes, X, codes, given_weights, seed)
+            is_even = not np.ptp(weights[codes != NONE])  # a heavy row is in every bag
+            is_enough = self._has_own_forests and self.n_estimators >= _MIN_OUT_OF_BAG_TREES
+            if is_enough and is_even and is_plain(X):
+                votes = partial(self._out_of_bag_votes, X, codes)
             named = find_named_columns(X, getattr(self, "feature_names_in_", None), tree, codes)
             self._stack = StackedForest.fit(X, codes, weights, named, len(classes), votes, seed)
         self._set_classes(tree, classes)
@@ -259,15 +265,37 @@ class HierarchicalForestClassifier(PathClassifier):
             outputs = threads.map(methodcaller("predict_proba", X), self.estimators_.values())
         return self._steps.path_proba(count_rows(X), self._estimator_steps, outputs)
 
-    def _out_of_fold_votes(
-        self, X: Any, codes: np.ndarray, weights: np.ndarray | None, seed: int, test: np.ndarray
+    def _out_of_bag_votes(
+        self, X: np.ndarray, codes: np.ndarray, tests: list[np.ndarray]
     ) -> np.ndarray:
-        """Return the classes' probabilities for some rows, from smaller forests on the others."""
-        n_trees, codes = min(self.n_estimators, _TREES_IN_A_FOLD), codes.copy()
-        codes[test] = NONE
+        """Return the classes' probabilities for some rows, from the trees that never drew them."""
+        held, outputs = np.concatenate(tests), []
+        problems = self._steps.local_problems(codes, per_layer=self.strategy == "per_layer")
+        for (name, rows, steps), known in zip(problems, self._estimator_steps, strict=True):
+            # A row of another fork asks a neighbour's trees, so its own fork's votes look no worse.
+            places = np.searchsorted(rows, held) % len(rows)
+            y = np.argsort(known)[np.searchsorted(np.sort(known), steps)]
+            forest = self.estimators_[name]
+            outputs.append(forest.out_of_bag_votes(X[held], y, places, _MAX_OUT_OF_BAG_TREES))
+        return self._steps.path_proba(len(held), self._estimator_steps, outputs)[1]
+
+    def _out_of_fold_votes(
+        self,
+        X: Any,
+        codes: np.ndarray,
+        weights: np.ndarray | None,
+        seed: int,
+        tests: list[np.ndarray],
+    ) -> np.ndarray:
+        """Return the same from smaller forests, each grown without one fold's rows."""
+        n_trees, votes = min(self.n_estimators, _TREES_IN_A_FOLD), []
         twin = copy(self).set_params(n_estimators=n_trees, random_state=seed, verbose=0)
-        twin._fit_local_classifiers(X, self._steps.tree, codes, weights)
-        return twin._votes(X[test])[1]
+        for test in tests:
+            others = codes.copy()
+            others[test] = NONE
+            twin._fit_local_classifiers(X, self._steps.tree, others, weights)
+            votes.append(twin._votes(X[test])[1])
+        return np.concatenate(votes)
 
     def _iter_proba(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         check_is_fitted(self)

@@ -58,22 +58,28 @@ def fit_weights(
     start = np.array([prior[name] for name in scores])
     n_used = max(_MIN_META_ROWS, _MAX_META_CELLS // is_true.shape[1])
     rows = sample_rows(np.flatnonzero(is_true.any(axis=1)), n_used)
-    table = np.stack([each[rows] for each in scores.values()], axis=-1).astype(np.float64)
-    is_known, is_true = is_known[rows], is_true[rows]
-    costs = np.ones((len(rows), 1)) if row_weights is None else row_weights[rows, np.newaxis]
+    # Models x classes x rows, since NumPy sums over few classes slowly along the last axis.
+    table = np.array([each[rows].T for each in scores.values()], np.float64, order="C")
+    closed = np.where(is_known[rows].T, 0, -np.inf).copy()
+    true_classes, true_rows = np.nonzero(is_true[rows].T)
+    costs = np.ones(len(rows)) if row_weights is None else row_weights[rows]
     covariance = _OWN_STD**2 * np.eye(len(start)) + _COMMON_STD**2 * np.outer(start, start)
     precision = np.linalg.inv(covariance)
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        proba = softmax(np.where(is_known, table @ weights, -np.inf), axis=1)
-        right = (proba + 1e-300) * is_true
-        likelihoods = right.sum(axis=1, keepdims=True)
+        odds = np.einsum("m,mcr->cr", weights, table) + closed
+        odds -= odds.max(axis=0)
+        sums = np.exp(odds, out=odds).sum(axis=0)
+        right = odds[true_classes, true_rows] / sums[true_rows] + 1e-300
+        likelihoods = np.bincount(true_rows, right, len(rows))
+        factors = costs * likelihoods**exponent
+        errors = odds * (factors / sums)
+        errors[true_classes, true_rows] -= right / likelihoods[true_rows] * factors[true_rows]
         prior_gradient = precision @ (weights - start)
-        errors = (proba - right / likelihoods) * costs * likelihoods**exponent
-        loss = (weights - start) @ prior_gradient / 2 - (
+        loss = (weights - start) @ prior_gradient / 2 - np.sum(
             costs * boxcox(likelihoods, exponent)
-        ).sum()
-        return loss, np.tensordot(errors, table, 2) + prior_gradient
+        )
+        return loss, np.einsum("mcr,cr->m", table, errors) + prior_gradient
 
     bounds = [(0, None)] * len(start)
     best = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options={"ftol": 1e-7}).x
@@ -124,10 +130,10 @@ class StackedForest(NamedTuple):
         row_weights: np.ndarray,
         named: csr_array | None,
         n_classes: int,
-        out_of_fold_votes: Callable[[np.ndarray], np.ndarray],
+        held_out_votes: Callable[[list[np.ndarray]], np.ndarray],
         seed: int,
     ) -> Self:
-        """Learn from the rows whose code is not `NONE`. `out_of_fold_votes` takes row numbers."""
+        """Learn from the rows whose code is not `NONE`. `held_out_votes` takes each fold's rows."""
         rows = np.flatnonzero(codes != NONE)
         row_weights = row_weights / row_weights[rows].max()
         row_weights /= row_weights[rows].mean()
@@ -153,9 +159,11 @@ class StackedForest(NamedTuple):
         folds = stratified_folds(np.where(has_peers, codes, NONE), seed)
         n_held_out = min(_MAX_HELD_OUT_ROWS, _MAX_HELD_OUT_CELLS // n_classes)
         tests, by_fold = held_out_rows(folds, n_held_out, whole_folds=False), []
-        for test in tests:
+        ends = np.cumsum([len(test) for test in tests])
+        votes = np.split(held_out_votes(tests), ends[:-1]) if tests else []
+        for test, own_votes in zip(tests, votes, strict=True):
             fitted, sizes = fit_base_models(np.setdiff1d(rows, test))
-            by_fold.append(fitted.scores(X[test]) | _log_scores(out_of_fold_votes(test), sizes))
+            by_fold.append(fitted.scores(X[test]) | _log_scores(own_votes, sizes))
 
         prior = {name: _PRIOR_WEIGHTS.get(name, 0.0) for name in stds}
         is_named = "named" in in_sample and _beats_chance(in_sample["named"], codes[sample])
@@ -262,7 +270,7 @@ class BaseModels(NamedTuple):
         linear = {"centroids": np.vstack([centroids, -(centroids**2).sum(axis=0) / 2])}
         if n_svm_rows:
             rows = sample_rows(np.arange(X.shape[0]), n_svm_rows)
-            sample = csr_array(scaled[rows], dtype=np.float32)
+            sample = _as_csr(scaled[rows].astype(np.float32))
             linear["svm"] = fit_linear_svm(sample, y[rows], seed, weights[rows])
         if y.shape[1] <= X.shape[1] and scaler.takes_roots:
             cells = linear_sum_assignment(centroids.T, maximize=True)
@@ -270,11 +278,20 @@ class BaseModels(NamedTuple):
         return cls(scaler, columns, linear)
 
     def scores(self, X: Any) -> Scores:
-        scaled = csr_array(self.scaler.transform(X))  # BLAS's last bits would vary with the batch
+        scaled = _as_csr(self.scaler.transform(X))  # BLAS's last bits would vary with the batch
         scores = {name: linear_scores(scaled, table) for name, table in self.linear.items()}
         for name, table in self.columns.items():
             scores[name] = _largest_column(X, table, self.scaler.takes_roots)
         return scores
+
+
+def _as_csr(X: Any) -> csr_array:
+    """Keep a dense table's zeros: finding them takes longer than they cost."""
+    if issparse(X):
+        return csr_array(X)
+    n_rows, n_columns = X.shape
+    columns, bounds = np.tile(np.arange(n_columns), n_rows), n_columns * np.arange(n_rows + 1)
+    return csr_array((X.ravel(), columns, bounds), X.shape)
 
 
 def _count_svm_rows(X: Any, n_classes: int) -> int:
@@ -303,12 +320,13 @@ class Scaler(NamedTuple):
             scales = np.full(n_columns, np.sqrt(X.power(2).sum() / n_rows))
             return cls(False, lows, highs, np.zeros(n_columns), _or_one(scales))
         takes_roots = bool(X.min() >= 0 and X.max() <= 1)
-        values = np.ma.masked_invalid(X.astype(np.float64))
-        lows, highs = values.min(axis=0).filled(0), values.max(axis=0).filled(0)
-        values = np.ma.sqrt(values) if takes_roots else values
-        variances = values.var(axis=0).filled(0)
+        values = X.astype(np.float64)
+        values = np.ma.masked_invalid(values) if np.isnan(values).any() else values
+        lows, highs = np.ma.filled(values.min(axis=0), 0), np.ma.filled(values.max(axis=0), 0)
+        values = np.sqrt(values) if takes_roots else values
+        variances = np.ma.filled(values.var(axis=0), 0)
         variances = np.full(n_columns, variances.sum()) if takes_roots else variances * n_columns
-        centres = values.mean(axis=0).filled(0)
+        centres = np.ma.filled(values.mean(axis=0), 0)
         return cls(takes_roots, lows, highs, centres, _or_one(np.sqrt(variances)))
 
     def keeps_sparse(self, X: Any) -> bool:

@@ -89,6 +89,15 @@ def test_the_forest_decides_where_no_line_can():
     assert max(model.blend_weights_, key=model.blend_weights_.get) == "forest"
 
 
+@pytest.mark.parametrize("strategy", ["per_parent", "per_layer"])
+@pytest.mark.parametrize("n_estimators", [10, 100], ids=["folds", "out of bag"])
+def test_forests_get_no_credit_for_rows_that_they_memorised(strategy, n_estimators):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(900, 5)), rng.choice(["a", "a/x", "a/y", "a-z", "b/x", "b/y"], 900)
+    model = forest(n_estimators=n_estimators, strategy=strategy).fit(X[:600], y[:600])
+    assert model.predict_proba(X[600:]).max(axis=1).mean() < 0.25
+
+
 def signal(seed):
     y = np.arange(90) % 3
     return np.random.default_rng(seed).poisson(1 + 6 * np.eye(4)[y]).astype(float), y

@@ -13,24 +13,59 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 
 from sslda._trees import forest as _compact_forest
+from sslda._trees import grower
 from sslda._trees.flat import LEAF
-from sslda._trees.forest import CompactForest, SortedTable, grow_tree
+from sslda._trees.forest import CompactForest
+
+
+def lowest_cost_among_thresholds(X, y, weights):
+    """Try every value of a small node. Of a large one, try even steps and each group's ends."""
+    if len(y) <= 64:
+        return naive.lowest_split_cost(X, y, weights)
+    groups = np.array([np.arange(16) + min(at, len(y) - 16) for at in range(0, len(y), 16)])
+    groups = np.vstack([groups, np.zeros(16, int)])
+    costs = []
+    for column in X.T:
+        steps = column[np.arange(32) * len(y) // 32]
+        for value in {*steps, *column[groups].min(axis=0), *column[groups].max(axis=0)}:
+            if not (is_left := column <= value).all():
+                costs.append(sum(naive.gini_cost(y[s], weights[s]) for s in (is_left, ~is_left)))
+    return min(costs, default=None)
 
 
 @given(st.integers(0, 2**31), st.sampled_from([2, 5, 40]), st.sampled_from([1, 30, 4000]))
 def test_every_split_is_a_best_one_and_every_leaf_is_final(seed, n_classes, n_rows):
     rng = np.random.default_rng(seed)
     X = (rng.integers(-3, [0, 4, 20, -2], (n_rows, 4)) / 3).astype(np.float32)
-    y = rng.integers(n_classes, size=n_rows).astype(np.uint32)
-    # Few rows of a long table take the path that sorts without marking bits.
+    y = np.sort(rng.integers(n_classes, size=n_rows)).astype(np.uint32)
     copies = np.bincount(rng.integers(n_rows, size=50), minlength=n_rows)
-    tree, gains = grow_tree(SortedTable.of(X), y, copies, 4, rng)
+    assert_best_splits(X, y, copies, rng)
 
+
+def test_a_large_node_takes_the_best_of_its_thresholds():
+    rng = np.random.default_rng(0)
+    y = np.sort(rng.integers(3, size=400)).astype(np.uint32)
+    X = (rng.normal(size=(400, 4)) + 2 * np.eye(4)[y]).astype(np.float32)
+    assert_best_splits(X, y, rng.poisson(1, 400), rng)
+
+
+@pytest.mark.parametrize("odd", [-1, 1])
+def test_one_odd_row_among_many_is_split_off(odd):
+    X, y = np.zeros((1000, 4), np.float32), (np.arange(1000) >= 500).astype(np.uint32)
+    X[777, 2] = odd
+    tree, _ = grower.grow_trees(X.T.copy(), y, np.ones((1, 1000), int), 1, np.random.default_rng(0))
+    assert tree.features.tolist() == [2, LEAF, LEAF]
+    assert tree.thresholds[0] == odd / 2
+
+
+def assert_best_splits(X, y, copies, rng):
+    """Check the second of two trees, which starts where the first ends."""
+    tree, (_, gains) = grower.grow_trees(X.T.copy(), y, np.array([copies[::-1], copies]), 4, rng)
     expected_gains = np.zeros(4)
-    pending = [(0, np.flatnonzero(copies))]
+    pending = [(tree.roots[1], np.flatnonzero(copies))]
     while pending:
         node, rows = pending.pop()
-        lowest = naive.lowest_split_cost(X[rows], y[rows], copies[rows])
+        lowest = lowest_cost_among_thresholds(X[rows], y[rows], copies[rows])
         if tree.features[node] == LEAF:
             assert lowest is None or len(set(y[rows])) == 1
             entries = slice(*tree.links[node])
@@ -52,7 +87,7 @@ def test_a_tree_grown_in_many_calls_is_the_same(monkeypatch):
     X, y = load_digits(return_X_y=True)
     X = X.astype(np.float32)
     expected = CompactForest(3, 0).fit(X, y).predict_proba(X)
-    monkeypatch.setattr(_compact_forest, "_WORK_PER_CALL", 100)
+    monkeypatch.setattr(grower, "_WORK_PER_CALL", 100)
     np.testing.assert_array_equal(CompactForest(3, 0).fit(X, y).predict_proba(X), expected)
 
 
@@ -87,6 +122,18 @@ def test_a_value_missing_only_in_prediction_goes_with_most_rows():
     missing = np.full((1, 1), np.nan, np.float32)
     assert CompactForest(20, 0).fit(X, y).predict_proba(missing).tolist() == [[0, 1]]
     assert CompactForest(20, 0).fit(-X, y).predict_proba(missing).tolist() == [[0, 1]]
+
+
+def test_out_of_bag_votes_come_from_the_trees_that_lack_the_row(monkeypatch):
+    monkeypatch.setattr(_compact_forest, "_DRAWS_PER_TASK", 150)
+    # Each row is its own class, so a tree gives it a vote if and only if it drew the row.
+    y = np.random.default_rng(0).permutation(50)
+    X, rows = y[:, np.newaxis].astype(np.float32), np.arange(50)
+    forest = CompactForest(20, 0).fit(X, y)
+    votes = forest.out_of_bag_votes(X, y, rows, 20)
+    assert not votes[rows, y].any()
+    np.testing.assert_allclose(votes.sum(axis=1), 20 - 20 * forest.predict_proba(X)[rows, y])
+    assert forest.out_of_bag_votes(X, y, rows, 4).sum(axis=1).max() in (3, 4)
 
 
 def test_a_wide_forest_stays_small():
