@@ -67,6 +67,9 @@ def decode(page: bytes) -> str:
     if page.isascii() and b"\x1b" not in page:  # ISO-2022-JP is ASCII with escapes
         return page.decode()
     # Other encodings are hardly ever valid UTF-8, while a page saved as UTF-8 keeps its old tag.
+    if not _wide_or_marked_encoding(page) and not page.isascii():
+        with suppress(UnicodeDecodeError):
+            return page.decode()  # the usual case, which `unicode_encoding` would decode too
     encoding = unicode_encoding(page) or declared_encoding(page) or guess_encoding(page)
     return page.decode(encoding, "replace")
 
@@ -119,6 +122,14 @@ def iter_decode(read: Callable[[int], bytes], encoding: str | None, name: str) -
 
 def unicode_encoding(data: bytes) -> str | None:
     """Return the form of Unicode that the bytes are in, unless ASCII. They may stop anywhere."""
+    if encoding := _wide_or_marked_encoding(data):
+        return encoding
+    with suppress(UnicodeDecodeError):
+        return None if codecs.getincrementaldecoder("utf-8")().decode(data).isascii() else "utf-8"
+    return None
+
+
+def _wide_or_marked_encoding(data: bytes) -> str | None:
     if encoding := bom_encoding(data):
         return encoding
     # In UTF-16, every other byte of ASCII is zero. chardet is misled by a single zero.
@@ -126,8 +137,6 @@ def unicode_encoding(data: bytes) -> str | None:
     for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
         if high.count(0) > len(high) / 2 and 0 not in low:
             return encoding
-    with suppress(UnicodeDecodeError):
-        return None if codecs.getincrementaldecoder("utf-8")().decode(data).isascii() else "utf-8"
     return None
 
 
