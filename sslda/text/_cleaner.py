@@ -120,13 +120,12 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         pages = _with_binary_files_emptied(pages)
         batches = list(_in_batches(pages))
         if len(batches) < 2 or count_threads(self.n_jobs) == 1:
-            cleaned: Iterable[CleanPage] = _clean_each(tokenizer, pages, 0)
+            results = (_clean_batch(tokenizer, pages[rows], rows.start) for rows in batches)
         else:
             results = Parallel(self.n_jobs, return_as="generator")(
                 delayed(_clean_batch)(tokenizer, pages[rows], rows.start) for rows in batches
             )
-            cleaned = chain.from_iterable(results)
-        return list(with_progress(cleaned, self.verbose, len(pages), "page"))
+        return list(with_progress(chain.from_iterable(results), self.verbose, len(pages), "page"))
 
     def _normalize_seed(self, seed: str) -> str:
         return self._make_tokenizer().normalize_seed(seed)
@@ -196,19 +195,18 @@ def _in_batches(pages: list[str | bytes]) -> Iterator[slice]:
 
 
 def _clean_batch(tokenizer: Tokenizer, pages: list[str | bytes], start: int) -> list[CleanPage]:
-    return list(_clean_each(tokenizer, pages, start))
-
-
-def _clean_each(tokenizer: Tokenizer, pages: list[str | bytes], start: int) -> Iterator[CleanPage]:
-    for row, page in enumerate(pages, start):
-        text = read_page(page)
-        try:
-            yield tokenizer.clean(text)
-        except ImportError as error:
-            raise ImportError(
-                f"Row {row} of X is read as Chinese. {error}. Or, if most pages are in another "
-                "language, name that one before training, as in language='en'."
-            ) from None
+    cleaned: list[CleanPage] = []
+    try:
+        for page in tokenizer.clean(list(map(read_page, pages))):
+            cleaned.append(page)
+    except ImportError as error:
+        if error.name != "rjieba":
+            raise
+        raise ImportError(
+            f"Row {start + len(cleaned)} of X is read as Chinese. {error}. Or, if most pages are "
+            "in another language, name that one before training, as in language='en'."
+        ) from None
+    return cleaned
 
 
 # Input validation

@@ -4,7 +4,6 @@ Resiliparse's own extraction is not used: it keeps hidden elements, and joins al
 to the words beside them.
 """
 
-import html
 import re
 import warnings
 from typing import NamedTuple
@@ -72,8 +71,7 @@ def check_page(page: object, name: str) -> None:
 
 def read_page(page: str | bytes) -> PageText:
     source = decode(page) if isinstance(page, bytes) else page
-    markup = _without_http_headers(source)
-    if "<" in markup and _is_html(markup):
+    if "<" in source and _is_html(markup := _without_http_headers(source)):
         return _extract_text(markup)
     return PageText("", source, is_html=False)
 
@@ -143,34 +141,8 @@ def _is_html(source: str) -> bool:
 # Text extraction
 
 _MAX_HEADING = 300  # characters; an unclosed <h1> holds the rest of its page
-# A removed element leaves nothing. A skipped one loses its content, but may still separate words.
 _REMOVED = "script, style, template, noembed, svg title, dialog:not([open])"
-_SKIPPED = {"title", "svg", "annotation", "rt", "rp", "select", "datalist", "textarea"}
-_SKIPPED |= {"audio", "video", "canvas"}
-_HEADINGS = {"h1", "h2", "h3"}
-_BLOCKS = _HEADINGS | {"h4", "h5", "h6", "p", "div", "br", "hr", "pre", "center", "blockquote"}
-_BLOCKS |= {"address", "article", "aside", "footer", "header", "hgroup", "main", "nav", "section"}
-_BLOCKS |= {"ul", "ol", "li", "dl", "dt", "dd", "dir", "menu", "table", "caption", "tr", "search"}
-_BLOCKS |= {"form", "fieldset", "legend", "figure", "figcaption", "details", "summary", "dialog"}
-_BLOCKS |= {"xmp", "listing", "plaintext", "marquee", "noscript"}
-# These separate words, but not lines.
-_BOXES = {"td", "th", "img", "area", "button", "input", "label", "object", "embed", "math", "q"}
-_BOXES |= {"select", "textarea", "iframe", "svg", "audio", "video", "canvas"}
-# The parser leaves no NUL in a text, so one can stand for the end of a line.
-_LINE_END = "\x00"
-_SEPARATORS = dict.fromkeys(_BLOCKS, _LINE_END) | dict.fromkeys(_BOXES, " ")
-
-# The parser's own output: names are in lower case, values are quoted, and elements are closed.
-_ATTRIBUTES = r"""(?>(?:[^>=]++|="[^"]*+"|=)*)"""
-_TEXT_AND_TAG = re.compile(
-    r"([^<]*+)<(?:!--.*?--(?=>)|\?[^>]*+"
-    rf"|(iframe|xmp|plaintext)(?=[ >]){_ATTRIBUTES}>(.*?)(?:</\2|\Z)"  # nothing in them is escaped
-    rf"|(/?)([^ >]*+)({_ATTRIBUTES}))>?",
-    re.DOTALL,
-)
-# A page saved from a browser that ran its scripts may hold the markup of a <noscript> as text.
-_ESCAPED_NOSCRIPT = re.compile(r"<noscript>\s*+&lt;[^<]*+")
-_ALT = re.compile(r' alt="([^"]*+)"')
+_MAY_BE_REMOVED = re.compile(rb"<(?:script|style|template|noembed|svg|dialog)")
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)", re.I)
 _FRAME_TAG = re.compile(r"</?(?:frameset|noframes)\b[^<>]*+>", re.I)
 _TITLE_START = re.compile(r"<title>", re.I)
@@ -179,17 +151,26 @@ _TITLE_END = re.compile(r"</title[\s>]", re.I)
 
 @avoid_dask_profiler
 def _extract_text(markup: str) -> PageText:
-    document = parse(_repaired(markup))
-    _remove_hidden(document)
+    from sslda.text._body import read_body  # imports Numba
+
+    # Looking for a word is much quicker than a search of the tags or the tree that finds nothing.
+    lowered = markup.encode(errors="ignore").replace(b"\x00", b"").lower()
+    document = parse(_repaired(markup, lowered))
+    _remove_hidden(document, lowered)
     title, body = document.query_selector("title"), document.query_selector("body")
-    summary = ["" if title is None else title.text, _description(document)]
-    text, headings = _read_body("" if body is None else body.html)
+    summary = [
+        "" if title is None else title.text,
+        _description(document) if b"<meta" in lowered else "",
+    ]
+    text, headings = read_body("" if body is None else body.html)
+    headings = [_shortened(heading) for heading in headings]
     return PageText(_as_lines(summary + headings), _as_lines([*summary, text]), is_html=True)
 
 
-def _repaired(markup: str) -> str:
+def _repaired(markup: str, lowered: bytes) -> str:
     # Without these tags, what a page offers to browsers that show no frames becomes its body.
-    markup = _FRAME_TAG.sub(" ", markup)
+    if b"frame" in lowered:
+        markup = _FRAME_TAG.sub(" ", markup)
     # Old browsers ended a comment at ">" if nothing closed it, and old pages rely on that.
     closed = max(markup.rfind("-->"), markup.rfind("--!>"), 0)
     markup = markup[:closed] + markup[closed:].replace("<!--", "<!")
@@ -197,10 +178,13 @@ def _repaired(markup: str) -> str:
     return markup if _TITLE_END.search(markup) else _TITLE_START.sub("<p>", markup)
 
 
-def _remove_hidden(document: Node) -> None:
-    hidden = select(document, _REMOVED)
-    hidden += [n for n in select(document, "[hidden]") if n.getattr("hidden") != "until-found"]
-    hidden += [n for n in select(document, "[style]") if _HIDING_STYLE.search(n.getattr("style"))]
+def _remove_hidden(document: Node, lowered: bytes) -> None:
+    hidden = select(document, _REMOVED) if _MAY_BE_REMOVED.search(lowered) else []
+    if b"hidden" in lowered:
+        hidden += [n for n in select(document, "[hidden]") if n.getattr("hidden") != "until-found"]
+    if b"style" in lowered:
+        styled = select(document, "[style]")
+        hidden += [node for node in styled if _HIDING_STYLE.search(node.getattr("style"))]
     for node in hidden:
         remove(node)
 
@@ -214,36 +198,6 @@ def _description(document: Node) -> str:
     return contents.get("description") or contents.get("og:description", "")
 
 
-def _read_body(markup: str) -> tuple[str, list[str]]:
-    """Return the text of a serialised body, and that of each heading.
-
-    This is several times as fast as visiting the nodes.
-    """
-    markup = _ESCAPED_NOSCRIPT.sub("<noscript>", markup)
-    pieces: list[str] = []
-    headings = []
-    heading_start = n_open_headings = n_open_skipped = 0
-    for found in _TEXT_AND_TAG.finditer(markup):
-        text, raw_name, raw_text, is_end, name, attributes = found.groups("")
-        if not n_open_skipped:
-            pieces += text, _SEPARATORS.get(name or raw_name, "")
-        if name in _SKIPPED:
-            n_open_skipped = max(0, n_open_skipped + (-1 if is_end else 1))
-        elif n_open_skipped:
-            continue
-        elif name in ("img", "area") and (alt := _ALT.search(attributes)):
-            pieces += alt[1], " "
-        elif raw_name in ("xmp", "plaintext"):
-            pieces += html.escape(raw_text), _LINE_END
-        elif name in _HEADINGS:
-            n_open_headings += -1 if is_end else 1
-            if is_end and n_open_headings == 0:
-                headings.append(_shortened(html.unescape("".join(pieces[heading_start:]))))
-            elif not is_end and n_open_headings == 1:
-                heading_start = len(pieces)
-    return html.unescape("".join(pieces)), headings
-
-
 def _shortened(heading: str) -> str:
     heading = _as_lines([heading])
     if len(heading) <= _MAX_HEADING:
@@ -253,5 +207,11 @@ def _shortened(heading: str) -> str:
 
 
 def _as_lines(parts: list[str]) -> str:
-    lines = _LINE_END.join(parts).split(_LINE_END)
-    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+    lines = filter(None, map(str.strip, "\x00".join(parts).split("\x00")))  # see `read_body`
+    # The only white space that is printable is the plain space.
+    return "\n".join(
+        [
+            line if line.isprintable() and "  " not in line else " ".join(line.split())
+            for line in lines
+        ]
+    )

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
+from itertools import filterfalse
 
 #: Those with stop words. Where a text fits two equally, the earlier one is taken.
 LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "ru", "zh", "ja")
@@ -11,50 +13,66 @@ OTHER = "other"
 #: English inside a text in another script is safe to treat as English.
 WITH_ENGLISH = ("en", "ru", "zh", "ja")
 _SPACED = LANGUAGES[: LANGUAGES.index("zh")]
-_SAMPLE_WORDS = 400
+SAMPLE_WORDS = 400
 
 IDEOGRAPHS = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-HAN = re.compile(f"[{IDEOGRAPHS}]+")
-_KANA = re.compile("[\u3041-\u30fa]")
-_LATIN_WORD = re.compile("[A-Za-z]+")
+# A search for "[x][x]*" skips to the next x several times as fast as one for "[x]+".
+HAN = re.compile(f"([{IDEOGRAPHS}][{IDEOGRAPHS}]*)")
+_KANA = re.compile("[\u3041-\u30fa][\u3041-\u30fa]*")
+_HAN_OR_KANA = re.compile(f"[{IDEOGRAPHS}\u3041-\u30fa]")
+_LATIN_WORD = re.compile("[A-Za-z][A-Za-z]*")
+_ASCII = bytes(range(128))
 
 _CLITICS = {"re": "are", "ve": "have", "ll": "will", "d": "would", "m": "am"}
 # After any other word, 's is taken for a possessive.
 _BEFORE_IS = {"it", "he", "she", "that", "there", "here", "what", "who", "where", "when", "how"}
 
 
+def non_ascii(text: str) -> str:
+    """Return the characters beyond ASCII. Most texts have few, so these are quick to search."""
+    if text.isascii():
+        return ""
+    return text.encode(errors="ignore").translate(None, _ASCII).decode()
+
+
+def unspaced_language(text: str) -> str | None:
+    """Return "zh" or "ja" by a text's script, and None if it only quotes a few such names."""
+    letters = non_ascii(text)
+    if not _HAN_OR_KANA.search(letters):
+        return None
+    n_han, n_kana = (sum(map(len, script.findall(letters))) for script in (HAN, _KANA))
+    n_latin_words = len(_LATIN_WORD.findall(text))
+    if n_han > n_latin_words and 10 * n_han > len(text) and 5 * n_kana <= n_han:
+        return "zh"
+    return "ja" if n_kana > n_latin_words else None
+
+
 def is_chinese(text: str) -> bool:
-    """Tell Chinese from Japanese, and from text that only quotes a few Chinese names."""
-    n_han = 0 if text.isascii() else sum(map(len, HAN.findall(text)))
-    if n_han == 0 or 5 * len(_KANA.findall(text)) > n_han:
-        return False
-    return n_han > len(_LATIN_WORD.findall(text)) and 10 * n_han > len(text)
-
-
-def is_japanese(text: str) -> bool:
-    n_kana = 0 if text.isascii() else len(_KANA.findall(text))
-    return n_kana > 0 and n_kana > len(_LATIN_WORD.findall(text))
+    return unspaced_language(text) == "zh"
 
 
 def detect_language(words: list[str]) -> str:
     """Identify a spaced language by the stop words in a sample of a normalised text's words."""
-    joined = " ".join(words[:: len(words) // _SAMPLE_WORDS + 1])
-    sample = joined.replace("'", "' ").split()
-    if joined.isascii() and "the" in sample and _foreign_distinctive_words().isdisjoint(sample):
+    sample = words[:: len(words) // SAMPLE_WORDS + 1]
+    joined = " ".join(sample)
+    if "'" in joined:
+        sample = joined.replace("'", "' ").split()
+    english, foreign = evidence_of_english()
+    if joined.isascii() and foreign.isdisjoint(sample) and not english.isdisjoint(sample):
         return "en"  # fast path
 
-    counts = Counter(sample)
-    found = {name: counts.keys() & stop_words_of(name) for name in _SPACED}
-    total = {name: sum(counts[word] for word in found[name]) for name in _SPACED}
-    distinctive = {
-        name: sum(counts[word] for word in found[name] & _distinctive_words(name))
-        for name in _SPACED
-    }
+    n_found, total, distinctive = (dict.fromkeys(_SPACED, 0) for _ in range(3))
+    languages_of = _languages_of_stop_words()
+    for word, count in Counter(filter(languages_of.__contains__, sample)).items():
+        for name, is_distinctive in languages_of[word]:
+            n_found[name] += 1
+            total[name] += count
+            distinctive[name] += count * is_distinctive
 
     def is_likely(name: str) -> bool:
         if distinctive[name]:
             return 30 * distinctive[name] >= len(sample)
-        return len(found[name]) > 2 and 5 * total[name] >= len(sample) and not distinctive["en"]
+        return n_found[name] > 2 and 5 * total[name] >= len(sample) and not distinctive["en"]
 
     if is_likely("ru"):  # its rules include those of English
         return "ru"
@@ -63,13 +81,20 @@ def detect_language(words: list[str]) -> str:
     if best != "en":
         return best
     # English rules cannot damage the words of a script without capitals.
-    n_accented = sum(not word.isascii() and word.isalpha() and word.islower() for word in sample)
+    n_accented = sum(map(str.isalpha, filter(str.islower, filterfalse(str.isascii, sample))))
     return OTHER if n_accented > max(1, 2 * distinctive["en"], len(sample) // 10) else "en"
+
+
+def replaced_words(language: str) -> Collection[str]:
+    """Return the words that `expand_contractions` changes, besides some with an apostrophe."""
+    return _english_replacements() if language in WITH_ENGLISH else ()
 
 
 def expand_contractions(word: str, language: str) -> list[str]:
     """Return the words in one. An elided word keeps its apostrophe: "c'" is not "c"."""
     head, apostrophe, rest = word.partition("'")
+    if not apostrophe and word not in replaced_words(language):
+        return [word]
     if apostrophe and language in LANGUAGES:
         if head + apostrophe in stop_words_of(language):
             return [head + apostrophe, rest]
@@ -107,8 +132,20 @@ def _distinctive_words(language: str) -> frozenset[str]:
 
 
 @cache
-def _foreign_distinctive_words() -> frozenset[str]:
-    return frozenset().union(*(_distinctive_words(name) for name in _SPACED if name != "en"))
+def evidence_of_english() -> tuple[frozenset[str], frozenset[str]]:
+    """Return the words for and against. An ASCII sample with only the first is English."""
+    foreign = frozenset().union(*(_distinctive_words(name) for name in _SPACED if name != "en"))
+    return _distinctive_words("en"), foreign
+
+
+@cache
+def _languages_of_stop_words() -> dict[str, list[tuple[str, bool]]]:
+    """Map a word to the spaced languages that list it, each with whether it is distinctive."""
+    table: dict[str, list[tuple[str, bool]]] = {}
+    for name in _SPACED:
+        for word in stop_words_of(name):
+            table.setdefault(word, []).append((name, word in _distinctive_words(name)))
+    return table
 
 
 @cache

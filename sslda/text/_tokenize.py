@@ -3,23 +3,34 @@
 import html
 import re
 import unicodedata
-from functools import cache
-from itertools import pairwise
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import filterfalse, repeat
+from operator import add
+from typing import TYPE_CHECKING, NamedTuple
 
 from sslda.text._html import PageText
 from sslda.text._languages import (
     HAN,
     IDEOGRAPHS,
+    SAMPLE_WORDS,
     WITH_ENGLISH,
     detect_language,
+    evidence_of_english,
     expand_contractions,
     is_chinese,
-    is_japanese,
+    non_ascii,
+    replaced_words,
     stop_words_of,
+    unspaced_language,
 )
 
+if TYPE_CHECKING:
+    from sslda.text._sieve import Evidence
+
 _MAX_CACHED = 500_000  # chunks, in each language
+_CHARACTERS_WORTH_KERNELS = 200_000  # for fewer, neither compiling nor filling tables pays
 _PUNCTUATION = ".,;:!?()[]<>\"'*-_"
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 # Starts with a letter, or years and figures would crowd out a topic's words.
@@ -46,15 +57,18 @@ class Tokenizer:
         self._stop_words = stop_words
         self._caches: dict[str, _ChunkCache] = {}
 
-    def clean(self, page: PageText) -> CleanPage:
-        text = page.text
-        if not page.is_html:  # text that was cut out of HTML often keeps its entities
-            text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-        chunks, language = self._split(normalize(text), may_wrap=not page.is_html)
-        if language not in self._caches:
-            self._caches[language] = _ChunkCache(language, self._stop_words_for(language))
-        join = self._caches[language].join
-        return CleanPage(join(_segment_as(normalize(page.heading), language)), join(chunks))
+    def clean(self, pages: list[PageText]) -> Iterator[CleanPage]:
+        texts = [normalize(page.text if page.is_html else _unescape(page.text)) for page in pages]
+        sifted = self._sift(texts) if sum(map(len, texts)) >= _CHARACTERS_WORTH_KERNELS else {}
+        for row, (heading, _, is_html) in enumerate(pages):
+            if row in sifted:
+                words, language = sifted[row]
+            else:
+                chunks, language = self._split(texts[row], may_wrap=not is_html)
+                words = self._cache(language).join(chunks)
+            if heading:
+                heading = self._cache(language).join(_segment_as(normalize(heading), language))
+            yield CleanPage(heading, words)
 
     def normalize_seed(self, phrase: str) -> str:
         """Spell a word or phrase as cleaned text does, but keep its stop words and any ``*``."""
@@ -73,11 +87,33 @@ class Tokenizer:
         """Return a normalised text's chunks, and its language."""
         language = self._language
         if language == "auto":
-            language = "zh" if is_chinese(text) else "ja" if is_japanese(text) else "auto"
+            language = unspaced_language(text) or "auto"
         if may_wrap and language in ("zh", "ja"):  # their lines also wrap inside a word
             text = _WRAPPED_LINE.sub("", text)
         chunks = _segment_as(text, language)
         return chunks, detect_language(chunks) if language == "auto" else language
+
+    def _sift(self, texts: list[str]) -> dict[int, tuple[str, str]]:
+        """Return by row what `_split` and `join` would give, for the texts that suit kernels."""
+        rows = [row for row, text in enumerate(texts) if _suits_kernels(text)]
+        if not rows:
+            return {}
+        rows_of = {self._language: rows}
+        if self._language == "auto":
+            rows_of = defaultdict(list)
+            clear = _english_evidence().is_clear([texts[row] for row in rows], SAMPLE_WORDS)
+            for row, is_english in zip(rows, clear, strict=True):
+                rows_of["en" if is_english else detect_language(texts[row].split())].append(row)
+        sifted: dict[int, tuple[str, str]] = {}
+        for language, group in rows_of.items():
+            cleaned = self._cache(language).sift([texts[row] for row in group])
+            sifted.update(zip(group, zip(cleaned, repeat(language)), strict=True))
+        return sifted
+
+    def _cache(self, language: str) -> "_ChunkCache":
+        if language not in self._caches:
+            self._caches[language] = _ChunkCache(language, self._stop_words_for(language))
+        return self._caches[language]
 
     def _stop_words_for(self, language: str) -> frozenset[str]:
         lists = [self._stop_list] if self._stop_list else []
@@ -86,38 +122,83 @@ class Tokenizer:
         return self._stop_words.union(*map(stop_words_of, lists))
 
 
-class _ChunkCache(dict[str, str]):
-    """Maps a chunk to its words, joined by spaces. Most chunks have been seen before."""
+class _ChunkCache:
+    """Maps a chunk to its words, joined by spaces.
+
+    Most chunks are one word that stays as it is, and need no entry. Most others have been seen.
+    """
 
     def __init__(self, language: str, stop_words: frozenset[str]) -> None:
         self._language = language
         self._stop_words = stop_words
+        self._words_of = dict(_changed_words(language, stop_words))
 
     def join(self, chunks: list[str]) -> str:
-        return " ".join(filter(None, map(self.__getitem__, chunks)))
+        return " ".join(filter(None, self._look_up(chunks)))
 
-    def __missing__(self, chunk: str) -> str:
-        if chunk.isalnum():
-            words = self._expand(chunk)
-        elif (bare := chunk.strip(_PUNCTUATION)).isalnum():  # fast path
-            words = self[bare]
-        else:
-            may_hold_address = "/" in chunk or "@" in chunk or "www." in chunk
-            found = find_words(_ADDRESS.sub(" ", chunk) if may_hold_address else chunk)
-            expanded = [self[word] if word.isalnum() else self._expand(word) for word in found]
-            words = " ".join(filter(None, expanded))
-        if len(self) >= _MAX_CACHED:
-            self.clear()
-        self[chunk] = words
-        return words
+    def sift(self, texts: list[str]) -> list[str]:
+        """Return ``join(text.split())`` for each text. A kernel settles the plain ASCII words."""
+        from sslda.text._sieve import WordSieve  # imports Numba
 
-    def _expand(self, word: str) -> str:
-        if word in self._stop_words:
-            return ""
-        parts = expand_contractions(word, self._language)
-        if parts == [word]:
-            return word
-        return " ".join(part.rstrip("'") for part in parts if part not in self._stop_words)
+        sieve = WordSieve(_changed_words(self._language, self._stop_words), _JOINERS, _SIGNS)
+        return sieve.sift(texts, self._look_up)
+
+    def _look_up(self, chunks: list[str]) -> Iterator[str]:
+        if len(self._words_of) >= _MAX_CACHED:
+            self._words_of = dict(_changed_words(self._language, self._stop_words))
+        words_of = self._words_of
+        for chunk in filterfalse(words_of.__contains__, filterfalse(str.isalnum, chunks)):
+            bare = chunk.strip(_PUNCTUATION)
+            words_of[chunk] = words_of.get(bare, bare) if bare.isalnum() else self._cut(chunk)
+        return map(words_of.get, chunks, chunks)
+
+    def _cut(self, chunk: str) -> str:
+        if "/" in chunk or "@" in chunk or "www." in chunk:
+            chunk = _ADDRESS.sub(" ", chunk)
+        expanded = [
+            self._words_of.get(word, word)
+            if word.isalnum()
+            else _expand(word, self._language, self._stop_words)
+            for word in find_words(chunk)
+        ]
+        return " ".join(filter(None, expanded))
+
+
+def _unescape(text: str) -> str:
+    """Text that was cut out of HTML often keeps its entities."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+
+
+def _suits_kernels(text: str) -> bool:
+    """Tell whether a text is mostly ASCII, and its chunks are what ASCII spaces separate."""
+    others = non_ascii(text)
+    return not others or (
+        5 * len(others) < len(text)
+        and not (_UNSPACED_LETTER.search(others) or _SPACE.search(others))
+    )
+
+
+@cache
+def _english_evidence() -> "Evidence":
+    from sslda.text._sieve import Evidence
+
+    return Evidence(*evidence_of_english())
+
+
+@lru_cache(maxsize=32)
+def _changed_words(language: str, stop_words: frozenset[str]) -> dict[str, str]:
+    """Return what becomes of each word of letters and digits that does not stay as it is."""
+    words = filter(str.isalnum, stop_words.union(replaced_words(language)))
+    return {word: _expand(word, language, stop_words) for word in words}
+
+
+def _expand(word: str, language: str, stop_words: frozenset[str]) -> str:
+    if word in stop_words:
+        return ""
+    parts = expand_contractions(word, language)
+    if parts == [word]:
+        return word
+    return " ".join(part.rstrip("'") for part in parts if part not in stop_words)
 
 
 def split_words(text: str) -> list[str]:
@@ -129,15 +210,17 @@ def split_words(text: str) -> list[str]:
 # Normalisation
 
 # Soft hyphens, joiners, marks of direction, variation selectors and the Arabic filler.
-_INVISIBLE = re.compile(
-    "[\xad\u034f\u0640\u200c-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
-)
+_INVISIBLE = "\xad\u034f\u0640\u200c-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
 # \x92 is the apostrophe of Windows-1252, read as Latin-1.
-_APOSTROPHE = re.compile("[\x92\xb4\u02bc\u2018\u2019\u2032]")
+_APOSTROPHES = "\x92\xb4\u02bc\u2018\u2019\u2032"
 # Normalising would join the trade mark signs to a name, as "tm".
-_SEPARATOR = re.compile("[\u200b\u2120\u2122]")
+_SEPARATORS = "\u200b\u2120\u2122"
+_REPLACED = re.compile(f"[{_INVISIBLE}{_APOSTROPHES}{_SEPARATORS}]")
+_REPLACEMENTS = dict.fromkeys(_APOSTROPHES, "'") | dict.fromkeys(_SEPARATORS, " ")
 # Normalising sorts a run of marks in quadratic time.
-_LONG_RUN = re.compile(r"[\W\uff9e\uff9f]{100}")
+_LONG_RUN_LENGTH = 100
+_LONG_RUN = re.compile(rf"[\W\uff9e\uff9f][\W\uff9e\uff9f]{{{_LONG_RUN_LENGTH - 1}}}")
+_LETTERS_ALONE = re.sub(rb"\W", b" ", bytes(range(256)))  # rules out most texts much sooner
 
 
 def normalize(text: str) -> str:
@@ -145,14 +228,24 @@ def normalize(text: str) -> str:
     text = text.replace("\xa0", " ")  # often all that keeps a page from the fast path
     if text.isascii():
         return text.lower()
-    text = _SEPARATOR.sub(" ", _APOSTROPHE.sub("'", _INVISIBLE.sub("", text)))
-    text = unicodedata.normalize("NFKC", _LONG_RUN.sub(r"\g<0> ", text)).lower()
+    for character in set(_REPLACED.findall(non_ascii(text))):
+        text = text.replace(character, _REPLACEMENTS.get(character, ""))
+    if b" " * _LONG_RUN_LENGTH in text.encode("ascii", "replace").translate(_LETTERS_ALONE):
+        text = _LONG_RUN.sub(lambda run: f"{run[0]} ", text)
+    if not unicodedata.is_normalized("NFKC", text):
+        # This is NFKC. In two steps, the slow second is skipped where nothing is left to compose.
+        text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text))
+    text = text.lower()
     # Lowering leaves the dot of a Turkish capital I, and normalising splits a Thai vowel.
     return text.replace("i\u0307", "i").replace("\u0e4d\u0e32", "\u0e33")
 
 
 # Words in scripts that have spaces
 
+# The patterns below give meaning to these ASCII characters: to the first before a letter or digit,
+# and to the second anywhere. Any other only separates words, and `WordSieve` relies on that.
+_JOINERS, _SIGNS = ".,'", "/@+#_"
+_SPACE = re.compile(r"\s")
 _POSSESSIVE_AFTER_SIGN = re.compile(r"'s\b(?<=[.+#)]'s)")
 _URL_CHARACTER = r"[^\s<>\"\u2013\u2014\u3000-\u303f]"
 _ADDRESS = re.compile(
@@ -188,14 +281,18 @@ def _word_pattern(wildcards: bool) -> re.Pattern[str]:
 
 # Words in scripts that have none
 
-_WRAPPED_LINE = re.compile(rf"(?<=[{IDEOGRAPHS}])\r?\n(?=[{IDEOGRAPHS}])")
-_KATAKANA = re.compile("[\u30a1-\u30fa][\u30a1-\u30fa\u30fc]*")
-_HIRAGANA = "[\u3041-\u3096][\u3041-\u3096\u30fc]*"
-# Thai, Lao, Burmese and Khmer, without their digits and punctuation.
-_SOUTHEAST_ASIAN = (
-    "[\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1050-\u108f\u1780-\u17d3]+"
+_WRAPPED_LINE = re.compile(
+    rf"(?:\n(?<=[{IDEOGRAPHS}]\n)|\r(?<=[{IDEOGRAPHS}]\r)\n)(?=[{IDEOGRAPHS}])"
 )
-_UNSPACED = re.compile(f"[{IDEOGRAPHS}\u3005]+|{_HIRAGANA}|{_SOUTHEAST_ASIAN}")
+_KANJI, _HIRAGANA, _KATAKANA = f"{IDEOGRAPHS}\u3005", "\u3041-\u3096", "\u30a1-\u30fa"
+# Thai, Lao, Burmese and Khmer, without their digits and punctuation.
+_SOUTHEAST_ASIAN = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1050-\u108f\u1780-\u17d3"
+_UNSPACED_LETTER = re.compile(f"[{_KANJI}{_HIRAGANA}{_KATAKANA}{_SOUTHEAST_ASIAN}]")
+_UNSPACED_RUN = re.compile(
+    f"(?=[^\\x00-\\x7f])([{_KANJI}]+|[{_HIRAGANA}][{_HIRAGANA}\u30fc]*"
+    f"|[{_KATAKANA}][{_KATAKANA}\u30fc]*|[{_SOUTHEAST_ASIAN}]+)"
+)
+_KATAKANA_LETTER = re.compile(f"[{_KATAKANA}]")
 _LETTER_WITH_MARKS = re.compile(r"\w\W*")
 
 
@@ -208,24 +305,33 @@ def _segment_as(text: str, language: str) -> list[str]:
     """Split at spaces, Chinese with jieba, and other unspaced scripts into character bigrams."""
     if language == "zh":
         text = _segment_chinese(text)
-    elif not text.isascii():  # a run of katakana is a word already
-        text = _UNSPACED.sub(_bigrams, _KATAKANA.sub(r" \g<0> ", text))
+    elif _UNSPACED_LETTER.search(non_ascii(text)):
+        parts = _UNSPACED_RUN.split(text)
+        parts[1::2] = [run if len(run) <= 2 else _bigrams(run) for run in parts[1::2]]
+        text = " ".join(parts)
     return text.split()
 
 
 def _segment_chinese(text: str) -> str:
-    if not HAN.search(text):
+    parts = HAN.split(text)
+    if len(parts) == 1:
         return text
     try:
         import rjieba
     except ImportError:
         raise ImportError(
             'Splitting Chinese text into words needs the extra "zh". '
-            'In a clone of sslda, run: pip install ".[zh]"'
+            'In a clone of sslda, run: pip install ".[zh]"',
+            name="rjieba",
         ) from None
-    return HAN.sub(lambda run: f" {' '.join(rjieba.cut(run[0]))} ", text)
+    # One call cuts all the runs of ideographs, as no word crosses a line's end.
+    words = rjieba.cut("\n".join(["", *parts[1::2], ""]))
+    parts[1::2] = " ".join(words).split("\n")[1:-1]
+    return "".join(parts)
 
 
-def _bigrams(run: re.Match[str]) -> str:
-    letters = _LETTER_WITH_MARKS.findall(run[0])
-    return f" {' '.join(map(''.join, pairwise(letters))) or run[0]} "
+def _bigrams(run: str) -> str:
+    if _KATAKANA_LETTER.match(run):  # it is a word already
+        return run
+    letters = run if run.isalnum() else _LETTER_WITH_MARKS.findall(run)
+    return " ".join(map(add, letters, letters[1:])) or run

@@ -16,7 +16,7 @@ from sslda._decoding import decode
 from sslda.quality._markup import CITATION, Article, Block, Picture, Template
 from sslda.quality._markup.html import looks_like_html, read_html
 from sslda.quality._markup.wikitext import read_wikitext
-from sslda.text import _html_parser
+from sslda.text import _nesting
 
 WIKITEXT = """{{About|the bird|the film|Owl (film)}}
 {{Refimprove}}
@@ -530,7 +530,7 @@ def test_real_ordinary_pages(name, content, chrome):
 def test_putting_tags_in_order_changes_no_real_page(name, monkeypatch):
     page = real_page(name)
     as_it_is = read_html(page)
-    monkeypatch.setattr(_html_parser, "_MAX_COPIES", -1)
+    monkeypatch.setattr(_nesting, "_MAX_COPIES", -1)
     assert read_html(page) == as_it_is
 
 
