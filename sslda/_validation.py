@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Collection
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self, TypeVar
 
@@ -70,9 +71,32 @@ def clone_with_seed(estimator: Any, seed: int) -> Any:
 
 
 def mark_default(part: _Part, mark: str) -> _Part:
-    """Record whose default a part is, for an owner that treats it unlike a user's own."""
-    part._default_mark = mark
+    """Record whose default a part is, for an owner that treats it unlike a user's own.
+
+    The mark is on a subclass, because `clone` keeps only an estimator's class and parameters.
+    """
+    part.__class__ = _marked_class(unmarked_class(part), mark)
     return part
+
+
+@cache
+def _marked_class(plain: type, mark: str) -> type:
+    def reduce(part: BaseEstimator) -> tuple[Any, ...]:  # pickle cannot find the class by name
+        return mark_default, (object.__new__(plain), mark), part.__getstate__()
+
+    members = {"_default_mark": mark, "__reduce__": reduce}
+    return type(plain.__name__, (plain,), members | {"__module__": plain.__module__})
+
+
+def unmarked_class(part: object) -> type:
+    return type(part).__bases__[0] if default_mark(part) else type(part)
+
+
+def unmarked_clone(part: _Part) -> _Part:
+    """Return a clone for the owner to fit. It gets settings that are not the default's."""
+    twin = clone(part)
+    twin.__class__ = unmarked_class(twin)
+    return twin
 
 
 def default_mark(part: object) -> str | None:
@@ -84,7 +108,7 @@ class EstimatorWithParts(BaseEstimator):
     """An estimator whose parts default to None or "auto", yet can be searched over.
 
     A nested parameter such as `lda__max_iter` puts the default part in its parameter's place. The
-    part keeps its `default_mark` in clones of the owner; a clone of the part alone has none.
+    part keeps its `default_mark` in clones, whether of the owner or of the part alone.
     """
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
@@ -128,13 +152,6 @@ class EstimatorWithParts(BaseEstimator):
                         f"Leave it at {self._declared_default(name)!r}."
                     )
         return super().set_params(**nested)
-
-    def __sklearn_clone__(self) -> Self:
-        twin = super().__sklearn_clone__()
-        for name, part in self.get_params(deep=False).items():
-            if mark := default_mark(part):
-                mark_default(getattr(twin, name), mark)
-        return twin
 
 
 def count_rows(X: Any) -> int:

@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted
@@ -32,6 +32,8 @@ from sslda._validation import (
     count_threads,
     default_mark,
     mark_default,
+    unmarked_class,
+    unmarked_clone,
 )
 from sslda.hierarchy import HierarchicalForestClassifier, PathClassifier, frame_like
 from sslda.pages._base_models import BaseModels, TrainingSet
@@ -326,7 +328,7 @@ class PageClassifier(PathClassifier):
 
     def _make_part(self, name: str, seed: int) -> Any:
         """Return an unfitted part, with the classifier's settings where it has none of its own."""
-        kind, given = type(self._default_parts()[name]), getattr(self, name)
+        kind, given = unmarked_class(self._default_parts()[name]), getattr(self, name)
         if given is not None and not isinstance(given, kind):
             is_model = name == "forest" and hasattr(given, "predict_proba")
             hint = f" Wrap it: {kind.__name__}(estimator=...)." if is_model else ""
@@ -339,7 +341,7 @@ class PageClassifier(PathClassifier):
                 UserWarning,
                 stacklevel=3,
             )
-        part = clone(self._part(name))
+        part = unmarked_clone(self._part(name))
         if name == "forest" and part.blend == "auto":
             part.blend = False  # the paper has no stack, and the default method has its own
         shared = {
