@@ -18,7 +18,7 @@ from sslda._storage.hierarchy import read_hierarchy, write_hierarchy
 from sslda._storage.pages import read_pages, write_pages
 from sslda._storage.quality import read_grader, write_grader
 from sslda._storage.topics import read_coverage, read_lda, write_coverage, write_lda
-from sslda._validation import default_mark, mark_default
+from sslda._validation import default_mark, mark_default, unmarked_class
 from sslda.dask import DaskSemiSupervisedLDA
 from sslda.hierarchy import HierarchicalForestClassifier
 from sslda.pages import PageClassifier
@@ -77,7 +77,7 @@ _INPUT_FIELDS = {
 
 
 def is_storable(value: Any) -> bool:
-    return any(type(value) is schema.cls for schema in SCHEMAS.values())
+    return any(unmarked_class(value) is schema.cls for schema in SCHEMAS.values())
 
 
 def to_entry(estimator: Any) -> tuple[str, Sections]:

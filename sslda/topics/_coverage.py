@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -18,6 +18,7 @@ from sslda._validation import (
     count_threads,
     default_mark,
     mark_default,
+    unmarked_clone,
 )
 from sslda.text import split_words
 from sslda.topics._input import read_new_counts, top_columns
@@ -229,7 +230,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
 
     def _unfitted_lda(self) -> SemiSupervisedLDA:
         part = self._part("lda")
-        lda = clone(part)
+        lda = unmarked_clone(part)
         if default_mark(part) and lda.n_components is None:
             lda.n_components = self.n_components
         if self.n_components not in (_DEFAULT_TOPICS, lda.n_components):
