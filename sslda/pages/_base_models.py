@@ -75,7 +75,9 @@ class TreeSVM(NamedTuple):
     branch_means: csr_array | None = None
 
     def scores(self, pages: Features) -> np.ndarray:
-        by_svm = linear_scores(pages.words, self.coef)
+        return self.of_classes(linear_scores(pages.words, self.coef))
+
+    def of_classes(self, by_svm: np.ndarray) -> np.ndarray:
         if self.branch_means is None:
             return by_svm[:, : self.n_classes]
         return by_svm @ self.branch_means.T
@@ -349,7 +351,14 @@ class BaseModels:
         return {name: model for name, model in self.models.items() if name not in self.excluded}
 
     def _raw_scores(self, pages: Features) -> dict[str, np.ndarray]:
-        return {name: model.scores(pages) for name, model in self._included().items()}
+        models = self._included()
+        svms = {name: model for name, model in models.items() if isinstance(model, TreeSVM)}
+        # "words" and "branches" read the same SVMs.
+        by_svm = linear_scores(pages.words, next(iter(svms.values())).coef) if svms else np.empty(0)
+        return {
+            name: svms[name].of_classes(by_svm) if name in svms else model.scores(pages)
+            for name, model in models.items()
+        }
 
     def _start(self, pages: Features) -> InitialScores | None:
         """The LDA sees neither headings nor names, so its EM starts from the other models."""

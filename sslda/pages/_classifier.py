@@ -37,7 +37,7 @@ from sslda._validation import (
 )
 from sslda.hierarchy import HierarchicalForestClassifier, PathClassifier, frame_like
 from sslda.pages._base_models import BaseModels, TrainingSet
-from sslda.pages._features import Batch, ExtraFeatures, PageVectorizer
+from sslda.pages._features import Batch, ExtraFeatures, PageVectorizer, WordCounts
 from sslda.pages._paper import PaperModel
 from sslda.pages._prototypes import CleanSeeds, class_prototypes, pseudo_label_by_seeds
 from sslda.pages._stacking import EXCLUDABLE, StackedModel
@@ -397,8 +397,12 @@ class PageClassifier(PathClassifier):
         cleaned, size = self._clean(pages), max(1, _CELLS_PER_BATCH // max(len(self.nodes_), 1000))
         for rows in gen_batches(len(pages), size):
             texts = [page.text for page in cleaned[rows]]
-            features = self._vectorizer and self._vectorizer.transform(pages[rows], cleaned[rows])
-            counts = read_new_counts(self.lda_, texts)
+            features = counts = None
+            if self._vectorizer is not None:
+                counted = WordCounts.of(texts)
+                features = self._vectorizer.transform(pages[rows], cleaned[rows], counted)
+                counts = counted.as_counted_by(self.lda_.vectorizer_)
+            counts = read_new_counts(self.lda_, texts if counts is None else counts)
             batch = Batch(texts, features, counts, self.lda_._infer(counts))
             yield batch, self._model.predict_proba(batch)
 

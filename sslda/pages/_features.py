@@ -4,7 +4,8 @@ Nothing here reads a label, so all folds can share it.
 """
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -13,7 +14,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
-from sslda.text import CleanPage, html_to_text, is_binary
+from sslda.text import CleanPage, WordCounter, html_to_text, is_binary, select_words
 
 _MAX_WORDS = 100_000
 # Words of a single page are kept only while the vocabulary is this small.
@@ -25,6 +26,9 @@ _TF_POWER = 1.3
 # Few components suit few labels and many suit many, so the features hold each of these ranks.
 _LSA_RANKS = 16, 32, 64, 128, 256
 _LSA_WORDS = 20_000
+# The settings of a vectorizer that decide what the words of a text in lower case are.
+_TOKEN_SETTINGS = ["input", "strip_accents", "preprocessor", "analyzer", "tokenizer"]
+_TOKEN_SETTINGS += ["token_pattern", "stop_words", "ngram_range"]
 
 
 class Features(NamedTuple):
@@ -49,6 +53,29 @@ class Batch(NamedTuple):
     theta: np.ndarray
 
 
+class WordCounts(NamedTuple):
+    """All the words of some cleaned texts. They are counted once, for every vocabulary."""
+
+    words: list[str]
+    counts: csr_array
+
+    @classmethod
+    def of(cls, texts: list[str]) -> Self:
+        words, counts = _counter()._count_tokens(texts)
+        counts.sum_duplicates()
+        return cls(words, counts)
+
+    def as_counted_by(self, vectorizer: Any) -> csr_array | None:
+        """Return a fitted vectorizer's counts of the texts, or None if it has rules of its own."""
+        if type(vectorizer) not in (CountVectorizer, WordCounter):
+            return None
+        settings = attrgetter(*_TOKEN_SETTINGS)
+        if repr(settings(vectorizer)) != repr(settings(_counter())):
+            return None
+        counts = select_words(vectorizer.vocabulary_, *self)
+        return counts.sign() if vectorizer.binary else counts
+
+
 class PageVectorizer:
     """Sublinear tf-idf, and LSA (Deerwester and others, 1990): a truncated SVD of that.
 
@@ -64,7 +91,7 @@ class PageVectorizer:
     ) -> Features:
         """The words in `always` join the vocabulary even if no page has them."""
         extra = None if self.extra is None else self.extra.fit_transform(pages)
-        counter = CountVectorizer(analyzer=str.split, dtype=np.float32)
+        counter = _counter()
         texts = [*(page.text for page in cleaned), " ".join(always)]
         counts = csr_array(counter.fit_transform(texts))
         counts, wanted = counts[:-1], counts[[-1]].indices
@@ -75,7 +102,7 @@ class PageVectorizer:
         self.idf = (1 + np.log((1 + len(pages)) / (1 + n_pages[kept]))).astype(np.float32)
         self.unseen_idf = 1 + np.log(1 + len(pages))
         words = self._weigh(counts[:, kept], np.diff(counts.indptr))
-        headings = self._tf_idf(_headings(cleaned))
+        headings = self._tf_idf(WordCounts.of(_headings(cleaned)))
         self.heading_columns = np.unique(headings.indices)
 
         self.lsa_columns = largest(n_pages[kept], _LSA_WORDS)
@@ -90,10 +117,12 @@ class PageVectorizer:
         self.lsa_means = [each.mean(axis=0) for each in by_rank]
         return self._features(words, headings, by_rank)._replace(extra=extra)
 
-    def transform(self, pages: list[str | bytes], cleaned: list[CleanPage]) -> Features:
+    def transform(
+        self, pages: list[str | bytes], cleaned: list[CleanPage], counted: WordCounts
+    ) -> Features:
         extra = None if self.extra is None else self.extra.transform(pages)
-        words = self._tf_idf([page.text for page in cleaned])
-        headings = self._tf_idf(_headings(cleaned))
+        words = self._tf_idf(counted)
+        headings = self._tf_idf(WordCounts.of(_headings(cleaned)))
         return self._features(words, headings, self._project(words))._replace(extra=extra)
 
     def transform_weights(self, weights: csr_array) -> Features:
@@ -103,12 +132,11 @@ class PageVectorizer:
 
     def set_vocabulary(self, words: np.ndarray) -> None:
         self.vocabulary = words
-        counter = CountVectorizer(analyzer=str.split, dtype=np.float32, vocabulary=words)
-        self._counter = counter.fit([])
+        self._column_of = dict(zip(words.tolist(), range(len(words)), strict=True))
 
-    def _tf_idf(self, texts: list[str]) -> csr_array:
-        n_distinct = np.array([len(set(text.split())) for text in texts])
-        return self._weigh(csr_array(self._counter.transform(texts)), n_distinct)
+    def _tf_idf(self, counted: WordCounts) -> csr_array:
+        known = select_words(self._column_of, *counted)
+        return self._weigh(known.astype(np.float32), np.diff(counted.counts.indptr))
 
     def _weigh(self, counts: csr_array, n_distinct: np.ndarray) -> csr_array:
         counts.sort_indices()
@@ -122,17 +150,27 @@ class PageVectorizer:
     def _project(self, words: csr_array, shrinkage: np.ndarray | int = 1) -> list[np.ndarray]:
         """Return the pages' LSA coordinates at each rank, with unit norm."""
         coordinates = words[:, self.lsa_columns] @ self.lsa_components * shrinkage
-        return [normalize(coordinates[:, :rank]) for rank in _LSA_RANKS]
+        return [_unit_rows(coordinates[:, :rank]) for rank in _LSA_RANKS]
 
     def _features(
         self, words: csr_array, headings: csr_array, by_rank: list[np.ndarray]
     ) -> Features:
         centred = [
-            normalize(each - mean) * each.any(axis=1, keepdims=True)
+            _unit_rows(each - mean) * each.any(axis=1, keepdims=True)
             for each, mean in zip(by_rank, self.lsa_means, strict=True)
         ]
         lsa = np.hstack(centred) / np.float32(np.sqrt(len(centred)))
         return Features(words, headings[:, self.heading_columns], lsa)
+
+
+def _unit_rows(table: np.ndarray) -> np.ndarray:
+    """This is `normalize` without its checks, which took a quarter of one page's prediction."""
+    norms = np.sqrt(np.einsum("ij,ij->i", table, table))
+    return table / np.where(norms < 10 * np.finfo(norms.dtype).eps, 1, norms)[:, np.newaxis]
+
+
+def _counter() -> WordCounter:
+    return WordCounter(token_pattern=r"\S+", lowercase=False, dtype=np.float32)
 
 
 def largest(values: np.ndarray, n: int) -> np.ndarray:

@@ -16,13 +16,14 @@ from samples import (
 from scipy.sparse import coo_matrix, csr_array
 from sklearn.base import clone
 from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sslda import HierarchicalForestClassifier, PageClassifier, SemiSupervisedLDA
 from sslda.pages._base_models import BASE_MODELS
+from sslda.pages._features import WordCounts
 from sslda.text import TextCleaner
 
 PAGES, TRUTH = generated_pages(20)
@@ -40,6 +41,28 @@ def test_own_parts_are_cloned_and_used_as_they_are(method):
     assert {"any1", "any2"} & set(model.lda_.vocabulary_) == {"any2"}
     assert not hasattr(lda, "components_")
     assert not hasattr(forest, "classes_")
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_shared"),
+    [
+        ({}, True),
+        ({"binary": True, "min_df": 2}, True),
+        ({"ngram_range": (1, 2)}, False),
+        ({"strip_accents": "ascii"}, False),
+        ({"token_pattern": r"\w+"}, False),
+    ],
+)
+def test_the_lda_shares_the_word_counts_only_if_they_are_its_own(settings, is_shared):
+    vectorizer = CountVectorizer(token_pattern=r"\S+").set_params(**settings)
+    vectorizer.fit(["café c++ x", "café x owl"])
+    texts = ["x café café new x new", "", "c++ owl"]
+    counted = WordCounts.of(texts)
+    assert np.diff(counted.counts.indptr).tolist() == [3, 0, 2]
+    counts = counted.as_counted_by(vectorizer)
+    assert (counts is not None) == is_shared
+    if is_shared:
+        np.testing.assert_array_equal(counts.toarray(), vectorizer.transform(texts).toarray())
 
 
 def test_a_nested_parameter_keeps_the_other_defaults():
