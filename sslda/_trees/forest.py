@@ -1,8 +1,7 @@
 """A random forest (Breiman, 2001) that stays small and fast with many classes.
 
-scikit-learn's `DecisionTreeClassifier` does not suit a category tree: it sorts every node's rows,
-and spends milliseconds of Python on each tree of the many tiny forks. It is left only the sparse
-tables and those with NaN.
+scikit-learn's trees do not suit a category tree: they are slow with many classes, and each tree of
+the many tiny forks costs milliseconds of Python. They get only sparse tables and those with NaN.
 """
 
 import math
@@ -14,8 +13,9 @@ from scipy.sparse import issparse
 from sklearn.ensemble import RandomForestClassifier
 
 from sslda._parallel import Threads
+from sslda._trees.approximate import MAX_ROWS, grow_trees
+from sslda._trees.exact import SortedTable, grow_tree
 from sslda._trees.flat import LEAF, Trees, add_votes, from_sklearn, join
-from sslda._trees.grower import MAX_ROWS, grow_trees
 
 # What the trees of one batch may take while they are still in scikit-learn's form.
 _BATCH_BYTES = 2**26
@@ -28,7 +28,7 @@ _ROWS_WORTH_THREADS = 100
 
 
 def is_plain(X: Any) -> bool:
-    """Tell whether our own grower takes a table."""
+    """Tell whether our own growers take a table."""
     return not (issparse(X) or np.isnan(X).any() or max(X.shape) > MAX_ROWS)
 
 
@@ -40,9 +40,13 @@ class CompactForest:
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+    def fit(
+        self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None, exact: bool = True
+    ) -> Self:
+        """Without `exact`, large nodes try only some thresholds, which is several times as fast."""
         self.classes_, codes = np.unique(y, return_inverse=True)
-        grow = self._grow if is_plain(X) else self._grow_in_sklearn
+        grow = self._grow_exactly if exact else self._grow_in_batches
+        grow = grow if is_plain(X) else self._grow_in_sklearn
         n_threads = self.n_jobs if len(y) >= _ROWS_WORTH_THREADS else 1
         trees, importances = [], np.zeros(X.shape[1])
         for batch, gains in grow(X, codes.astype(np.uint32), sample_weight, n_threads):
@@ -78,7 +82,7 @@ class CompactForest:
     ) -> np.ndarray:
         """Sum for each row of X the votes of the trees that did not draw one of `rows`.
 
-        Only the first `n_trees` vote. The forest was fitted on `y`, a plain table and no weights.
+        Only the first `n_trees` vote. The fit was not exact, on `y`, a plain table and no weights.
         """
         places = np.argsort(np.argsort(y, kind="stable"))[rows]
         firsts = _batches(min(n_trees, self.n_estimators), len(y))
@@ -96,7 +100,22 @@ class CompactForest:
         self._columns = np.flatnonzero(is_used)
         features[is_split] = (is_used.cumsum() - 1)[features[is_split]]
 
-    def _grow(
+    def _grow_exactly(
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, n_threads: int
+    ) -> Iterable[tuple[Trees, np.ndarray]]:
+        table = SortedTable.of(X)
+        proba = np.ones(len(y)) if weights is None else weights / weights.max()
+        proba /= proba.sum()
+
+        def grow_one(number: int) -> tuple[Trees, np.ndarray]:
+            rng = np.random.default_rng([self.random_state, number])
+            bootstrap = rng.multinomial(len(y), proba)
+            return grow_tree(table, y, bootstrap, math.isqrt(X.shape[1]), rng)
+
+        with Threads(n_threads) as threads:
+            return threads.map(grow_one, range(self.n_estimators))
+
+    def _grow_in_batches(
         self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, n_threads: int
     ) -> Iterable[tuple[Trees, np.ndarray]]:
         order = np.argsort(y, kind="stable")

@@ -65,7 +65,7 @@ class HierarchicalForestClassifier(PathClassifier):
         Whether to stack the forests with steadier models: the largest column, the nearest
         centroid and a linear SVM. Cross-validation on the training rows weighs them and calibrates
         the probabilities. "auto" blends unless `estimator` is set. With True, that gets an array of
-        numbers. False gives the forests' votes, as in the paper.
+        numbers. False gives the votes of forests that try every threshold, as in the paper.
     min_confidence : float, default=0.0
         `predict` stops at the deepest node of the best path that has this probability, and in
         layer 1 at the least. It can be changed after fitting.
@@ -243,13 +243,16 @@ class HierarchicalForestClassifier(PathClassifier):
         self._estimator_weights = np.array([weights[problem.rows].sum() for problem in problems])
         shown = with_progress(problems, self.verbose, len(problems), "forest")
         for (name, rows, steps), seed in zip(shown, seeds.tolist(), strict=True):
+            params: dict[str, Any] = {}
+            if given_weights is not None:
+                params["sample_weight"] = weights[rows]
             if self.estimator is None:
                 model = CompactForest(self.n_estimators, seed, count_threads(self.n_jobs))
+                params["exact"] = not self.blend
             else:
                 model = clone_with_seed(self.estimator, seed)
             # A step is labelled by the node that it enters or stops at.
             labels = tree.nodes[steps % len(tree.nodes)]
-            params = {} if given_weights is None else {"sample_weight": weights[rows]}
             try:
                 self.estimators_[name] = model = model.fit(take_rows(X, rows), labels, **params)
             except Exception as error:

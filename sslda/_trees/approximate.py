@@ -1,4 +1,4 @@
-"""Grow full Gini trees on a dense table.
+"""Grow full Gini trees on a dense table, trying up to 64 thresholds a feature.
 
 A node's rows stay in the order of their classes, and are never sorted by value. One pass over them
 counts each class on the left of 64 thresholds, one in each SIMD lane. The thresholds are the values
@@ -165,7 +165,7 @@ def _count_classes(
         scratch.weights[at] = bootstrap[row]
         total += int(bootstrap[row])
         scratch.ends[run], scratch.totals[run] = at + index(1), total
-    return np.int64(run) + 1, float(size + total)
+    return np.int64(run) + 1, float(size + total)  # type: ignore[return-value]
 
 
 @inlined_no_refcount
@@ -262,11 +262,12 @@ def _partition(
             left += np.float32(np.int32(is_left)) * scratch.weights[at]
             at, n_left, n_right = at + index(1), n_left + is_left, n_right + index(1) - is_left
         right = total - left
-        left_size, left_squares = left_size + left, left_squares + np.float64(left) * left
+        left_size += left  # type: ignore[assignment]
+        left_squares += np.float64(left) * left
         right_squares, squares = right_squares + right * right, squares + total * total
     above = np.float32(np.inf)
-    for at in range(n_right):
-        rows[n_left + at] = row = scratch.right_rows[at]
+    for moved in range(n_right):
+        rows[n_left + moved] = row = scratch.right_rows[moved]
         above = min(above, values[row])
     gain = left_squares / left_size + right_squares / (size - left_size) - squares / size
-    return np.int64(n_left), left_size, np.float64(above), max(0.0, gain)
+    return np.int64(n_left), left_size, above, max(0.0, gain)  # type: ignore[return-value]
