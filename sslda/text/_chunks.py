@@ -132,4 +132,4 @@ def _count_chunks(
                 chunks[chunk, 1] = n_cells
             amounts[chunks[chunk, 1] - one] += 1
         sizes[row] = n_cells - first_cell
-    return np.int64(n_bytes)
+    return np.int64(n_bytes)  # type: ignore[return-value]

@@ -79,6 +79,8 @@ class WordCounter(CountVectorizer):
     {'chess': ['pawn'], 'storage': ['disk']}
     """
 
+    vocabulary_: Any
+
     def fit_transform(self, raw_documents: Any, y: Any = None) -> Any:
         """Learn the vocabulary, and return a sparse matrix of documents x words.
 
@@ -188,12 +190,14 @@ class WordCounter(CountVectorizer):
         # A twin, which a later fit leaves alone. It gets no private attribute: a Pipeline lends
         # its steps one with the time in it, and the next step's cache would never be hit.
         counts.counter = type(self)(**self.get_params(deep=False))
-        vars(counts.counter).update((k, v) for k, v in vars(self).items() if k.endswith("_"))
+        for name, value in vars(self).items():
+            if name.endswith("_"):
+                setattr(counts.counter, name, value)
         return counts
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__ = vars(self).copy()
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

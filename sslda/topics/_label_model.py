@@ -63,18 +63,21 @@ class TfIdf(NamedTuple):
             n_docs, frequencies = n_docs + earlier.n_docs, frequencies + earlier.doc_frequencies
             seeds = np.union1d(seeds, earlier.words)
         is_used = frequencies > (np.count_nonzero(frequencies) > _FEW_WORDS)
-        n_kept = min(np.count_nonzero(is_used), max(_FEW_WORDS, _MAX_WEIGHTS // n_classes))
-        words = np.union1d(np.argsort(-frequencies, kind="stable")[:n_kept], seeds)
-        return cls(n_docs, frequencies.astype(np.int64), words.astype(np.int64))
+        n_kept = max(_FEW_WORDS, _MAX_WEIGHTS // n_classes)
+        if np.count_nonzero(is_used) > n_kept:
+            is_used[np.argsort(-frequencies, kind="stable")[n_kept:]] = False
+        is_used[seeds] = True
+        return cls(n_docs, frequencies.astype(np.int64), np.flatnonzero(is_used).astype(np.int64))
 
     @property
     def idf(self) -> np.ndarray:
         return smooth_idf(self.n_docs, self.doc_frequencies[self.words])
 
     def transform(self, counts: csr_array) -> csr_array:
-        X = counts[:, self.words].astype(np.float32)
+        X = counts[:, self.words]
         X.eliminate_zeros()
-        X.data = (1 + np.log(X.data)) * self.idf.astype(np.float32)[X.indices]
+        idf = self.idf.astype(np.float32)
+        X.data = (1 + np.log(X.data.astype(np.float32))) * idf.take(X.indices)
         return unit_rows(X)
 
 
@@ -185,7 +188,8 @@ def fit_weights(X: csr_array, examples: Examples, stop_early: bool) -> np.ndarra
     is_ambiguous = candidates.sum(axis=1) > 1
     open_rows, open_candidates = X[is_ambiguous], candidates[is_ambiguous]
     fixed_counts = X[~is_ambiguous].T @ candidates[~is_ambiguous].astype(np.float32)
-    first = _SEEDS_WEIGHT * scaled(_with_intercepts(seeds.T.toarray()))
+    first = _with_intercepts(seeds.T.toarray())
+    first = _SEEDS_WEIGHT * scaled(first) if seeds.nnz else first
     if history is not None:
         fixed_counts += history
         first += scaled(_log_ratios(history + X.T @ members.astype(np.float32)))
