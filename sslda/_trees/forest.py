@@ -22,7 +22,7 @@ _BATCH_BYTES = 2**26
 # Limits on one kernel call, so that Ctrl-C is heard.
 _CELLS_PER_CALL, _WALKS_PER_CALL = 2**21, 2**19
 # Rows times trees in one thread's task.
-_DRAWS_PER_TASK = 2**14
+_DRAWS_PER_TASK = 2**15
 # Under this many rows a tree costs mostly Python, which threads cannot share.
 _ROWS_WORTH_THREADS = 100
 

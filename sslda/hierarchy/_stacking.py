@@ -29,6 +29,7 @@ VOTE_SMOOTHING = 0.02  # a share of votes too small to tell from none
 _MIN_HELD_OUT_ROWS, _MAX_HELD_OUT_ROWS, _MAX_HELD_OUT_CELLS = 20, 2000, 2**22
 # Linear models are left out past so many coefficients, and the SVM past so much work in a pass.
 _MAX_COEFFICIENTS, _MAX_SVM_WORK, _MIN_SVM_ROWS_A_CLASS = 2**23, 2**28, 20
+_SVM_TOLERANCE = 0.1  # a tighter one takes twice the passes, for the same accuracy
 _ROWS_FOR_VARIANCE, _ROWS_TO_COMPARE, _MAX_COLUMNS_A_CLASS = 1000, 2000, 10
 # The means of the weights' prior, for scores of unit variance.
 _PRIOR_WEIGHTS = {"centroids": 0.7, "svm": 0.7, "forest": 0.8}
@@ -271,7 +272,7 @@ class BaseModels(NamedTuple):
         if n_svm_rows:
             rows = sample_rows(np.arange(X.shape[0]), n_svm_rows)
             sample = _as_csr(scaled[rows].astype(np.float32))
-            linear["svm"] = fit_linear_svm(sample, y[rows], seed, weights[rows])
+            linear["svm"] = fit_linear_svm(sample, y[rows], seed, weights[rows], _SVM_TOLERANCE)
         if y.shape[1] <= X.shape[1] and scaler.takes_roots:
             cells = linear_sum_assignment(centroids.T, maximize=True)
             columns["matched"] = csr_array((np.ones(len(cells[0])), cells), centroids.T.shape)

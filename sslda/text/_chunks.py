@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 from numpy import uint64 as index
@@ -56,7 +56,7 @@ def _in_python(texts: list[bytes], table: bytes) -> _Batch:
     """Give each occurrence a cell of its own."""
     number_of: dict[bytes, int] = defaultdict(count().__next__)
     rows = [text.translate(table).split() for text in texts]
-    cells = np.array([number_of[chunk] for row in rows for chunk in row], np.int32)
+    cells = np.fromiter(map(number_of.__getitem__, chain.from_iterable(rows)), np.int32)
     chunks = [chunk.decode(errors="surrogatepass") for chunk in number_of]
     return chunks, np.ones_like(cells), cells, np.array([len(row) for row in rows], np.int64)
 
