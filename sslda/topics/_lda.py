@@ -45,6 +45,7 @@ from sslda._validation import (
     check_real,
     count_threads,
 )
+from sslda.text import WordCounter
 from sslda.topics._checkpoint import Checkpoint, check_folder
 from sslda.topics._drift import DriftCheck
 from sslda.topics._input import (
@@ -810,6 +811,17 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     def _forget_fit(self) -> None:
         super()._forget_fit()
         self._doc_topic_counts = self._warm_state = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if isinstance(state.get("vectorizer_"), WordCounter):
+            del state["vocabulary_"]  # a Pipeline's cache would load it word by word
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(state.get("vectorizer_"), WordCounter):
+            self.vocabulary_ = self.vectorizer_.get_feature_names_out()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "components_")
