@@ -218,9 +218,7 @@ _SEPARATORS = "\u200b\u2120\u2122"
 _REPLACED = re.compile(f"[{_INVISIBLE}{_APOSTROPHES}{_SEPARATORS}]")
 _REPLACEMENTS = dict.fromkeys(_APOSTROPHES, "'") | dict.fromkeys(_SEPARATORS, " ")
 # Normalising sorts a run of marks in quadratic time.
-_LONG_RUN_LENGTH = 100
-_LONG_RUN = re.compile(rf"[\W\uff9e\uff9f][\W\uff9e\uff9f]{{{_LONG_RUN_LENGTH - 1}}}")
-_LETTERS_ALONE = re.sub(rb"\W", b" ", bytes(range(256)))  # rules out most texts much sooner
+_LONG_RUN, _TENTH_OF_RUN = (re.compile(rf"[\W\uff9e\uff9f]{{{length}}}") for length in (100, 10))
 
 
 def normalize(text: str) -> str:
@@ -230,8 +228,8 @@ def normalize(text: str) -> str:
         return text.lower()
     for character in set(_REPLACED.findall(non_ascii(text))):
         text = text.replace(character, _REPLACEMENTS.get(character, ""))
-    if b" " * _LONG_RUN_LENGTH in text.encode("ascii", "replace").translate(_LETTERS_ALONE):
-        text = _LONG_RUN.sub(lambda run: f"{run[0]} ", text)
+    if _TENTH_OF_RUN.search(text[::10]):  # rules out most texts ten times as fast
+        text = _LONG_RUN.sub(r"\g<0> ", text)
     if not unicodedata.is_normalized("NFKC", text):
         # This is NFKC. In two steps, the slow second is skipped where nothing is left to compose.
         text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text))
