@@ -18,12 +18,12 @@ from sslda._storage.hierarchy import read_hierarchy, write_hierarchy
 from sslda._storage.pages import read_pages, write_pages
 from sslda._storage.quality import read_grader, write_grader
 from sslda._storage.topics import read_coverage, read_lda, write_coverage, write_lda
-from sslda._validation import default_mark, mark_default
+from sslda._validation import default_mark, mark_default, unmarked_class
 from sslda.dask import DaskSemiSupervisedLDA
 from sslda.hierarchy import HierarchicalForestClassifier
 from sslda.pages import PageClassifier
 from sslda.quality import QualityForestClassifier, QualityIndexes
-from sslda.text import TextCleaner
+from sslda.text import TextCleaner, WordCounter
 from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
 #: An entry's "params", and those of "state", "output" and "default" that it has.
@@ -65,6 +65,7 @@ SCHEMAS = FOREIGN_SCHEMAS | _by_name(
     Schema(QualityForestClassifier, "classes_", write_grader, read_grader),
     Schema(QualityIndexes),
     Schema(TextCleaner),
+    Schema(WordCounter, "vocabulary_", foreign.write_vectorizer, foreign.read_vectorizer),
     Schema(
         foreign.StoredForest, "_compact", foreign.write_stored_forest, foreign.read_stored_forest
     ),
@@ -76,7 +77,7 @@ _INPUT_FIELDS = {
 
 
 def is_storable(value: Any) -> bool:
-    return any(type(value) is schema.cls for schema in SCHEMAS.values())
+    return any(unmarked_class(value) is schema.cls for schema in SCHEMAS.values())
 
 
 def to_entry(estimator: Any) -> tuple[str, Sections]:

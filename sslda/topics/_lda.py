@@ -47,6 +47,7 @@ from sslda._validation import (
     check_real,
     count_threads,
 )
+from sslda.text import WordCounter
 from sslda.topics._checkpoint import Checkpoint, check_folder
 from sslda.topics._drift import DriftCheck
 from sslda.topics._input import (
@@ -182,7 +183,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         The sweeps between checkpoints.
     vectorizer : estimator, default=None
         Turns text into counts; it is cloned, and fitted without `y`. None means
-        ``CountVectorizer(stop_words="english")``. Not used for a matrix.
+        ``WordCounter(stop_words="english")``. Not used for a matrix.
     vocabulary : list of str or dict, default=None
         The words of a matrix's columns. For text, the only words to count.
     separator : str or None, default="/"
@@ -230,7 +231,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     tokens_per_second_ : float
         The corpus's tokens times that call's sweeps, over `sampling_time_`.
     vectorizer_ : estimator or None
-        The fitted vectorizer, if `X` was text.
+        The fitted vectorizer, if `X` was text or a `WordCounter`'s output.
     vocabulary_ : ndarray of shape (n_words,) or None
         The words in column order, if they are known.
     n_features_in_ : int
@@ -469,7 +470,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
             Only checked against the columns seen in `fit`.
         """
         check_is_fitted(self)
-        if input_features is not None and self.vectorizer_ is None:
+        if input_features is not None and hasattr(self, "n_features_in_"):
             names = getattr(self, "feature_names_in_", input_features)
             if not np.array_equal(input_features, names):
                 raise ValueError("input_features is not equal to feature_names_in_.")
@@ -699,9 +700,9 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         if chain and self.warm_start:
             warm_state = WarmState(problem.fingerprint, Snapshot.of(chain), labeler)
 
-        self.vocabulary_, self.vectorizer_, feature_names = problem.corpus.vocabulary
-        if self.vectorizer_ is None:
-            self.n_features_in_ = len(topics.word_topic)
+        self.vocabulary_, self.vectorizer_, n_features, feature_names = problem.corpus.vocabulary
+        if n_features is not None:
+            self.n_features_in_ = n_features
         if feature_names is not None:
             self.feature_names_in_ = feature_names
         self.n_components_, self._seed_matches = problem.layout.n_topics, problem.layout.seeds
@@ -790,8 +791,8 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         return word_topic_counts(self._topics())
 
     def _vocabulary(self) -> Vocabulary:
-        names = getattr(self, "feature_names_in_", None)
-        return Vocabulary(self.vocabulary_, self.vectorizer_, names)
+        seen = (getattr(self, name, None) for name in ("n_features_in_", "feature_names_in_"))
+        return Vocabulary(self.vocabulary_, self.vectorizer_, *seen)
 
     def _layout(self, seeds: list[SeedMatch]) -> TopicLayout:
         named = list(dict.fromkeys(label for label in self.topic_labels_.tolist() if label != ""))
@@ -827,6 +828,17 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
     def _forget_fit(self) -> None:
         super()._forget_fit()
         self._doc_topic_counts = self._warm_state = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if isinstance(state.get("vectorizer_"), WordCounter):
+            del state["vocabulary_"]  # a Pipeline's cache would load it word by word
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(state.get("vectorizer_"), WordCounter):
+            self.vocabulary_ = self.vectorizer_.get_feature_names_out()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "components_")
