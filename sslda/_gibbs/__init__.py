@@ -17,7 +17,7 @@ from sslda._gibbs.chain import (
     fingerprint,
     memory_limit,
 )
-from sslda._gibbs.cross_fitting import CrossFitting, FoldConfig
+from sslda._gibbs.cross_fitting import CrossFitting, FoldConfig, burn_in_sweeps
 from sslda._gibbs.deltas import Deltas, sum_deltas, track_deltas
 from sslda._gibbs.inference import Topics, as_topics, infer, word_topic_counts
 from sslda._gibbs.likelihood import DocStatistics, SufficientStatistics, log_likelihood_per_token

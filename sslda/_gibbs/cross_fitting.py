@@ -24,7 +24,16 @@ from sslda._parallel import Threads
 
 _MIN_FOLDS, _MAX_FOLDS = 8, 32
 _SELF_TRAINING_FOLDS = 5  # each learns its pseudo-labels again
-_BURN_IN_SWEEPS = 20
+_BURN_IN_SWEEPS, _BRIEF_BURN_IN_SWEEPS = 20, 5
+
+
+def burn_in_sweeps(restrictions: Restrictions, n_sweeps_run: int, init: str) -> int:
+    """Return how long a chain needs to forget a fold: less if no document is free to follow it.
+
+    `init="random"` keeps the longer burn-in, to repeat the fits of version 1 models.
+    """
+    is_brief = init == "auto" and restrictions.doc_masks.all()
+    return min(n_sweeps_run, _BRIEF_BURN_IN_SWEEPS if is_brief else _BURN_IN_SWEEPS)
 
 
 class FoldConfig(NamedTuple):
@@ -34,13 +43,12 @@ class FoldConfig(NamedTuple):
 
     @classmethod
     def for_corpus(
-        cls, n_docs: int, n_tokens: int, n_sampled: int, n_sweeps_run: int, has_pseudo_labels: bool
+        cls, n_docs: int, n_tokens: int, n_sampled: int, n_sweeps: int, has_pseudo_labels: bool
     ) -> Self:
         # More folds leave the topics more data, and cost less the fewer tokens are sampled.
         affordable = _MIN_FOLDS * n_tokens // max(1, n_sampled)
-        n_sweeps = min(n_sweeps_run, _BURN_IN_SWEEPS) if n_sampled else 0
         max_folds = _SELF_TRAINING_FOLDS if has_pseudo_labels else _MAX_FOLDS
-        return cls(min(n_docs, affordable, max_folds), n_sweeps)
+        return cls(min(n_docs, affordable, max_folds), n_sweeps if n_sampled else 0)
 
 
 class CrossFitting:
@@ -51,7 +59,12 @@ class CrossFitting:
     """
 
     def __init__(
-        self, chain: Chain, counts: csr_array, plan: FoldConfig | None = None, n_before: int = 0
+        self,
+        chain: Chain,
+        counts: csr_array,
+        plan: FoldConfig | None = None,
+        n_before: int = 0,
+        init: str = "auto",
     ) -> None:
         self._counts = counts
         self._assignments = chain.assignments()
@@ -65,8 +78,9 @@ class CrossFitting:
             chain.restrictions.doc_masks,
             chain.restrictions.pseudo_labels is not None,
         )
+        n_sweeps = burn_in_sweeps(chain.restrictions, chain.n_sweeps, init)
         self.n_folds, self._n_sweeps = plan or FoldConfig.for_corpus(
-            n_docs, chain.n_tokens, chain.schedule.n_sampled, chain.n_sweeps, has_pseudo_labels
+            n_docs, chain.n_tokens, chain.schedule.n_sampled, n_sweeps, has_pseudo_labels
         )
         order = np.random.default_rng(chain.seed).permutation(n_docs)
         # The folds are stratified by having a label, so that a few labels spread evenly.

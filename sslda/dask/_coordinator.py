@@ -18,6 +18,7 @@ from sslda._gibbs import (
     SufficientStatistics,
     Throughput,
     Training,
+    burn_in_sweeps,
     starts_of,
     sum_deltas,
 )
@@ -70,11 +71,15 @@ class ClusterSampler:
         table = self.word_topic
         return self._config.seed, table.data, table.indices, table.indptr
 
-    def cross_fit(self, self_training: SelfTraining | None, verbose: int) -> list["Future"]:
+    def cross_fit(
+        self, self_training: SelfTraining | None, init: str, verbose: int
+    ) -> list["Future"]:
+        n_sweeps = burn_in_sweeps(self._config.restrictions, self._n_sweeps, init)
+
         def cross_fit(coordinator: Coordinator) -> list["Future"]:
             self._run_round(coordinator)  # new shards have yet to exchange their counts
             priors = self._training.alpha, self._training.beta
-            return coordinator.cross_fit(*priors, self._n_sweeps, self_training, verbose)
+            return coordinator.cross_fit(*priors, n_sweeps, self_training, verbose)
 
         return self._with_retries(cross_fit)
 
@@ -189,7 +194,7 @@ class Coordinator:
         self,
         alpha: float,
         beta: float,
-        n_sweeps_run: int,
+        n_sweeps: int,
         self_training: SelfTraining | None,
         verbose: int,
     ) -> list["Future"]:
@@ -204,7 +209,7 @@ class Coordinator:
         n_tokens = sum(part.n_tokens for part in summaries)
         has_pseudo_labels = self_training is not None
         plan = FoldConfig.for_corpus(
-            int(bounds[-1]), n_tokens, n_sampled, n_sweeps_run, has_pseudo_labels
+            int(bounds[-1]), n_tokens, n_sampled, n_sweeps, has_pseudo_labels
         )
         self._gather(self._step(Shard.split_folds, [(plan, first) for first in bounds[:-1]]))
         if self_training:

@@ -188,7 +188,11 @@ class DaskSemiSupervisedLDA(SemiSupervisedLDA):
             config = _with_start(config, corpus, training)
         with checkpoint, ClusterSampler(corpus, config, training) as sampler:
             self._run(sampler, training, checkpoint, sampler.state)
-            blocks = sampler.cross_fit(problem.self_training, self.verbose) if cross_fit else []
+            blocks = (
+                sampler.cross_fit(problem.self_training, self.init, self.verbose)
+                if cross_fit
+                else []
+            )
         topics = as_topics(sampler.word_topic, problem.restrictions, training.alpha, training.beta)
         return Result(problem, topics, training, labeler, sampler.throughput), blocks
 

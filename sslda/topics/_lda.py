@@ -370,7 +370,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         counts, (problem, *_, chain) = self._fit_in_memory(X, y)
         if not (self.cross_fit and problem.corpus.labels.classes and chain):
             return self._infer(counts)
-        folds = CrossFitting(chain, counts)
+        folds = CrossFitting(chain, counts, init=self.init)
         del chain  # each fold needs as much memory again
         return self._cross_fit(folds, problem.self_training)
 
