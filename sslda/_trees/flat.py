@@ -68,7 +68,7 @@ def add_votes(
     `is_asked` is trees x rows, and may leave out the last trees.
     """
     if is_asked is None:
-        is_asked = np.ones((len(trees.roots), len(X)), bool)
+        is_asked = np.ones((len(trees.roots), 1), bool)
     _add_votes(trees, X, votes, np.ascontiguousarray(is_asked))
 
 
@@ -77,11 +77,12 @@ def _add_votes(trees: Trees, X: np.ndarray, votes: np.ndarray, is_asked: np.ndar
     """The rows go down a level at a time, without branches, so the CPU overlaps their steps."""
     nodes = np.empty(len(X), np.uint32)
     asked, rows = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
+    step = index(is_asked.shape[1] > 1)  # one column stands for all rows
     for tree in range(len(is_asked)):
         root, n_asked = trees.roots[tree], index(0)
         for number in range(index(len(X))):
             nodes[number], asked[n_asked], rows[n_asked] = root, number, number
-            n_asked += index(is_asked[tree, number])
+            n_asked += index(is_asked[tree, number * step])
         n_going = index(0) if trees.features[root] == LEAF else n_asked
         while n_going:
             n_left = index(0)
