@@ -1,8 +1,9 @@
 """Count the chunks of texts: the runs of UTF-8 bytes between separators."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain, count
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
 
 import numpy as np
 from numpy import uint64 as index
@@ -11,25 +12,31 @@ from scipy.sparse import csr_array
 from sslda._jit import Kernel
 
 _SPACE = ord(" ")
-_BYTES_PER_BATCH = 2**23
+_CHARACTERS_PER_BATCH = 2**23
 # Python counts fewer in hundredths of a second, which is not worth compiling for.
-_BYTES_WORTH_KERNEL = 2**19
+_CHARACTERS_WORTH_KERNEL = 2**19
 _FNV_PRIME, _GOLDEN_RATIO = 0x100000001B3, 0x9E3779B97F4A7C15
 
 #: The distinct chunks; then the data, indices and row lengths of texts x chunks.
 _Batch = tuple[list[str], np.ndarray, np.ndarray, np.ndarray]
 
 
-def count_chunks(texts: Iterable[str], table: bytes) -> tuple[list[str], csr_array]:
+def count_chunks(
+    texts: Iterable[str], table: bytes, tokenize: Callable[[str], list[str]]
+) -> tuple[list[str], csr_array]:
     """Return chunks and texts x chunks. `table` turns each separator into a space.
 
-    Each batch of texts has columns of its own, so a chunk may be listed several times.
+    Texts that the kernel does not take are cut by `tokenize`, unless they are ASCII. Each batch has
+    columns of its own, so a chunk may be listed several times.
     """
     chunks: list[str] = []
     data, indices, lengths = [], [], [np.zeros(1, np.int64)]
-    for batch in _in_batches(text.encode(errors="surrogatepass") for text in texts):
-        is_large = sum(map(len, batch)) >= _BYTES_WORTH_KERNEL
-        found, amounts, cells, sizes = (_by_kernel if is_large else _in_python)(batch, table)
+    for batch in _in_batches(texts):
+        found, amounts, cells, sizes = (
+            _by_kernel([text.encode(errors="surrogatepass") for text in batch], table)
+            if _suits_kernel(batch)
+            else _in_python(batch, table, tokenize)
+        )
         data.append(amounts)
         indices.append(cells + len(chunks))
         lengths.append(sizes)
@@ -40,11 +47,11 @@ def count_chunks(texts: Iterable[str], table: bytes) -> tuple[list[str], csr_arr
     return chunks, csr_array(parts, (len(indptr) - 1, len(chunks)))
 
 
-def _in_batches(texts: Iterable[bytes]) -> Iterator[list[bytes]]:
-    batch: list[bytes] = []
+def _in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
     size = 0
     for text in texts:
-        if size >= _BYTES_PER_BATCH:
+        if size >= _CHARACTERS_PER_BATCH:
             yield batch
             batch, size = [], 0
         batch.append(text)
@@ -52,13 +59,24 @@ def _in_batches(texts: Iterable[bytes]) -> Iterator[list[bytes]]:
     yield batch
 
 
-def _in_python(texts: list[bytes], table: bytes) -> _Batch:
+def _suits_kernel(texts: list[str]) -> bool:
+    """Scripts of three bytes a letter, such as Chinese, have too few ASCII separators."""
+    if sum(map(len, texts)) < _CHARACTERS_WORTH_KERNEL:
+        return False
+    sample = "".join(texts[:: 1 + len(texts) // 20])
+    return len(sample.encode(errors="surrogatepass")) <= 2 * len(sample)
+
+
+def _in_python(texts: list[str], table: bytes, tokenize: Callable[[str], list[str]]) -> _Batch:
     """Give each occurrence a cell of its own."""
-    number_of: dict[bytes, int] = defaultdict(count().__next__)
-    rows = [text.translate(table).split() for text in texts]
-    cells = np.fromiter(map(number_of.__getitem__, chain.from_iterable(rows)), np.int32)
-    chunks = [chunk.decode(errors="surrogatepass") for chunk in number_of]
-    return chunks, np.ones_like(cells), cells, np.array([len(row) for row in rows], np.int64)
+    number_of: dict[str, int] = defaultdict(count().__next__)
+    cells, sizes = array("i"), np.empty(len(texts), np.int64)
+    for row, text in enumerate(texts):
+        is_ascii = text.isascii()
+        chunks = text.encode().translate(table).decode().split() if is_ascii else tokenize(text)
+        cells.fromlist(list(map(number_of.__getitem__, chunks)))
+        sizes[row] = len(chunks)
+    return list(number_of), np.ones(len(cells), np.int32), np.asarray(cells), sizes
 
 
 def _by_kernel(texts: list[bytes], table: bytes) -> _Batch:

@@ -14,7 +14,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sslda.text._cleaner import as_documents, materialize
 
 # Under these patterns an ASCII character is either a separator or part of a token wherever it
-# stands, and two or more of the second kind between separators are one token.
+# stands, and two or more of the second kind between separators are one token. So are two or more
+# letters or digits of any script.
 _QUICK_PATTERNS = CountVectorizer().token_pattern, r"\S+"
 
 
@@ -146,9 +147,9 @@ class WordCounter(CountVectorizer):
         from sslda.text._chunks import count_chunks  # cleaning need not wait for Numba
 
         texts = map(self.build_preprocessor(), map(self.decode, documents))
-        chunks, counts = count_chunks(texts, _separators_to_spaces(self.token_pattern))
         tokenize, stop_words = self.build_tokenizer(), self.get_stop_words() or ()
-        is_token = [len(each) > 1 and each.isascii() for each in chunks]
+        chunks, counts = count_chunks(texts, _separators_to_spaces(self.token_pattern), tokenize)
+        is_token = [len(each) > 1 and (each.isascii() or each.isalnum()) for each in chunks]
         others = np.flatnonzero(np.logical_not(is_token))
         found = [tokenize(chunks[column]) for column in others.tolist()]
         tokens = [*compress(chunks, is_token), *chain.from_iterable(found)]

@@ -45,7 +45,7 @@ def assert_same_matrix(found, expected):
 @pytest.mark.filterwarnings("ignore:Upper case|Your stop_words")
 def test_counts_words_and_errors_are_scikit_learns(vectorizer, training, new, kernel_from):
     reference = CountVectorizer(**vectorizer.get_params())
-    with patch.multiple(_chunks, _BYTES_WORTH_KERNEL=kernel_from, _BYTES_PER_BATCH=100):
+    with patch.multiple(_chunks, _CHARACTERS_WORTH_KERNEL=kernel_from, _CHARACTERS_PER_BATCH=100):
         try:
             expected = reference.fit_transform(training)
         except ValueError as error:
@@ -61,8 +61,8 @@ def test_counts_words_and_errors_are_scikit_learns(vectorizer, training, new, ke
 @given(st.lists(st.binary(max_size=300).map(lambda data: data.decode("latin-1")), min_size=1))
 def test_the_kernel_counts_what_split_finds(texts):
     table = bytes(code if code > 127 or code % 3 else 32 for code in range(256))
-    with patch.object(_chunks, "_BYTES_WORTH_KERNEL", 0):
-        chunks, counts = _chunks.count_chunks(texts, table)
+    with patch.object(_chunks, "_CHARACTERS_WORTH_KERNEL", 0):
+        chunks, counts = _chunks.count_chunks(texts, table, tokenize=None)
     assert len(set(chunks)) == len(chunks)
     for text, row in zip(texts, counts.toarray(), strict=True):
         expected = Counter(text.translate(table).split(" "))
