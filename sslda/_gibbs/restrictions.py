@@ -10,16 +10,13 @@ topics stays one.
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sslda._gibbs.simd import LANES, aligned_zeros, padded, starts_of
 from sslda._jit import Kernel, inlined_no_refcount
 from sslda._parallel import Threads
-
-if TYPE_CHECKING:
-    from sslda._gibbs.sparse import SparseRows
 
 #: What a topic is to a pseudo-label. At 0 it is unconstrained.
 OWN, RIVAL = 1, -1
@@ -124,8 +121,8 @@ class PseudoLabels(NamedTuple):
         """The most pseudo-counts that a document can get for each of its tokens."""
         return _GAIN * int(self.odds.max())
 
-    def boosts(self, doc_rows: "SparseRows", threads: Threads) -> DocPseudoCounts:
-        """Return the boosts of the next sweep, which depend on the chain's state alone."""
+    def boosts(self, doc_rows: tuple, threads: Threads) -> DocPseudoCounts:
+        """Return the boosts of the next sweep, from n_dk as `SparseRows`."""
         topics = np.argmax(self.roles == OWN, axis=1)[self.labels]
         boosts = DocPseudoCounts(topics, np.zeros(len(topics), np.int32))
 
@@ -143,7 +140,7 @@ def _find_boosts(
     roles: np.ndarray,
     odds: np.ndarray,
     labels: np.ndarray,
-    doc_rows: "SparseRows",
+    doc_rows: tuple,
     first: int,
     stop: int,
     boosts: DocPseudoCounts,
@@ -153,7 +150,7 @@ def _find_boosts(
         label = labels[doc]
         if label < 0:
             continue
-        own = rival = 0
+        own = rival = np.int64(0)
         for cell in range(starts[doc], starts[doc] + sizes[doc]):
             topic = topics[cell] if len(topics) else cell - starts[doc]
             role, count = roles[np.uint32(label), topic], np.int64(counts[cell])

@@ -114,11 +114,11 @@ class Training:
             is_due = sweep % evaluate_every == 0
             if is_due or sweep in (1, last_sweep):
                 statistics = sampler.statistics()
-                if self.is_started and (is_due or sweep == 1):
-                    self._learn_priors(statistics, is_first=False)
-                elif is_due:
-                    self._learn_priors(statistics, is_first=sweep == evaluate_every)
+                if is_due:
+                    self._learn_priors(statistics, sweep == evaluate_every and not self.is_started)
                 self.trace[sweep] = statistics.log_likelihood(self.alpha, self.beta)
+                if self.is_started and sweep == 1:
+                    self._learn_priors(statistics, is_first=False)
                 self.converged = bool(tol > 0 and self._has_converged(tol))
             yield sweep
 

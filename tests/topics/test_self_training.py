@@ -69,7 +69,7 @@ def own_share_of_top_words(model):
 @pytest.mark.parametrize("seed", range(3))
 def test_topics_keep_their_names_where_they_would_not(seed):
     assert accuracy(lda(seed_words=SEEDS, random_state=seed).fit(X)) > 0.95
-    unguided = lda(seed_words=SEEDS, infer_labels=False, random_state=seed)
+    unguided = lda(seed_words=SEEDS, infer_labels=False, init="random", random_state=seed)
     with pytest.warns(UserWarning, match="left their seeds.*Set infer_labels=True") as caught:
         unguided.fit(corpus(800, 0, styles=40)[0])
     assert len(caught) == 1
