@@ -21,7 +21,6 @@ from sslda._gibbs.restrictions import TopicMasks, mask_of
 from sslda._gibbs.schedule import CsrRows
 from sslda._gibbs.simd import (
     LANES,
-    Vector,
     aligned_zeros,
     extract,
     find_lane,
@@ -35,13 +34,13 @@ from sslda._gibbs.simd import (
     select_le,
     splat,
     store,
-    transpose,
+    take_sums,
 )
 from sslda._jit import Kernel, inlined_no_refcount
 
 #: A word's shares of the topics add up to this. They have 16 bits, as wide rows wait for memory.
 WHOLE = 2**16 - 2
-_PREFETCH_DISTANCE = 8
+_PREFETCH_DISTANCE = 16
 # Entries are taken LANES at a time. A tile holds one vector for each of them.
 _TILE = LANES * LANES
 
@@ -104,13 +103,16 @@ class Scratch(NamedTuple):
     lane_tokens: np.ndarray  # a tile
     lane_topics: np.ndarray  # a tile
     lanes: np.ndarray  # 0, 1, 2, ...
+    rows: np.ndarray  # the offsets of a tile's words, of the next tile's, and of its masks
 
     @classmethod
     def of(cls, max_entries: int, width: int) -> Self:
         n_entries = padded(max_entries)
         sizes = n_entries * width, n_entries, n_entries, width, width, _TILE, _TILE, _TILE
         floats = [aligned_zeros((size,), np.float32) for size in sizes]
-        return cls._make([*floats, np.arange(LANES, dtype=np.float32)])
+        return cls._make(
+            [*floats, np.arange(LANES, dtype=np.float32), aligned_zeros((3, LANES), np.int64)]
+        )
 
 
 @Kernel
@@ -136,22 +138,29 @@ def _load_phi(
     X: CsrRows, doc: int, expected: ExpectedCounts, params: EStepParams, scratch: Scratch
 ) -> None:
     """Copy a document's rows of phi. Its last entry fills the last tile, with a count of 0."""
-    width, lanes = index(len(scratch.sums)), index(LANES)
-    start, size = index(X.indptr[doc]), index(X.indptr[doc + 1] - X.indptr[doc])
-    last = start + size - index(1)
-    for entry in range((size + lanes - index(1)) // lanes * lanes):
-        cell = min(start + entry, last)
-        word = index(X.indices[cell])
-        ahead = index(X.indices[min(cell + index(_PREFETCH_DISTANCE), last)])
-        scratch.counts[entry] = X.data[cell] if entry < size else 0
-        at = (entry // lanes * width + entry % lanes) * lanes
-        unit, mask = splat(expected.units[word]), index(mask_of(params.masks, index(doc), word))
-        for vector in range(width // lanes):
+    (shares, units, _, _), phi, rows = expected, scratch.phi, scratch.rows
+    width, start, last = len(scratch.sums), X.indptr[doc], X.indptr[doc + 1] - 1
+    for first in range(0, last + 1 - start, LANES):
+        for n in range(LANES):
             no_unroll()
-            k = vector * lanes
-            prefetch(expected.shares, ahead * width + k)
-            smoothed = load(expected.shares, word * width + k) * unit + splat(params.beta)
-            store(scratch.phi, at + k * lanes, smoothed * load(params.inv_totals, mask * width + k))
+            cell = start + first + n
+            word, ahead = (
+                X.indices[index(min(cell, last))],
+                X.indices[index(min(cell + LANES, last))],
+            )
+            scratch.counts[index(first + n)] = X.data[index(cell)] if cell <= last else 0
+            scratch.scales[n] = units[index(word)]
+            mask = mask_of(params.masks, index(doc), index(word))
+            rows[0, n], rows[1, n], rows[2, n] = word * width, ahead * width, mask * width
+        for k in range(0, width, LANES):
+            no_unroll()
+            for n in range(LANES):
+                prefetch(shares, rows[1, n] + k)
+                smoothed = load(shares, rows[0, n] + k) * splat(scratch.scales[n]) + splat(
+                    params.beta
+                )
+                at = first * width + (k + n) * LANES
+                store(phi, at, smoothed * load(params.inv_totals, rows[2, n] + k))
 
 
 @inlined_no_refcount
@@ -174,7 +183,7 @@ def _iterate(size: int, params: EStepParams, scratch: Scratch) -> None:
                 tile, weight = first * width + k * LANES, load(weights, k)
                 for at in range(0, _TILE, LANES):
                     store(lane_sums, at, load(lane_sums, at) + weight * load(phi, tile + at))
-            store(scales, first, load(counts, first) / _take_sums(lane_sums))
+            store(scales, first, load(counts, first) / take_sums(lane_sums))
             for k in range(0, width, LANES):
                 no_unroll()
                 tile, total = first * width + k * LANES, load(sums, k)
@@ -188,7 +197,7 @@ def _sample_lanes(
     first_entry: int, size: int, params: EStepParams, scratch: Scratch, out: Responsibilities
 ) -> None:
     """Run the last iteration, and keep a topic from each lane. This overwrites phi."""
-    phi, counts, scales, weights, sums, lane_sums, lane_tokens, lane_topics, lanes = scratch
+    phi, counts, scales, weights, sums, lane_sums, lane_tokens, lane_topics, lanes, _ = scratch
     width = len(sums)
     for first in range(0, size, LANES):
         # 1. Accumulate each lane's weights. An entry's own gamma was weights * phi * scale / count.
@@ -218,23 +227,12 @@ def _sample_lanes(
                 store(lane_topics, at, select_le(cumsum, point, topics, load(lane_topics, at)))
 
         # 3. Scale the lanes' sums to the entry's count.
-        store(scales, first, count / _take_sums(lane_sums))
+        store(scales, first, count / take_sums(lane_sums))
         for n in range(min(LANES, size - first)):
             no_unroll()
             at, scale = (first_entry + first + n) * LANES, splat(scales[index(first + n)])
             store(out.tokens, at, load(lane_tokens, n * LANES) * scale)
             store(out.topics, at, load(lane_topics, n * LANES))
-
-
-@inlined_no_refcount
-def _take_sums(tile: np.ndarray) -> Vector:
-    """Return the sum of each vector of a tile, and set the tile to zero."""
-    transpose(tile)
-    sums = splat(0.0)
-    for at in range(0, _TILE, LANES):
-        sums = sums + load(tile, at)
-        store(tile, at, splat(0.0))
-    return sums
 
 
 @Kernel
@@ -271,7 +269,7 @@ def _sum_entries(
     n_tokens, last = splat(0.0), index(len(batch.entries) - 1)
     for cell in range(index(batch.word_starts[row]), index(batch.word_starts[row + 1])):
         at = batch.entries[cell] * index(LANES)
-        ahead = batch.entries[min(cell + index(2 * _PREFETCH_DISTANCE), last)] * index(LANES)
+        ahead = batch.entries[min(cell + index(_PREFETCH_DISTANCE), last)] * index(LANES)
         prefetch(found.tokens, ahead)
         prefetch(found.topics, ahead)
         n_tokens = n_tokens + load(found.tokens, at)

@@ -265,6 +265,24 @@ def transpose(builder: IRBuilder, square: Value) -> None:
         builder.store(row, address, align=4)
 
 
+@intrinsic(vector, {float32})
+def take_sums(builder: IRBuilder, square: Value) -> Value:
+    """Return the sum of each of an array's first LANES vectors, and set those to zero."""
+    addresses = [_address(builder, square, I32(n * LANES)) for n in range(LANES)]
+    rows = [builder.load(address, align=4) for address in addresses]
+    for address in addresses:
+        builder.store(FLOATS(None), address, align=4)
+    # Each round adds neighbouring lanes, and so packs two vectors into one.
+    even, odd = list(range(0, 2 * LANES, 2)), list(range(1, 2 * LANES, 2))
+    while len(rows) > 1:
+        pairs = zip(rows[::2], rows[1::2], strict=True)
+        rows = [
+            builder.fadd(_shuffle(builder, *pair, even), _shuffle(builder, *pair, odd))
+            for pair in pairs
+        ]
+    return rows[0]
+
+
 # Hints to the compiler and the CPU
 
 

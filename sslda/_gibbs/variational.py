@@ -33,12 +33,13 @@ from sslda._parallel import Threads
 
 #: The start's own priors. Under larger ones, topics part slowly or not at all.
 START_ALPHA, START_BETA = 0.02, 0.01
-_MIN_PASSES, _MAX_PASSES, _TOPICS_PER_PASS = 6, 10, 192
-_MIN_BATCHES, _MAX_BATCH_ENTRIES = 32, 2**16
+# The passes fall with the cube root of the entries that a topic has to learn from.
+_MIN_PASSES, _MAX_PASSES, _PASSES_FOR_ONE_ENTRY = 3, 12, 110
+_BATCHES, _MIN_BATCH_ENTRIES, _MAX_BATCH_ENTRIES = 32, 2**10, 2**16
 _ITERATIONS, _DISCOUNT, _OWN_WEIGHT = 5, 6, 1.5
 # How many times a word's counts are replaced in a pass, at first and at last. It has then all but
 # forgotten a document when that comes again, which stands in for taking the document's counts out.
-_FIRST_RATE, _LAST_RATE = 25, 4
+_FIRST_RATE, _LAST_RATE = 30, 5
 _EXAMPLES_WEIGHT = 0.1
 # The more topics, the more a few would swell. From this many, large ones are held back by half.
 _TOPICS_FOR_HALF_BALANCE = 256
@@ -60,14 +61,16 @@ def variational_start(inputs: SamplerInput, threads: Threads) -> np.ndarray | No
 
     rng = np.random.default_rng(seed)
     order, n_entries = rng.permutation(counts.shape[0]), np.diff(counts.indptr)
-    parts = split_rows(n_entries[order], min(_MAX_BATCH_ENTRIES, 1 + counts.nnz // _MIN_BATCHES))
+    batch_size = min(max(1 + counts.nnz // _BATCHES, _MIN_BATCH_ENTRIES), _MAX_BATCH_ENTRIES)
+    parts = split_rows(n_entries[order], batch_size)
     batches = threads.map(partial(MiniBatch.of, counts), [np.sort(order[part]) for part in parts])
     state = _State(
         inputs, masks, _count_examples(inputs._replace(restrictions=guided), rng), batches, threads
     )
 
     topics, first_tokens = np.empty(lengths.sum(), np.uint16), starts_of(lengths)
-    n_passes = min(_MIN_PASSES + restrictions.n_topics // _TOPICS_PER_PASS, _MAX_PASSES)
+    n_passes = round(_PASSES_FOR_ONE_ENTRY * (restrictions.n_topics / counts.nnz) ** (1 / 3))
+    n_passes = min(max(n_passes, _MIN_PASSES), _MAX_PASSES)
     rates = np.geomspace(_FIRST_RATE, _LAST_RATE, n_passes * len(batches), dtype=np.float32)
     for step, rate in enumerate(rates):
         batch, keys = batches[step % len(batches)], rng.integers(2**64, size=3, dtype=np.uint64)
