@@ -1,7 +1,9 @@
 """Collapsed Gibbs sampling for LDA with restrictions: arrays in, arrays out.
 
 `training` runs a `chain`, which lays its tokens out by a `schedule` and samples them with the
-`dense` or the `sparse` kernel. Callers validate their input first, since no kernel checks an index.
+`dense` or the `sparse` kernel. `variational` finds its start, with the kernels of `scvb0`.
+
+Callers validate their input first, since no kernel checks an index.
 Kernels cast indices to unsigned integers (`index`), which spares Numba's check for negative ones.
 """
 
@@ -50,4 +52,4 @@ from sslda._gibbs.training import (
     fold_in,
     new_chain,
 )
-from sslda._gibbs.variational import variational_start
+from sslda._gibbs.variational import START_ALPHA, START_BETA, variational_start

@@ -4,10 +4,10 @@ An entry is a word of a document, with its count. Its responsibility for topic k
 
     gamma_k ~ (E[n_dk] - gamma_k + alpha) * phi_k,   phi_k = (E[n_wk] + beta) / (E[n_k] + V * beta).
 
-Only the E-step's last iteration takes the entry's own gamma out. The earlier ones discount small
-expected counts instead, which needs no gamma and converges sooner. An entry then keeps one topic
-from each SIMD lane, with the whole lane's tokens. That stratified sample of gamma is unbiased, and
-has the same size for any number of topics.
+Only the E-step's last iteration takes the entry's own gamma out, and it takes out more than CVB0
+does. The earlier ones discount small expected counts instead, which needs no gamma and converges
+sooner. An entry then keeps one topic from each SIMD lane, with the whole lane's tokens. That
+stratified sample of gamma is unbiased, and has the same size for any number of topics.
 """
 
 from typing import NamedTuple, Self
@@ -39,7 +39,7 @@ from sslda._gibbs.simd import (
 from sslda._jit import Kernel, inlined_no_refcount
 
 #: A word's shares of the topics add up to this. They have 16 bits, as wide rows wait for memory.
-WHOLE = 2**16 - 2
+WHOLE = 2**16 - 1
 _PREFETCH_DISTANCE = 16
 # Entries are taken LANES at a time. A tile holds one vector for each of them.
 _TILE = LANES * LANES
@@ -303,7 +303,8 @@ def _move_shares(
         prefetch(shares, ahead * width + k)
         at, change = word * width + k, part * changes.shape[1] + k
         old = load(shares, at)
-        store(shares, at, old * kept + gain * load(sums, k) + u)
+        new = old * kept + gain * load(sums, k) + u
+        store(shares, at, select_le(new, splat(WHOLE), new, splat(WHOLE)))
         store(changes, change, load(changes, change) + (load(shares, at) - old) * unit)
         store(sums, k, splat(0.0))
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from sslda._gibbs.chain import MAX_TOKENS, MIN_PRIOR, Chain, SamplerInput
 from sslda._gibbs.likelihood import SufficientStatistics
-from sslda._gibbs.variational import START_ALPHA, START_BETA, variational_start
+from sslda._gibbs.variational import variational_start
 from sslda._parallel import Threads
 
 # Gains are averaged over this many evaluations, so that one unlucky dip does not end a fit.
@@ -89,6 +89,8 @@ class Training:
     beta: float
     learn_alpha: bool
     learn_beta: bool
+    #: The priors to begin with after a variational start, whose topics large ones would blur.
+    priors_if_started: tuple[float, float]
     #: The joint log-likelihood by sweep.
     trace: dict[int, float] = field(default_factory=dict)
     converged: bool = False
@@ -99,10 +101,9 @@ class Training:
     is_started: bool = False
 
     def note_start(self) -> None:
-        """Go on from a variational start. The usual first priors would blur its topics."""
-        self.is_started, self.restarted_at = True, 1  # the first sweep still bears its mark
-        self.alpha = START_ALPHA if self.learn_alpha else self.alpha
-        self.beta = START_BETA if self.learn_beta else self.beta
+        """Go on from a variational start, and leave the first sweep out of the stopping rule."""
+        self.is_started, self.restarted_at = True, 1
+        self.alpha, self.beta = self.priors_if_started
 
     def run(
         self, sampler: Sampler, last_sweep: int, evaluate_every: int, tol: float

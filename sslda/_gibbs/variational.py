@@ -9,7 +9,7 @@ nothing. The constants were chosen on training rows.
 
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -33,15 +33,17 @@ from sslda._parallel import Threads
 
 #: The start's own priors. Under larger ones, topics part slowly or not at all.
 START_ALPHA, START_BETA = 0.02, 0.01
-# The passes fall with the cube root of the entries that a topic has to learn from.
+# The number of passes falls with the cube root of the entries that a topic has to learn from.
 _MIN_PASSES, _MAX_PASSES, _PASSES_FOR_ONE_ENTRY = 3, 12, 110
 _BATCHES, _MIN_BATCH_ENTRIES, _MAX_BATCH_ENTRIES = 32, 2**10, 2**16
+# `EStepParams` describes these.
 _ITERATIONS, _DISCOUNT, _OWN_WEIGHT = 5, 6, 1.5
 # How many times a word's counts are replaced in a pass, at first and at last. It has then all but
 # forgotten a document when that comes again, which stands in for taking the document's counts out.
 _FIRST_RATE, _LAST_RATE = 30, 5
 _EXAMPLES_WEIGHT = 0.1
-# The more topics, the more a few would swell. From this many, large ones are held back by half.
+# With many free topics a few would swell. So each one's weight is divided by 1 + b * (size / mean
+# size - 1), where b grows from 0 toward 1 with their number, and is a half at this one.
 _TOPICS_FOR_HALF_BALANCE = 256
 _WORD_PARTS = 16
 # Left alone, free topics would split each class among them, and leave its own topic the scraps.
@@ -83,13 +85,9 @@ def variational_start(inputs: SamplerInput, threads: Threads) -> np.ndarray | No
 
 def _with_pseudo_labels_as_masks(restrictions: Restrictions) -> Restrictions:
     """Close the rivals' topics to each document that starts under a pseudo-label."""
-    allowed, doc_masks, pseudo = (
-        restrictions.allowed,
-        restrictions.doc_masks,
-        restrictions.pseudo_labels,
-    )
-    if pseudo is None:
+    if (pseudo := restrictions.pseudo_labels) is None:
         return restrictions
+    allowed, doc_masks = restrictions.allowed, restrictions.doc_masks
     is_free = np.arange(restrictions.n_topics) >= restrictions.n_named
     is_guided = (doc_masks == 0) & (pseudo.initial_labels >= 0)
     doc_masks = np.where(is_guided, len(allowed) + pseudo.initial_labels, doc_masks)
@@ -160,9 +158,8 @@ class _State:
     def infer(self, batch: MiniBatch, key: np.uint64) -> None:
         sizes = np.maximum(self._totals, 0) + len(self._expected.units) * START_BETA
         if len(free := sizes[self._free]):
-            free *= 1 + (free / free.mean() - 1) * len(free) / (
-                len(free) + _TOPICS_FOR_HALF_BALANCE
-            )
+            balance = len(free) / (len(free) + _TOPICS_FOR_HALF_BALANCE)
+            free *= 1 + balance * (free / free.mean() - 1)
         sizes[: self._free.start] /= _NAMED_ODDS if self._has_labels else 1
         inv_totals = self._masks.rows / sizes.astype(np.float32)
         numbers = np.array([START_ALPHA, START_BETA, _DISCOUNT, _OWN_WEIGHT], np.float32)
@@ -205,11 +202,13 @@ class _State:
 
 def _initial_shares(examples: csr_array, word_totals: np.ndarray) -> np.ndarray:
     """Give every topic the corpus's word rates, with a little of its examples' added."""
-    (n_topics, n_words), cells = examples.shape, examples.tocoo()
+    n_topics, n_words = examples.shape
     rates = np.maximum(word_totals, 1) / word_totals.sum()
-    extra = _EXAMPLES_WEIGHT * cells.data / examples.sum(axis=1)[cells.row]
-    scales = WHOLE / (n_topics * rates + np.bincount(cells.col, extra, n_words))
+    weights = _EXAMPLES_WEIGHT / np.maximum(examples.sum(axis=1), np.finfo(float).tiny)
+    scales = WHOLE / (n_topics * rates + weights @ examples)
     shares = aligned_zeros((n_words, padded(n_topics)), np.uint16)
     shares[:, :n_topics] = (rates * scales).astype(np.uint16)[:, np.newaxis]
-    shares[cells.col, cells.row] = (rates[cells.col] + extra) * scales[cells.col]
+    for topic, cells in enumerate(starmap(slice, pairwise(examples.indptr))):  # to spare memory
+        words, extra = examples.indices[cells], weights[topic] * examples.data[cells]
+        shares[words, topic] = (rates[words] + extra) * scales[words]
     return shares

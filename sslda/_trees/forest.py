@@ -80,7 +80,7 @@ class CompactForest:
     def out_of_bag_votes(
         self, X: np.ndarray, y: np.ndarray, rows: np.ndarray, n_trees: int
     ) -> np.ndarray:
-        """Sum for each row of X the votes of the trees that did not draw one of `rows`.
+        """Sum for row i of X the votes of the trees that did not draw training row `rows[i]`.
 
         Only the first `n_trees` vote. The fit was not exact, on `y`, a plain table and no weights.
         """

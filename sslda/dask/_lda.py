@@ -46,6 +46,7 @@ class DaskSemiSupervisedLDA(SemiSupervisedLDA):
     - `random_state` repeats a fit on the same partitions and number of workers, if none is lost.
     - `warm_start` and checkpoints go on from the topics alone, so not to the very same model.
     - `doc_topic_` is not kept.
+    - `sampling_time_` includes the workers' exchanges, and any compiling there.
 
     Examples
     --------

@@ -68,6 +68,10 @@ class ShardConfig:
 
     def find_start(self, sample: Documents) -> tuple[np.ndarray, csr_array] | None:
         """Return the variational start of some documents: their tokens' topics and its counts."""
+        from distributed import get_worker
+
+        limit = get_worker().memory_manager.memory_limit
+        check_fits(sample.counts, self.restrictions.n_topics, limit)
         inputs = self.inputs(sample)
         with Threads(self.count_threads()) as threads:
             start = variational_start(inputs, threads)

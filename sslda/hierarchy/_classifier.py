@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_TREES = 100
 _TREES_IN_A_FOLD = 30
-# A row is out of the bag of 37% of the trees, so of about 30 of the most.
+# A row is out of the bag of 37% of the trees, so 80 give it about 30 votes.
 _MIN_OUT_OF_BAG_TREES, _MAX_OUT_OF_BAG_TREES = 20, 80
 _CELLS_PER_BATCH = 2**22
 
@@ -275,7 +275,7 @@ class HierarchicalForestClassifier(PathClassifier):
         held, outputs = np.concatenate(tests), []
         problems = self._steps.local_problems(codes, per_layer=self.strategy == "per_layer")
         for (name, rows, steps), known in zip(problems, self._estimator_steps, strict=True):
-            # A row of another fork asks a neighbour's trees, so its own fork's votes look no worse.
+            # A row of another fork borrows a row's out-of-bag trees, so all forks use as many.
             places = np.searchsorted(rows, held) % len(rows)
             y = np.argsort(known)[np.searchsorted(np.sort(known), steps)]
             forest = self.estimators_[name]

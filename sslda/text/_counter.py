@@ -24,8 +24,9 @@ class WordCounter(CountVectorizer):
 
     A `SemiSupervisedLDA` or `TopicCoverage` that is given the output matches seeds and names words
     as if it had counted the text itself. Rows and copies of the output keep the words; any other
-    matrix made from it has none. The counts are those of `CountVectorizer`, and come several times
-    as fast for single words under the default `token_pattern` or ``r"\S+"``.
+    matrix made from it has none. It pickles if the counter does. The counts are those of
+    `CountVectorizer`, and come several times as fast for single words under the default
+    `token_pattern` or ``r"\S+"``.
 
     Parameters
     ----------
@@ -122,8 +123,8 @@ class WordCounter(CountVectorizer):
 
     def _read(self, X: Any) -> list[Any]:
         X = materialize(X)
-        if isinstance(X, list) and not X:
-            return X
+        if (isinstance(X, list | tuple) and not X) or getattr(X, "shape", None) == (0,):
+            return []
         functions = self.analyzer, self.preprocessor, self.tokenizer
         strings_only = self.input == "content" and not any(map(callable, functions))
         documents = as_documents(X, strings_only)

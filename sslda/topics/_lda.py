@@ -19,6 +19,8 @@ from sslda._gibbs import (
     FIRST_BATCH_SWEEP_FACTOR,
     MAX_PRIOR,
     MIN_PRIOR,
+    START_ALPHA,
+    START_BETA,
     Chain,
     ChainSampler,
     CrossFitting,
@@ -119,6 +121,7 @@ class WarmState(NamedTuple):
     fingerprint: str
     snapshot: Snapshot
     labeler: PseudoLabeler | None
+    is_started: bool
 
 
 class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
@@ -155,9 +158,9 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         Whether `fit_transform`, given labels, takes each row's own counts out of the topics.
         Without that, a row's label leaks into its features.
     doc_topic_prior : float, default=None
-        The symmetric prior alpha. None starts at 50 / `n_components_`.
+        The symmetric prior alpha. None is learned, or failing that is 50 / `n_components_`.
     topic_word_prior : float, default=None
-        The symmetric prior beta. None starts at 0.1.
+        The symmetric prior beta. None is learned, or failing that is 0.1.
     optimize_priors : "auto" or bool, default="auto"
         Which priors to learn: "auto" those left at None, True both, False neither.
     init : {"auto", "random"}, default="auto"
@@ -336,7 +339,8 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         #    documents pseudo-labels. Words that all classes use alike are masked to free topics.
         labeler = self._self_train(problem)
 
-        # 3. Collapsed Gibbs sampling (Griffiths and Steyvers, 2004), in parallel blocks. A
+        # 3. With init="auto", a start by stochastic variational inference (Foulds et al., 2013).
+        #    Then collapsed Gibbs sampling (Griffiths and Steyvers, 2004), in parallel blocks. A
         #    pseudo-label's topic that trails a rival gets pseudo-counts in that document, a hinge
         #    in the manner of posterior regularisation (Ganchev et al., 2010). The priors are
         #    learned on the way, by fixed-point iteration (Minka, 2000).
@@ -607,7 +611,7 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
             if saved := checkpoint.read(restore):
                 training, chain = saved
             elif warm := self._warm_state_for(problem):
-                chain = warm.snapshot.restore(inputs)
+                chain, training.is_started = warm.snapshot.restore(inputs), warm.is_started
             elif self._resumes:
                 start = fold_in(self._word_topic(), inputs, training.alpha, training.beta, threads)
                 chain = Chain(*inputs, start=start)
@@ -654,12 +658,14 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         """Start from the given priors. A resumed model keeps its learned ones and its trace."""
         alpha, beta = self.doc_topic_prior, self.topic_word_prior
         is_auto = self.optimize_priors == "auto"
-        training = Training(
-            alpha=float(50 / problem.layout.n_topics if alpha is None else alpha),
-            beta=float(0.1 if beta is None else beta),
-            learn_alpha=alpha is None if is_auto else bool(self.optimize_priors),
-            learn_beta=beta is None if is_auto else bool(self.optimize_priors),
+        learn_alpha = alpha is None if is_auto else bool(self.optimize_priors)
+        learn_beta = beta is None if is_auto else bool(self.optimize_priors)
+        priors = float(alpha or 50 / problem.layout.n_topics), float(beta or 0.1)
+        if_started = (
+            START_ALPHA if learn_alpha and alpha is None else priors[0],
+            START_BETA if learn_beta and beta is None else priors[1],
         )
+        training = Training(*priors, learn_alpha, learn_beta, if_started)
         if self._resumes:
             if training.learn_alpha or alpha is None:
                 training.alpha = self.doc_topic_prior_
@@ -698,7 +704,9 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         doc_topic_counts = chain.counts.doc_topic() if chain else None
         warm_state = None
         if chain and self.warm_start:
-            warm_state = WarmState(problem.fingerprint, Snapshot.of(chain), labeler)
+            warm_state = WarmState(
+                problem.fingerprint, Snapshot.of(chain), labeler, training.is_started
+            )
 
         self.vocabulary_, self.vectorizer_, n_features, feature_names = problem.corpus.vocabulary
         if n_features is not None:

@@ -173,3 +173,25 @@ def test_a_stream_begins_with_the_start_too():
         for init in ("auto", "random")
     )
     assert started.perplexity(counts[:100]) < 0.8 * random.perplexity(counts[:100])
+
+
+def test_given_priors_are_where_learning_begins():
+    counts, _ = generated_counts(100, 30, 3)
+    lda = SemiSupervisedLDA(3, optimize_priors=True, max_iter=1, random_state=0)
+    small, large = (
+        lda.set_params(doc_topic_prior=a).fit(counts).doc_topic_prior_ for a in (0.01, 50)
+    )
+    assert large > 2 * small
+
+
+def test_a_whole_share_survives_many_tiny_steps():
+    batch = scvb0.MiniBatch.of(csr_array(np.ones((1, 1), np.int32)), np.array([0]))
+    found = scvb0.Responsibilities(np.zeros(LANES, np.uint16), np.eye(LANES, dtype=np.float32)[0])
+    shares = np.eye(1, LANES, dtype=np.uint16) * np.uint16(scvb0.WHOLE)
+    no_prior = CsrRows(np.zeros(2, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int64))
+    totals = np.float32([1e5])
+    expected = scvb0.ExpectedCounts(shares, totals / np.float32(scvb0.WHOLE), totals, no_prior)
+    sums, changes = np.zeros(LANES, np.float32), np.zeros((1, LANES), np.float32)
+    for key in np.random.default_rng(0).integers(2**64, size=3000, dtype=np.uint64):
+        scvb0.m_step(batch, (0, 1), found, np.float32(5), key, expected, sums, changes)
+    assert shares[0, 0] > 0.99 * scvb0.WHOLE

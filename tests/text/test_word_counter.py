@@ -216,3 +216,8 @@ def test_transform_needs_a_fit_or_a_vocabulary():
     X = WordCounter(vocabulary=["raid", "disk"]).transform(iter(D))
     assert make_lda(None).fit(X).vocabulary_.tolist() == ["raid", "disk"]
     assert X.counter.transform([]).shape == (0, 2)
+
+
+@pytest.mark.parametrize("nothing", [[], (), np.array([], object)], ids=repr)
+def test_no_documents_give_no_rows(nothing):
+    assert WordCounter().fit(["disk raid"]).transform(nothing).shape == (0, 2)

@@ -134,6 +134,14 @@ def test_progress_goes_to_standard_error_on_request(capsys):
     output, errors = capsys.readouterr()
     assert output == ""
     assert "7/7" in errors
+    assert "M tokens/s" in errors
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_the_sampling_time_and_rate_are_recorded(method):
+    counts, _ = generated_counts(50, 20, 2)
+    lda = getattr(SemiSupervisedLDA(2, max_iter=6, sweeps_per_batch=2), method)(counts)
+    assert lda.tokens_per_second_ * lda.sampling_time_ == pytest.approx(6 * 50 * 20)
 
 
 def test_a_row_is_inferred_the_same_in_any_company():

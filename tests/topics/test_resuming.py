@@ -218,3 +218,10 @@ def test_a_damaged_checkpoint_is_named(damage, tmp_path):
 def test_bad_settings(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         lda(**params).fit(D)
+
+
+def test_warm_fits_shorter_than_an_evaluation_learn_the_same_priors():
+    model = lda(warm_start=True, tol=0, max_iter=5).fit(COUNTS).fit(COUNTS).fit(COUNTS)
+    expected = lda(tol=0, max_iter=15).fit(COUNTS)
+    assert model.topic_word_prior_ == expected.topic_word_prior_
+    np.testing.assert_array_equal(model.components_, expected.components_)
