@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from distributed import Future
 
 # A larger corpus starts from a sample of about this size, and is folded into the sample's topics.
-_START_TOKENS = 2**23
+_START_TOKENS, _MIN_START_DOCUMENTS = 2**23, 50
 
 
 class DaskSemiSupervisedLDA(SemiSupervisedLDA):
@@ -213,7 +213,10 @@ DaskSemiSupervisedLDA.__doc__ = _own.replace("Examples\n", f"{_shared}Examples\n
 def _with_start(config: ShardConfig, corpus: ClusterCorpus, training: Training) -> ShardConfig:
     """Find the variational start on one worker. On their own, all would number the topics anew."""
     sizes = [part.n_tokens for part in corpus.summaries]
-    rates = np.full(len(config.restrictions.allowed), _START_TOKENS / sum(sizes))
+    rate = _START_TOKENS / sum(sizes)
+    if rate < 1 and rate * sum(part.n_rows for part in corpus.summaries) < _MIN_START_DOCUMENTS:
+        return config
+    rates = np.full(len(config.restrictions.allowed), rate)
     if (found := corpus.apply(config.find_start, rates)) is None:
         return config
     training.note_start()

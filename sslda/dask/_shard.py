@@ -71,7 +71,10 @@ class ShardConfig:
         from distributed import get_worker
 
         limit = get_worker().memory_manager.memory_limit
-        check_fits(sample.counts, self.restrictions.n_topics, limit)
+        try:
+            check_fits(sample.counts, self.restrictions.n_topics, limit)
+        except ValueError:  # the workers' own shares may yet fit
+            return None
         inputs = self.inputs(sample)
         with Threads(self.count_threads()) as threads:
             start = variational_start(inputs, threads)

@@ -315,3 +315,15 @@ def test_a_tree_of_several_levels_whose_workers_have_spare_threads_and_uneven_sh
     with start_cluster(5, threads_per_worker=2):
         assert_counts_add_up(lda(4).fit(in_blocks(counts, 10)), counts)
     assert "after a loss" not in caplog.text
+
+
+@pytest.mark.parametrize("start_tokens", [2**23, 20_000], ids=["whole", "sampled"])
+def test_the_workers_share_one_variational_start(start_tokens, monkeypatch):
+    monkeypatch.setattr("sslda.dask._lda._START_TOKENS", start_tokens)
+    counts, _ = generated_counts(1100, 60, 10, n_words=500)
+    started, random = (
+        lda(10, max_iter=1, init=init).fit(in_blocks(counts[100:], 4))
+        for init in ("auto", "random")
+    )
+    assert_counts_add_up(started, counts[100:])
+    assert started.perplexity(counts[:100]) < 0.6 * random.perplexity(counts[:100])
