@@ -213,7 +213,7 @@ def test_in_a_pipeline():
 
 def test_a_warm_start_keeps_the_topics():
     X = in_blocks(COUNTS, 4)
-    model = lda(4, max_iter=60).fit(X)
+    model = lda(4, max_iter=60, tol=0).fit(X)
     before = model.topic_word_
     model.set_params(warm_start=True, max_iter=2, random_state=1).fit(X)
     assert model.n_iter_ == 62
