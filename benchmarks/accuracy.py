@@ -51,7 +51,7 @@ def top_topics(lda: SemiSupervisedLDA, theta: np.ndarray) -> np.ndarray:
 def measure_pipeline(train: Split, test: Split, draw: Draw) -> Iterator[tuple[str, float]]:
     for prefix, is_guided in ("", True), ("unguided ", False):
         lda = SemiSupervisedLDA(seed_words=draw.seeds, infer_labels=is_guided)
-        lda.set_params(random_state=draw.number)
+        lda.set_params(init="auto" if is_guided else "random", random_state=draw.number)
         forest = HierarchicalForestClassifier(blend=is_guided, random_state=draw.number)
         # With seeds alone, a forest has nothing to learn from.
         (lda if draw.seeds else make_pipeline(lda, forest)).fit(train.pages, draw.y)
