@@ -136,12 +136,6 @@ def select_le(builder: IRBuilder, left: Value, right: Value, then: Value, other:
     return builder.select(builder.fcmp_ordered("<=", left, right), then, other)
 
 
-@intrinsic(vector, vector, vector, vector, vector)
-def select_eq(builder: IRBuilder, left: Value, right: Value, then: Value, other: Value) -> Value:
-    """Return `then if left == right else other`, lane by lane."""
-    return builder.select(builder.fcmp_ordered("==", left, right), then, other)
-
-
 @intrinsic(vector, vector)
 def relu(builder: IRBuilder, values: Value) -> Value:
     """Replace negative lanes with zero."""
