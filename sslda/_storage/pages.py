@@ -40,9 +40,9 @@ def write_pages(model: PageClassifier) -> dict[str, Any]:
         "forest_": model.forest_,
         "seeds": {
             "by_label": seeds.by_label,
-            "as_given": seeds._given,
-            "is_stop_word": seeds._is_dropped,
-            "whole_words": seeds.whole_words,
+            "as_given": seeds.given,
+            "is_stop_word": seeds.is_dropped,
+            "changes": seeds.changes,
         },
         "extra_features": extra
         and {"transformer": extra.transformer, "scaler": extra.scaler, "norm": extra.norm},
@@ -74,11 +74,13 @@ def read_pages(model: PageClassifier, stored: c.Record) -> None:
 
 
 def _read_seeds(stored: c.Record) -> CleanSeeds:
-    seeds = object.__new__(CleanSeeds)
-    seeds.by_label = stored.read("by_label", c.dict_of(c.list_of(c.instance(str))))
-    seeds._given = stored.read("as_given", c.list_of(c.instance(str), "seeds"))
-    seeds._is_dropped = stored.read("is_stop_word", c.list_of(c.instance(bool), "seeds"))
-    seeds.whole_words = stored.read("whole_words", c.list_of(c.instance(str)))
+    seeds = CleanSeeds(
+        by_label=stored.read("by_label", c.dict_of(c.list_of(c.instance(str)))),
+        given=stored.read("as_given", c.list_of(c.instance(str), "seeds")),
+        is_dropped=stored.read("is_stop_word", c.list_of(c.instance(bool), "seeds")),
+        changes=stored.read("changes", c.optional(c.list_of(c.instance(str), "seeds"))),
+    )
+    c.check_length(len(seeds.names), "seeds", stored.sizes)
     return seeds
 
 

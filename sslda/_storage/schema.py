@@ -17,6 +17,7 @@ from sslda._storage import foreign
 from sslda._storage.hierarchy import read_hierarchy, write_hierarchy
 from sslda._storage.pages import read_pages, write_pages
 from sslda._storage.quality import read_grader, write_grader
+from sslda._storage.text import read_cleaner, write_cleaner
 from sslda._storage.topics import read_coverage, read_lda, write_coverage, write_lda
 from sslda._validation import default_mark, mark_default, unmarked_class
 from sslda.dask import DaskSemiSupervisedLDA
@@ -64,7 +65,7 @@ SCHEMAS = FOREIGN_SCHEMAS | _by_name(
     Schema(PageClassifier, "classes_", write_pages, read_pages),
     Schema(QualityForestClassifier, "classes_", write_grader, read_grader),
     Schema(QualityIndexes),
-    Schema(TextCleaner),
+    Schema(TextCleaner, "language", write_cleaner, read_cleaner),
     Schema(WordCounter, "vocabulary_", foreign.write_vectorizer, foreign.read_vectorizer),
     Schema(
         foreign.StoredForest, "_compact", foreign.write_stored_forest, foreign.read_stored_forest

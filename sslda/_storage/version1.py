@@ -113,7 +113,7 @@ _CONTAINERS = [
 #: Fields that were renamed or repeat others. Those with a leading underscore go as well.
 _DROPPED = {
     *["nodes_", "node_layers_", "extra_features_", "evidence_weights_", "forest", "weights"],
-    *["themes", "extra", "column_losses", "group_losses"],
+    *["themes", "extra", "column_losses", "group_losses", "whole_words"],
 }
 _DEFAULT_PARTS = {
     "CoverageLDA": ("SemiSupervisedLDA", "coverage"),
@@ -133,6 +133,8 @@ OWN_KINDS = {*_RECORDS, *_CONTAINERS, *_DEFAULT_PARTS}
 
 def upgrade(kind: str, sections: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """Return an entry of version 2; for a private object, its state is a record within one."""
+    if kind == "CleanSeeds":
+        sections["state"]["changes"] = None
     if kind in _RECORDS:
         return kind, {"state": _renamed(sections["state"], _RECORDS[kind])}
     if kind in _DEFAULT_PARTS:
@@ -145,6 +147,8 @@ def upgrade(kind: str, sections: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         # The blend's naive Bayes now runs in its LDA, so a refit needs that turned on.
         sections["params"][parameter] = sections.get("default") == {"of": "blend"}
         sections.get("state", {})[field] = None
+    if kind == "TextCleaner":
+        sections["params"]["rules"] = 1
     if kind.endswith("SemiSupervisedLDA"):
         sections["params"]["init"] = "random"
     return kind, sections

@@ -30,11 +30,14 @@ from sslda.topics import (
     Documents,
     SemiSupervisedLDA,
     Vocabulary,
+    all_seeds,
     as_counts,
+    is_ascii,
     read_new_counts,
     read_training_counts,
     read_y,
     sampling_rates,
+    terms_among,
     unfitted_vectorizer,
 )
 
@@ -153,7 +156,8 @@ def _count_partitions(
 ) -> tuple[list["Future"], Vocabulary]:
     from dask import delayed
 
-    model = delayed(broadcast(client, lda if lda._resumes else clone(lda)))
+    lda = lda if lda._resumes else _with_terms(client, clone(lda), X)
+    model = delayed(broadcast(client, lda))
     read = delayed(_read_partition)
     blocks = client.compute([read(model, n, part) for n, part in enumerate(partitions_of(X))])
     shapes = client.gather(client.map(_shape_of, blocks))
@@ -179,6 +183,25 @@ def _count_partitions(
         head = client.submit(attrgetter("head"), filled[0]).result()
         _, vocabulary = read_training_counts(head, lda.vectorizer, lda.vocabulary)
     return [client.submit(_in_columns, block, columns, n_words) for block in blocks], vocabulary
+
+
+def _with_terms(client: "Client", lda: SemiSupervisedLDA, X: Any) -> SemiSupervisedLDA:
+    """Have the vectorizer count the seeds that are terms, where a local fit would."""
+    from dask import delayed
+
+    vectorizer = unfitted_vectorizer(lda.vectorizer, None)
+    if terms := terms_among(all_seeds(lda.seed_words), vectorizer):
+        checks = client.compute([delayed(_is_ascii)(part) for part in partitions_of(X)])
+        if not all(client.gather(checks)):
+            lda.set_params(vectorizer=vectorizer.set_params(terms=terms))
+    return lda
+
+
+def _is_ascii(partition: Any) -> bool:
+    try:
+        return is_ascii(as_documents(materialize(partition), strings_only=False) or [])
+    except ValueError:  # it is empty, or `_read_partition` will name the fault
+        return True
 
 
 def _read_partition(lda: SemiSupervisedLDA, number: int, partition: Any) -> _Block | None:

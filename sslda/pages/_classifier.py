@@ -39,9 +39,10 @@ from sslda.hierarchy import HierarchicalForestClassifier, PathClassifier, frame_
 from sslda.pages._base_models import BaseModels, TrainingSet
 from sslda.pages._features import Batch, ExtraFeatures, PageVectorizer, WordCounts
 from sslda.pages._paper import PaperModel
-from sslda.pages._prototypes import CleanSeeds, class_prototypes, pseudo_label_by_seeds
+from sslda.pages._prototypes import class_prototypes, pseudo_label_by_seeds
+from sslda.pages._seeds import CleanSeeds
 from sslda.pages._stacking import EXCLUDABLE, StackedModel
-from sslda.text import CleanPage, TextCleaner, check_pages
+from sslda.text import TextCleaner, check_pages
 from sslda.topics import SemiSupervisedLDA, read_new_counts, read_seeds
 
 if TYPE_CHECKING:
@@ -190,13 +191,15 @@ class PageClassifier(PathClassifier):
         forest._check_parameters(is_weighted=False)
         extra = None if self.extra_features is None else clone_with_seed(self.extra_features, seed)
 
-        seeds, pages = CleanSeeds(read_seeds(lda.seed_words), cleaner), check_pages(X)
+        pages = check_pages(X)
+        seeds = CleanSeeds.of(read_seeds(lda.seed_words), cleaner, pages)
         classes, given = _read_classes(y, len(pages), list(seeds.by_label), self.separator)
         tree = LabelTree(classes, self.separator)
         self._set_topics(lda, seeds, tree, has_unlabelled=NONE in given)
-        cleaned = [seeds.with_phrases(page) for page in cleaner._clean_parts(pages)]
+        cleaned = seeds.clean(pages, cleaner)
         texts = [page.text for page in cleaned]
         _check_learnable(texts, seeds, given)
+        seeds.warn_of_changes()
 
         model: PaperModel | StackedModel
         if self.method == "paper":
@@ -387,14 +390,12 @@ class PageClassifier(PathClassifier):
             n_names = len({str(label) for label in [*leaves.tolist(), *seeds.by_label]})
             lda.set_params(n_components=n_names * lda.topics_per_label + _FREE_TOPICS)
 
-    def _clean(self, pages: list[str | bytes]) -> list[CleanPage]:
-        return [self._seeds.with_phrases(page) for page in self.cleaner_._clean_parts(pages)]
-
     def _read_and_predict(self, X: Any) -> Iterator[tuple[Batch, np.ndarray]]:
         """Yield batches of pages, with their classes' probabilities."""
         check_is_fitted(self)
         pages = check_pages(X)
-        cleaned, size = self._clean(pages), max(1, _CELLS_PER_BATCH // max(len(self.nodes_), 1000))
+        cleaned = self._seeds.clean(pages, self.cleaner_)
+        size = max(1, _CELLS_PER_BATCH // max(len(self.nodes_), 1000))
         for rows in gen_batches(len(pages), size):
             texts = [page.text for page in cleaned[rows]]
             features = counts = None

@@ -170,7 +170,7 @@ def _unit_rows(table: np.ndarray) -> np.ndarray:
 
 
 def _counter() -> WordCounter:
-    return WordCounter(token_pattern=r"\S+", lowercase=False, dtype=np.float32)
+    return WordCounter(token_pattern=r"\S+", lowercase=False, dtype=np.float32, language=None)
 
 
 def largest(values: np.ndarray, n: int) -> np.ndarray:

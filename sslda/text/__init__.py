@@ -1,10 +1,12 @@
 """From a page's bytes to its text and its words."""
 
-from sslda.text._cleaner import TextCleaner, as_documents, check_pages, materialize
+from sslda.text._cleaner import TextCleaner, as_documents, check_pages, materialize, stop_words
 from sslda.text._counter import WordCounter, counter_of, prune, quickened, select_words
 from sslda.text._html import MAX_LENGTH, html_to_text, is_binary, read_page
 from sslda.text._html_parser import Node, avoid_dask_profiler, parse, remove, select
 from sslda.text._languages import is_chinese, stop_words_of
-from sslda.text._tokenize import CleanPage, segment, split_words
+from sslda.text._terms import Reading
+from sslda.text._tokenize import CleanPage, segment, split_words, topic_words
+from sslda.text._unicode import add_spaces, has_unspaced
 
-__all__ = ["TextCleaner", "WordCounter", "html_to_text"]
+__all__ = ["TextCleaner", "WordCounter", "html_to_text", "stop_words"]

@@ -1,7 +1,9 @@
 """`TextCleaner`, and the checks that X holds documents."""
 
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from dataclasses import replace
 from itertools import chain
 from numbers import Number
 from typing import Any, Self
@@ -14,27 +16,38 @@ from sklearn.utils import Tags
 
 from sslda._labels import is_missing
 from sslda._parallel import with_progress
-from sslda._validation import count_threads
+from sslda._validation import check_choice, count_threads
 from sslda.text._html import check_page, is_binary, read_page
-from sslda.text._languages import LANGUAGES, OTHER
-from sslda.text._tokenize import CleanPage, Tokenizer, find_words, normalize
+from sslda.text._languages import (
+    LANGUAGES,
+    OTHER,
+    is_known,
+    library_stop_words,
+    stemmer_of,
+    stop_words_of,
+)
+from sslda.text._terms import Reading
+from sslda.text._tokenize import CleanPage, Tokenizer, find_words
+from sslda.text._unicode import RULES, normalize
 
 _CHARACTERS_PER_BATCH = 5_000_000  # fewer are not worth starting a process for
 _ROWS_SHOWN = 10
+_PAGES_FOR_LANGUAGE = 50
 
 
 class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn pages into their words: in lower case, joined by spaces, and ready for a vectorizer.
 
     It extracts the text as `html_to_text` does, drops URLs and mail addresses, writes out English
-    contractions and slang, and drops stop words. It does not stem. It learns nothing, so it needs
-    no `fit`, and a page's words never depend on the other pages.
+    contractions and slang, and drops stop words. It learns nothing, so it needs no `fit`, and a
+    page's words never depend on the other pages.
 
     Parameters
     ----------
     language : str, default="auto"
-        "en", "de", "fr", "es", "pt", "it", "nl", "ru", "zh" or "ja"; "other" for no language's
-        rules; or "auto" to decide for each page. Chinese needs the extra "zh".
+        An ISO 639-1 code, such as "tr"; "other" for no language's rules; or "auto" to decide for
+        each page among "en", "de", "fr", "es", "pt", "it", "nl", "ru", "zh", "ja" and "other".
+        Chinese needs the extra "zh".
     stop_words : str, list of str or None, default="auto"
         "auto" drops those of the page's language, with English interjections. A language's code
         or a list drops those from every page. None drops none.
@@ -44,6 +57,14 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         The number of processes, or -1 for all cores. It never changes a result.
     verbose : int, default=0
         Above 0, show a progress bar.
+    tokenizer : callable, default=None
+        A function from a normalised text to its tokens, in place of the rules for words.
+    stem : bool, default=False
+        Whether to reduce words by the Snowball stemmer of the page's language.
+    lowercase : bool, default=True
+        Whether to lower the case. Stop words are dropped in any case.
+    rules : {1, 2}, default=2
+        The version of the rules for extracting and spelling. A saved model keeps its own.
 
     References
     ----------
@@ -57,6 +78,9 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
     ['ann c++ pictures', 'bär eule']
     """
 
+    #: The library's stop lists as they were when this cleaner was saved.
+    _saved_lists: Mapping[str, list[str]] = {}
+
     def __init__(
         self,
         language: str = "auto",
@@ -65,12 +89,20 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         extra_stop_words: Collection[str] | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
+        tokenizer: Callable[[str], Iterable[str]] | None = None,
+        stem: bool = False,
+        lowercase: bool = True,
+        rules: int = RULES,
     ) -> None:
         self.language = language
         self.stop_words = stop_words
         self.extra_stop_words = extra_stop_words
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.tokenizer = tokenizer
+        self.stem = stem
+        self.lowercase = lowercase
+        self.rules = rules
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters.
@@ -114,9 +146,11 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         """
         return self
 
-    def _clean_parts(self, pages: list[str | bytes]) -> list[CleanPage]:
-        """Clean what `check_pages` returns."""
-        tokenizer = self._make_tokenizer()
+    def _clean_parts(
+        self, pages: list[str | bytes], terms: Mapping[str, str] | None = None
+    ) -> list[CleanPage]:
+        """Clean what `check_pages` returns. `terms` has seeds to look for, and their names."""
+        tokenizer = replace(self._make_tokenizer(), terms=terms or {})
         pages = _with_binary_files_emptied(pages)
         batches = list(_in_batches(pages))
         if len(batches) < 2 or count_threads(self.n_jobs) == 1:
@@ -127,28 +161,74 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
             )
         return list(with_progress(chain.from_iterable(results), self.verbose, len(pages), "page"))
 
-    def _normalize_seed(self, seed: str) -> str:
-        return self._make_tokenizer().normalize_seed(seed)
+    def _reading(self, pages: list[str | bytes]) -> Reading:
+        """Return how most of the pages are read."""
+        tokenizer = self._make_tokenizer()
+        sample = pages[:: len(pages) // _PAGES_FOR_LANGUAGE + 1] if self.language == "auto" else []
+        texts = [read_page(page).text for page in sample if not is_binary(page)]
+        languages = Counter(tokenizer.language_of(tokenizer.normalize(text)) for text in texts)
+        return tokenizer.reading(
+            max(languages, key=languages.__getitem__, default=None) or tokenizer.language_of("")
+        )
 
     def _make_tokenizer(self) -> Tokenizer:
-        count_threads(self.n_jobs)
-        codes = ", ".join(map(repr, LANGUAGES))
-        if not isinstance(self.language, str) or self.language not in ("auto", *LANGUAGES, OTHER):
-            raise ValueError(
-                f"language must be 'auto' or one of {codes}, not {self.language!r}. For any other "
-                f"language, pass {OTHER!r}, and a list as stop_words."
-            )
-        extra = _read_words("extra_stop_words", self.extra_stop_words)
+        self._check_parameters()
+        is_code = isinstance(self.stop_words, str)
+        entries = read_words("extra_stop_words", self.extra_stop_words)
+        entries += [] if is_code else read_words("stop_words", self.stop_words)
+        words = {word for entry in entries for word in self._spell(entry, self.language)}
+        words |= {f"{word}'" for word in words}  # "l" also stands for "l'"
+        for language, listed in self._library_lists().items():
+            words |= stop_words_of(language)
+            # The words of a phrase are not stop words alone.
+            spelled = (self._spell(entry, language) for entry in listed)
+            words.update(found[0] for found in spelled if len(found) == 1)
+        settings = self.tokenizer, bool(self.stem), bool(self.lowercase), self.rules
+        drops_own = is_code and self.stop_words == "auto"
+        return Tokenizer(self.language, frozenset(words), drops_own, *settings)
+
+    def _library_lists(self) -> dict[str, list[str]]:
+        """Return the language that is named for its stop words, with the library's entries."""
         if not isinstance(self.stop_words, str):
-            return Tokenizer(
-                self.language, None, extra | _read_words("stop_words", self.stop_words)
-            )
-        if self.stop_words not in ("auto", *LANGUAGES):
+            return {}
+        language = self.language if self.stop_words == "auto" else self.stop_words
+        if not isinstance(language, str) or language == "auto":
+            return {}
+        return {language: self._saved_lists.get(language, library_stop_words(language))}
+
+    def _spell(self, entry: str, language: str) -> list[str]:
+        return find_words(normalize(entry, language, rules=self.rules))
+
+    def _check_parameters(self) -> None:
+        count_threads(self.n_jobs)
+        check_choice("stem", self.stem, [True, False])
+        check_choice("lowercase", self.lowercase, [True, False])
+        if self.rules not in range(1, RULES + 1):
+            raise ValueError(f"rules must be a version from 1 to {RULES}, not {self.rules!r:.80}.")
+        language, stop_words = self.language, self.stop_words
+        if not isinstance(language, str) or not (language in ("auto", OTHER) or is_known(language)):
             raise ValueError(
-                f"stop_words must be 'auto', a list of words, None, or one of {codes}, "
-                f"not {self.stop_words!r}."
+                f"language must be 'auto' or a known ISO 639-1 code, such as 'en' or 'tr', not "
+                f"{language!r}. For any other language, pass {OTHER!r}, and a list as stop_words."
             )
-        return Tokenizer(self.language, self.stop_words, extra)
+        if isinstance(stop_words, str) and not (
+            stop_words in ("auto", *LANGUAGES)
+            or (stop_words.islower() and library_stop_words(stop_words))
+        ):
+            raise ValueError(
+                "stop_words must be 'auto', a list of words, None, or one of 'en', 'tr' and the "
+                f"other ISO 639-1 codes that have a list, not {stop_words!r}."
+            )
+        if self.stem and language != "auto" and stemmer_of(language) is None:
+            raise ValueError(
+                f"There is no stemmer for language={language!r}. Leave stem=False, or pass a "
+                "tokenizer that stems."
+            )
+        if not (self.tokenizer is None or callable(self.tokenizer)):
+            raise ValueError(
+                "tokenizer must be a function from a text to a list of words, such as str.split, "
+                f"not {self.tokenizer!r:.80}."
+            )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -158,14 +238,32 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         return tags
 
 
-def _read_words(name: str, words: Any) -> frozenset[str]:
+def stop_words(language: str) -> list[str]:
+    """Return the stop words that `TextCleaner` drops for a language, sorted, for any vectorizer.
+
+    Parameters
+    ----------
+    language : str
+        An ISO 639-1 code.
+
+    Examples
+    --------
+    >>> "için" in stop_words("tr")
+    True
+    """
+    if not isinstance(language, str) or language == "auto":
+        raise ValueError(f"language must be an ISO 639-1 code, such as 'tr', not {language!r}.")
+    words = TextCleaner(stop_words=language)._make_tokenizer().stop_words
+    return sorted({word.removesuffix("'") for word in words})
+
+
+def read_words(name: str, words: Any) -> list[str]:
     if words is None:
-        return frozenset()
+        return []
     is_list = isinstance(words, Collection) and not isinstance(words, str | bytes | Mapping)
     if not is_list or not all(isinstance(word, str) for word in words):
         raise ValueError(f'{name} must be a list of strings, as in ["home"], not {words!r:.80}.')
-    spelled = {word for entry in words for word in find_words(normalize(entry))}
-    return frozenset(spelled | {f"{word}'" for word in spelled})  # "l" also stands for "l'"
+    return list(words)
 
 
 def _with_binary_files_emptied(pages: list[str | bytes]) -> list[str | bytes]:

@@ -1,32 +1,42 @@
 """`WordCounter`, and the matrices that carry its words."""
 
 import re
-from functools import cache
+from collections.abc import Callable, Collection
+from copy import copy
+from functools import cache, partial
 from itertools import chain, compress, count, repeat
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array, csr_matrix
+from scipy.sparse import csr_array, csr_matrix, hstack
 from sklearn import get_config
 from sklearn.feature_extraction.text import CountVectorizer
 
-from sslda.text._cleaner import as_documents, materialize
+from sslda.text._cleaner import as_documents, materialize, read_words
+from sslda.text._languages import OTHER, is_known
+from sslda.text._terms import Reading, TermFinder
+from sslda.text._tokenize import find_plain_words, mark_plain_words, plain_words
+from sslda.text._unicode import normalize
 
 # Under these patterns an ASCII character is either a separator or part of a token wherever it
 # stands, and two or more of the second kind between separators are one token. So are two or more
 # letters or digits of any script.
-_QUICK_PATTERNS = CountVectorizer().token_pattern, r"\S+"
+_DEFAULT_PATTERN = CountVectorizer().token_pattern
+_QUICK_PATTERNS = _DEFAULT_PATTERN, r"\S+"
 
 
 class WordCounter(CountVectorizer):
-    r"""A `CountVectorizer` whose output tells the next step its words.
+    r"""A `CountVectorizer` for any script, whose output tells the next step its words.
 
     A `SemiSupervisedLDA` or `TopicCoverage` that is given the output matches seeds and names words
     as if it had counted the text itself. Rows and copies of the output keep the words; any other
-    matrix made from it has none. It pickles if the counter does. The counts are those of
-    `CountVectorizer`, and come several times as fast for single words under the default
-    `token_pattern` or ``r"\S+"``.
+    matrix made from it has none. It pickles if the counter does.
+
+    On ASCII text the counts are those of `CountVectorizer`, and come several times as fast for
+    single words under the default `token_pattern` or ``r"\S+"``. Other text is normalised as by
+    `TextCleaner`. The default pattern then keeps words whole at their vowel signs, and cuts scripts
+    without spaces into character bigrams, unless the document has spaces between its words.
 
     Parameters
     ----------
@@ -64,6 +74,12 @@ class WordCounter(CountVectorizer):
         Whether every count above 0 becomes 1.
     dtype : dtype, default=np.int64
         The type of the counts.
+    language : str or None, default="auto"
+        "zh" cuts Chinese into words, with the extra "zh"; "tr" and "az" lower every I to a dotless
+        one. Other ISO 639-1 codes are as "auto". None reads any text as `CountVectorizer` does.
+    terms : list of str, default=None
+        Phrases, words with signs and acronyms to count as well, such as "hard disk*", "AT&T" and
+        "WHO". They are found as seeds are.
 
     Attributes
     ----------
@@ -82,6 +98,54 @@ class WordCounter(CountVectorizer):
     """
 
     vocabulary_: Any
+    # What a plain CountVectorizer's state lacks; see `quickened`.
+    language: str | None = None
+    terms: Collection[str] | None = None
+
+    def __init__(
+        self,
+        *,
+        input: str = "content",
+        encoding: str = "utf-8",
+        decode_error: str = "strict",
+        strip_accents: Any = None,
+        lowercase: bool = True,
+        preprocessor: Any = None,
+        tokenizer: Any = None,
+        stop_words: Any = None,
+        token_pattern: str | None = _DEFAULT_PATTERN,
+        ngram_range: tuple[int, int] = (1, 1),
+        analyzer: Any = "word",
+        max_df: float = 1.0,
+        min_df: float = 1,
+        max_features: int | None = None,
+        vocabulary: Any = None,
+        binary: bool = False,
+        dtype: Any = np.int64,
+        language: str | None = "auto",
+        terms: Collection[str] | None = None,
+    ) -> None:
+        super().__init__(
+            input=input,
+            encoding=encoding,
+            decode_error=decode_error,
+            strip_accents=strip_accents,
+            lowercase=lowercase,
+            preprocessor=preprocessor,
+            tokenizer=tokenizer,
+            stop_words=stop_words,
+            token_pattern=token_pattern,
+            ngram_range=ngram_range,
+            analyzer=analyzer,
+            max_df=max_df,
+            min_df=min_df,
+            max_features=max_features,
+            vocabulary=vocabulary,
+            binary=binary,
+            dtype=dtype,
+        )
+        self.language = language
+        self.terms = terms
 
     def fit_transform(self, raw_documents: Any, y: Any = None) -> Any:
         """Learn the vocabulary, and return a sparse matrix of documents x words.
@@ -121,7 +185,56 @@ class WordCounter(CountVectorizer):
         """
         return self
 
+    def build_preprocessor(self) -> Callable[[str], str]:
+        """Return the function that normalises a text."""
+        plain = super().build_preprocessor()
+        if self.language is None or self.preprocessor is not None:
+            return plain
+        respell = partial(normalize, language=self.language, lowercase=self.lowercase)
+        return respell if self.strip_accents is None else partial(_in_turn, respell, plain)
+
+    def build_tokenizer(self) -> Callable[[str], list[str]]:
+        """Return the function that cuts a normalised text into tokens."""
+        if self._has_own_words():
+            return partial(plain_words, language=str(self.language))
+        return super().build_tokenizer()
+
+    def build_analyzer(self) -> Callable[[Any], list[str]]:
+        """Return the function from a document to all that is counted in it."""
+        analyze = super().build_analyzer()
+        if not (finder := self._term_finder()):
+            return analyze
+        return partial(_with_terms, self.decode, self._reading(), finder)
+
+    def get_stop_words(self) -> frozenset[str] | None:
+        """Return the stop words, also as normalised text spells them."""
+        words = super().get_stop_words()
+        if self.language is None or not words or isinstance(self.stop_words, str):
+            return words
+        return words | {normalize(word, lowercase=False) for word in words}
+
+    def _has_own_words(self) -> bool:
+        is_default = self.tokenizer is None and self.token_pattern == _DEFAULT_PATTERN
+        return is_default and self.language is not None
+
+    def _reading(self) -> Reading:
+        twin = copy(self)
+        twin.input, twin.terms = "content", None  # a seed is text, even among file names
+        has_bigrams = self._has_own_words() and self.language != "zh"
+        return Reading(self.build_preprocessor(), twin.build_analyzer(), has_bigrams)
+
+    def _term_finder(self) -> TermFinder | None:
+        if not (terms := read_words("terms", self.terms)):
+            return None
+        reading = self._reading()
+        return TermFinder({term: reading.name(term) for term in sorted(terms)}, reading)
+
     def _read(self, X: Any) -> list[Any]:
+        language = self.language
+        if language not in ("auto", OTHER, None) and not is_known(str(language)):
+            raise ValueError(
+                f"language must be 'auto', None or an ISO 639-1 code, not {language!r:.80}."
+            )
         X = materialize(X)
         if (isinstance(X, list | tuple) and not X) or getattr(X, "shape", None) == (0,):
             return []
@@ -149,6 +262,9 @@ class WordCounter(CountVectorizer):
 
         texts = map(self.build_preprocessor(), map(self.decode, documents))
         tokenize, stop_words = self.build_tokenizer(), self.get_stop_words() or ()
+        if self._has_own_words():
+            texts = map(partial(mark_plain_words, language=str(self.language)), texts)
+            tokenize = find_plain_words
         chunks, counts = count_chunks(texts, _separators_to_spaces(self.token_pattern), tokenize)
         is_token = [len(each) > 1 and (each.isascii() or each.isalnum()) for each in chunks]
         others = np.flatnonzero(np.logical_not(is_token))
@@ -156,7 +272,25 @@ class WordCounter(CountVectorizer):
         tokens = [*compress(chunks, is_token), *chain.from_iterable(found)]
         columns = np.append(np.flatnonzero(is_token), others.repeat(list(map(len, found))))
         is_kept = [token not in stop_words for token in tokens]
-        return list(compress(tokens, is_kept)), counts[:, columns[np.array(is_kept, bool)]]
+        tokens, counts = (
+            list(compress(tokens, is_kept)),
+            counts[:, columns[np.array(is_kept, bool)]],
+        )
+        if finder := self._term_finder():
+            names, of_terms = self._count_terms(finder, documents)
+            return tokens + names, csr_array(hstack([counts, of_terms], format="csr"))
+        return tokens, counts
+
+    def _count_terms(self, finder: TermFinder, documents: list[Any]) -> tuple[list[str], csr_array]:
+        """Return a name and a column for each occurrence of a term."""
+        reading = self._reading()
+        found = [
+            finder.find(text, reading.normalize(text), partial(reading.words, text))
+            for text in map(self.decode, documents)
+        ]
+        names, bounds = list(chain.from_iterable(found)), np.cumsum([0, *map(len, found)])
+        parts = np.ones(len(names), np.int32), np.arange(len(names)), bounds
+        return names, csr_array(parts, (len(documents), len(names)))
 
     def _select(self, vocabulary: dict[str, int], tokens: list[str], counts: csr_array) -> Any:
         counts = select_words(vocabulary, tokens, counts)
@@ -216,6 +350,18 @@ class WordCounter(CountVectorizer):
         super().__setstate__(state)
         if isinstance(packed := state.get("vocabulary_"), tuple):
             self.vocabulary_ = dict(zip(packed[0].split("\0"), packed[1].tolist(), strict=True))
+
+
+def _in_turn(first: Callable[[str], str], second: Callable[[str], str], text: str) -> str:
+    return second(first(text))
+
+
+def _with_terms(
+    decode: Callable[[Any], str], reading: Reading, finder: TermFinder, document: Any
+) -> list[str]:
+    text = decode(document)
+    words = list(reading.words(text))
+    return words + finder.find(text, reading.normalize(text), words.copy)
 
 
 @cache

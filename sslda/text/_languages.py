@@ -1,13 +1,16 @@
-"""Language identification, and each language's stop words and contractions."""
+"""Language identification, and each language's stop words, contractions and stemmer."""
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cache
 from importlib.resources import files
 from itertools import filterfalse
 
-#: Those with stop words. Where a text fits two equally, the earlier one is taken.
+import Stemmer
+import stopwordsiso
+
+#: Those that are identified, by our own stop lists. Of two that fit equally, the earlier is taken.
 LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "ru", "zh", "ja")
 OTHER = "other"
 #: English inside a text in another script is safe to treat as English.
@@ -122,7 +125,31 @@ def _expand_english(word: str) -> list[str]:
 
 @cache
 def stop_words_of(language: str) -> frozenset[str]:
-    return frozenset(word.removesuffix("?") for word in _stop_word_entries()[language])
+    """Return our own list, which holds only function words. Other languages have none."""
+    return frozenset(word.removesuffix("?") for word in _stop_word_entries().get(language, []))
+
+
+def library_stop_words(language: str) -> list[str]:
+    """Return the entries of Stopwords ISO, for a language that we have no list of."""
+    return [] if language in LANGUAGES else sorted(stopwordsiso.stopwords(language))
+
+
+def is_known(language: str) -> bool:
+    """Tell whether a language's code has a stop list, a stemmer or a rule of case."""
+    is_code = re.fullmatch("[a-z]{2}", language) is not None
+    return is_code and bool(
+        stopwordsiso.has_lang(language) or language == "az" or stemmer_of(language)
+    )
+
+
+@cache
+def stemmer_of(language: str) -> Callable[[str], str] | None:
+    """Return the language's Snowball stemmer (Porter, 2001), if it has one."""
+    try:
+        stemmer = Stemmer.Stemmer(language)
+    except KeyError:
+        return None
+    return lambda word: stemmer.stemWord(word) or word
 
 
 @cache
@@ -150,7 +177,7 @@ def _languages_of_stop_words() -> dict[str, list[tuple[str, bool]]]:
 
 @cache
 def _stop_word_entries() -> dict[str, list[str]]:
-    entries: dict[str, list[str]] = {OTHER: []}
+    entries: dict[str, list[str]] = {}
     for line in _read_lines("stop_words.txt"):
         if line.startswith("["):
             section = entries[line.strip("[]")] = []

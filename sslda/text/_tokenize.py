@@ -1,19 +1,22 @@
-"""Tokenisation: Unicode normalisation, word segmentation and stop word removal."""
+"""The tokeniser's two presets: that of `TextCleaner`, and scikit-learn's made right in any script.
+
+Both normalise a text and put spaces into it by `_unicode.py`. They differ in what a word is then.
+"""
 
 import html
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 from itertools import filterfalse, repeat
-from operator import add
 from typing import TYPE_CHECKING, NamedTuple
+
+import regex
 
 from sslda.text._html import PageText
 from sslda.text._languages import (
-    HAN,
-    IDEOGRAPHS,
     SAMPLE_WORDS,
     WITH_ENGLISH,
     detect_language,
@@ -22,19 +25,79 @@ from sslda.text._languages import (
     is_chinese,
     non_ascii,
     replaced_words,
+    stemmer_of,
     stop_words_of,
     unspaced_language,
+)
+from sslda.text._terms import Reading, TermFinder
+from sslda.text._unicode import (
+    RULES,
+    add_spaces,
+    has_unspaced,
+    is_segmented,
+    lower,
+    normalize,
+    unwrap,
 )
 
 if TYPE_CHECKING:
     from sslda.text._sieve import Evidence
 
+# scikit-learn's preset
+
+# Its pattern leaves out combining marks, and the words of one Chinese or Korean character.
+_PLAIN_WORD = regex.compile(
+    r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]+|[\p{Han}\p{Hangul}&&\p{L}]", regex.V1
+)
+_INNER_APOSTROPHE = regex.compile(r"'(?<=[\p{Cyrillic}\p{Hebrew}]')(?=[\p{Cyrillic}\p{Hebrew}])")
+_ASCII_WORD = re.compile(r"\w\w+")
+_TOPIC_WORD = re.compile(r"\b[^\W\d_]\w+")
+
+
+def plain_words(text: str, language: str = "auto") -> list[str]:
+    """Return the words of normalised text. For ASCII, they are those of `CountVectorizer`."""
+    return find_plain_words(mark_plain_words(text, language))
+
+
+def mark_plain_words(text: str, language: str) -> str:
+    """Do the part of `plain_words` that needs a whole text. Spaces of the user's are trusted."""
+    if text.isascii():
+        return text
+    if "'" in text:  # in these scripts it is a letter
+        text = _INNER_APOSTROPHE.sub("\u02bc", text)
+    if not has_unspaced(text) or is_segmented(text):
+        return text
+    return add_spaces(unwrap(text), language)
+
+
+def find_plain_words(text: str) -> list[str]:
+    return (_ASCII_WORD if text.isascii() else _PLAIN_WORD).findall(text)
+
+
+def topic_words(text: str) -> list[str]:
+    """The `plain_words` of `TopicCoverage`, where years and figures would crowd out keywords."""
+    words, stop_words = plain_words(text, "zh" if is_chinese(text) else "auto"), stop_words_of("zh")
+    return [word for word in words if word[0].isalpha() and word[1:] and word not in stop_words]
+
+
+def split_words(text: str) -> list[str]:
+    """The same in version 1 of the rules, for saved models."""
+    chinese = stop_words_of("zh")
+    return [word for word in _TOPIC_WORD.findall(segment(text)) if word not in chinese]
+
+
+def segment(text: str) -> str:
+    """Return Chinese text with a space around each word, and any other text as it is."""
+    return add_spaces(text, "zh") if is_chinese(text) else text
+
+
+# The cleaner's preset
+
 _MAX_CACHED = 500_000  # chunks, in each language
 _CHARACTERS_WORTH_KERNELS = 200_000  # for fewer, neither compiling nor filling tables pays
 _PUNCTUATION = ".,;:!?()[]<>\"'*-_"
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
-# Starts with a letter, or years and figures would crowd out a topic's words.
-_TOPIC_WORD = re.compile(r"\b[^\W\d_]\w+")
+_STEMMED = regex.compile(r"(?<![\w*])\w++(?!\*)")
 
 
 class CleanPage(NamedTuple):
@@ -44,62 +107,102 @@ class CleanPage(NamedTuple):
     text: str
 
 
+@dataclass
 class Tokenizer:
-    """The tokeniser of `TextCleaner`. It cuts a text into chunks at spaces, and each into words.
+    """The tokeniser of `TextCleaner`. It cuts a text into chunks at spaces, and each into words."""
 
-    `stop_list` is the language whose stop words are dropped, "auto" for each page's own, or None.
-    `stop_words` are dropped as well.
-    """
+    language: str
+    #: The words to drop, and whether to drop those of each page's language as well.
+    stop_words: frozenset[str]
+    drops_own: bool
+    #: The user's function, in place of the rules for words.
+    split: Callable[[str], Iterable[str]] | None = None
+    stem: bool = False
+    lowercase: bool = True
+    rules: int = RULES
+    #: The seeds to look for, each with the word that is added to a page for it.
+    terms: Mapping[str, str] = field(default_factory=dict)
 
-    def __init__(self, language: str, stop_list: str | None, stop_words: frozenset[str]) -> None:
-        self._language = language
-        self._stop_list = stop_list
-        self._stop_words = stop_words
+    def __post_init__(self) -> None:
         self._caches: dict[str, _ChunkCache] = {}
+        self._finders: dict[str, TermFinder] = {}
 
     def clean(self, pages: list[PageText]) -> Iterator[CleanPage]:
-        texts = [normalize(page.text if page.is_html else _unescape(page.text)) for page in pages]
-        sifted = self._sift(texts) if sum(map(len, texts)) >= _CHARACTERS_WORTH_KERNELS else {}
+        sources = [page.text if page.is_html else _unescape(page.text) for page in pages]
+        texts = list(map(self.normalize, sources))
+        sifted = self._sift(texts)
         for row, (heading, _, is_html) in enumerate(pages):
             if row in sifted:
                 words, language = sifted[row]
             else:
-                chunks, language = self._split(texts[row], may_wrap=not is_html)
-                words = self._cache(language).join(chunks)
-            if heading:
-                heading = self._cache(language).join(_segment_as(normalize(heading), language))
-            yield CleanPage(heading, words)
+                language = self.language_of(texts[row])
+                may_wrap = not is_html and language in ("zh", "ja")
+                words = self._words(unwrap(texts[row]) if may_wrap else texts[row], language)
+            words = self._stemmed(words, language)
+            if self.terms:
+                words = self._with_terms(words, sources[row], texts[row], language)
+            yield CleanPage(heading and " ".join(self._read(heading, language)), words)
 
-    def normalize_seed(self, phrase: str) -> str:
-        """Spell a word or phrase as cleaned text does, but keep its stop words and any ``*``."""
-        text = normalize(phrase)
-        chunks, language = self._split(text, may_wrap=False)
-        joined = " ".join(chunks)
-        # Undo the spaces that segmentation put around a wildcard.
-        for spaced in " *", "* ":
-            if not text.isascii() and spaced not in text:
-                joined = joined.replace(spaced, "*")
-        words = (word for chunk in joined.split() for word in find_words(chunk, wildcards=True))
-        parts = (part for word in words for part in expand_contractions(word, language))
-        return " ".join(part.rstrip("'") for part in parts)
+    def normalize(self, text: str) -> str:
+        return normalize(text, self.language, self.lowercase, self.rules)
 
-    def _split(self, text: str, may_wrap: bool) -> tuple[list[str], str]:
-        """Return a normalised text's chunks, and its language."""
-        language = self._language
-        if language == "auto":
-            language = unspaced_language(text) or "auto"
-        if may_wrap and language in ("zh", "ja"):  # their lines also wrap inside a word
-            text = _WRAPPED_LINE.sub("", text)
-        chunks = _segment_as(text, language)
-        return chunks, detect_language(chunks) if language == "auto" else language
+    def language_of(self, text: str) -> str:
+        """Return the language whose rules apply to a normalised text."""
+        if self.language != "auto":
+            return self.language
+        text = text if self.lowercase else text.lower()
+        return unspaced_language(text) or detect_language(
+            add_spaces(text, rules=self.rules).split()
+        )
+
+    def reading(self, language: str) -> Reading:
+        """Return how the pages of a language are read, for reading seeds likewise."""
+        return Reading(
+            self.normalize,
+            partial(self._read, language=language),
+            has_bigrams=language != "zh" and self.split is None,
+            stem=partial(_STEMMED.sub, lambda word: self._stemmed(word[0], language))
+            if self.stem
+            else str,
+        )
+
+    def _read(self, text: str, language: str) -> list[str]:
+        return self._stemmed(self._words(self.normalize(text), language), language).split()
+
+    def _words(self, text: str, language: str) -> str:
+        if self.split is not None:
+            stop_words = self._stop_words_for(language)
+            words = _checked(self.split(_without_addresses(text)))
+            return " ".join(word for word in words if lower(word, language) not in stop_words)
+        chunks, known = add_spaces(text, language, self.rules).split(), self._cache(language)
+        return known.join(chunks) if self.lowercase else known.join_cased(chunks)
+
+    def _stemmed(self, words: str, language: str) -> str:
+        stem = stemmer_of(language) if self.stem else None
+        if stem is None:
+            return words
+        if self.lowercase:
+            return " ".join(map(stem, words.split()))
+        return " ".join(_in_case_of(word, stem(lower(word, language))) for word in words.split())
+
+    def _with_terms(self, words: str, source: str, text: str, language: str) -> str:
+        if language not in self._finders:
+            self._finders[language] = TermFinder(self.terms, self.reading(language))
+        find = self._finders[language].find
+        found = find(source, text, words.split)
+        if found and (shorter := _without_addresses(text)) != text:
+            found = find(source, shorter, words.split)
+        return " ".join([words, *found]).lstrip()
 
     def _sift(self, texts: list[str]) -> dict[int, tuple[str, str]]:
-        """Return by row what `_split` and `join` would give, for the texts that suit kernels."""
+        """Return by row what `_words` and `language_of` would, for the texts that suit kernels."""
+        if self.split or not self.lowercase or sum(map(len, texts)) < _CHARACTERS_WORTH_KERNELS:
+            return {}
         rows = [row for row, text in enumerate(texts) if _suits_kernels(text)]
         if not rows:
             return {}
-        rows_of = {self._language: rows}
-        if self._language == "auto":
+        rows_of = {self.language: rows}
+        if self.language == "auto":
             rows_of = defaultdict(list)
             clear = _english_evidence().is_clear([texts[row] for row in rows], SAMPLE_WORDS)
             for row, is_english in zip(rows, clear, strict=True):
@@ -116,10 +219,27 @@ class Tokenizer:
         return self._caches[language]
 
     def _stop_words_for(self, language: str) -> frozenset[str]:
-        lists = [self._stop_list] if self._stop_list else []
-        if self._stop_list == "auto":
-            lists = [language, "en"] if language in WITH_ENGLISH else [language]
-        return self._stop_words.union(*map(stop_words_of, lists))
+        return _with_own(self.stop_words, language) if self.drops_own else self.stop_words
+
+
+@lru_cache(maxsize=32)
+def _with_own(stop_words: frozenset[str], language: str) -> frozenset[str]:
+    lists = [language, "en"] if language in WITH_ENGLISH else [language]
+    return stop_words.union(*map(stop_words_of, lists))
+
+
+def _checked(tokens: Iterable[str]) -> list[str]:
+    """Return what a user's tokenizer found, less spaces and bare punctuation."""
+    words = list(tokens) if isinstance(tokens, Iterable) and not isinstance(tokens, str) else None
+    if words is None or not all(isinstance(word, str) for word in words):
+        found = tokens if words is None else words
+        raise ValueError(f"tokenizer must return a list of strings, not {found!r:.80}.")
+    return ["_".join(word.split()) for word in words if any(map(str.isalnum, word))]
+
+
+def _in_case_of(word: str, stem: str) -> str:
+    same = (was if was.lower() == now else now for was, now in zip(word, stem, strict=False))
+    return "".join(same) + stem[len(word) :]
 
 
 class _ChunkCache:
@@ -143,6 +263,21 @@ class _ChunkCache:
         sieve = WordSieve(_changed_words(self._language, self._stop_words), _JOINERS, _SIGNS)
         return sieve.sift(texts, self._look_up)
 
+    def join_cased(self, chunks: list[str]) -> str:
+        """Do as `join` for chunks with capitals, and give each word back the case that it had."""
+        words = []
+        for chunk in chunks:
+            lowered = lower(chunk, self._language)
+            end = 0
+            for word in self.join([lowered]).split():
+                start = lowered.find(word, end) if len(lowered) == len(chunk) else -1
+                if start >= 0:
+                    end = start + len(word)
+                    words.append(chunk[start:end])
+                else:  # it was respelled, as "U.S." is
+                    words.append(word.upper() if chunk.isupper() and "." in chunk else word)
+        return " ".join(words)
+
     def _look_up(self, chunks: list[str]) -> Iterator[str]:
         if len(self._words_of) >= _MAX_CACHED:
             self._words_of = dict(_changed_words(self._language, self._stop_words))
@@ -153,13 +288,11 @@ class _ChunkCache:
         return map(words_of.get, chunks, chunks)
 
     def _cut(self, chunk: str) -> str:
-        if "/" in chunk or "@" in chunk or "www." in chunk:
-            chunk = _ADDRESS.sub(" ", chunk)
         expanded = [
             self._words_of.get(word, word)
             if word.isalnum()
             else _expand(word, self._language, self._stop_words)
-            for word in find_words(chunk)
+            for word in find_words(_without_addresses(chunk))
         ]
         return " ".join(filter(None, expanded))
 
@@ -173,8 +306,7 @@ def _suits_kernels(text: str) -> bool:
     """Tell whether a text is mostly ASCII, and its chunks are what ASCII spaces separate."""
     others = non_ascii(text)
     return not others or (
-        5 * len(others) < len(text)
-        and not (_UNSPACED_LETTER.search(others) or _SPACE.search(others))
+        5 * len(others) < len(text) and not (has_unspaced(others) or _SPACE.search(others))
     )
 
 
@@ -201,45 +333,6 @@ def _expand(word: str, language: str, stop_words: frozenset[str]) -> str:
     return " ".join(part.rstrip("'") for part in parts if part not in stop_words)
 
 
-def split_words(text: str) -> list[str]:
-    """The tokeniser of `TopicCoverage`, for long articles in English or Chinese."""
-    chinese = stop_words_of("zh")
-    return [word for word in _TOPIC_WORD.findall(segment(text)) if word not in chinese]
-
-
-# Normalisation
-
-# Soft hyphens, joiners, marks of direction, variation selectors and the Arabic filler.
-_INVISIBLE = "\xad\u034f\u0640\u200c-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
-# \x92 is the apostrophe of Windows-1252, read as Latin-1.
-_APOSTROPHES = "\x92\xb4\u02bc\u2018\u2019\u2032"
-# Normalising would join the trade mark signs to a name, as "tm".
-_SEPARATORS = "\u200b\u2120\u2122"
-_REPLACED = re.compile(f"[{_INVISIBLE}{_APOSTROPHES}{_SEPARATORS}]")
-_REPLACEMENTS = dict.fromkeys(_APOSTROPHES, "'") | dict.fromkeys(_SEPARATORS, " ")
-# Normalising sorts a run of marks in quadratic time.
-_LONG_RUN, _TENTH_OF_RUN = (re.compile(rf"[\W\uff9e\uff9f]{{{length}}}") for length in (100, 10))
-
-
-def normalize(text: str) -> str:
-    """Return the text in lower case, with one form of each letter and one apostrophe."""
-    text = text.replace("\xa0", " ")  # often all that keeps a page from the fast path
-    if text.isascii():
-        return text.lower()
-    for character in set(_REPLACED.findall(non_ascii(text))):
-        text = text.replace(character, _REPLACEMENTS.get(character, ""))
-    if _TENTH_OF_RUN.search(text[::10]):  # rules out most texts ten times as fast
-        text = _LONG_RUN.sub(r"\g<0> ", text)
-    if not unicodedata.is_normalized("NFKC", text):
-        # This is NFKC. In two steps, the slow second is skipped where nothing is left to compose.
-        text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text))
-    text = text.lower()
-    # Lowering leaves the dot of a Turkish capital I, and normalising splits a Thai vowel.
-    return text.replace("i\u0307", "i").replace("\u0e4d\u0e32", "\u0e33")
-
-
-# Words in scripts that have spaces
-
 # The patterns below give meaning to these ASCII characters: to the first before a letter or digit,
 # and to the second anywhere. Any other only separates words, and `WordSieve` relies on that.
 _JOINERS, _SIGNS = ".,'", "/@+#_"
@@ -254,82 +347,27 @@ _ADDRESS = re.compile(
 )
 
 
-def find_words(text: str, wildcards: bool = False) -> list[str]:
+def _without_addresses(text: str) -> str:
+    return _ADDRESS.sub(" ", text) if "/" in text or "@" in text or "www." in text else text
+
+
+def find_words(text: str) -> list[str]:
     """Return the words of normalised text. They keep their inner apostrophes."""
     if "'s" in text:
         text = _POSSESSIVE_AFTER_SIGN.sub(" ", text)
-    words = _word_pattern(wildcards).findall(text)
+    words = _word_pattern().findall(text)
     if "." not in text:
         return words
     return [word.replace(".", "") if word[1:2] == "." and word[0] > "9" else word for word in words]
 
 
 @cache
-def _word_pattern(wildcards: bool) -> re.Pattern[str]:
-    letter = r"(?:[^\W_]|\*)" if wildcards else r"[^\W_]"
+def _word_pattern() -> re.Pattern[str]:
+    letter = r"[^\W_]"
     # \w leaves out combining marks, such as the vowels of Hindi.
     marks = "".join(c for c in map(chr, range(0x1F000)) if unicodedata.category(c) in ("Mn", "Mc"))
     return re.compile(
         rf"(?>[a-z](?:\.[a-z](?!{letter}))+)"  # u.s.a
         rf"|(?>(?:{letter})+(?:(?=[^\x00-\x7f])[{marks}]{letter}*|'{letter}+|(?<=\d)[.,]\d{letter}*)*)"
         r"(?:(?<=[a-z])\+\+\d*(?![a-z+])|(?<=(?<![^\W_])[a-z])#(?![\w#]))?"  # c++ and c#
-        + (r"\**" if wildcards else "")
     )
-
-
-# Words in scripts that have none
-
-_WRAPPED_LINE = re.compile(
-    rf"(?:\n(?<=[{IDEOGRAPHS}]\n)|\r(?<=[{IDEOGRAPHS}]\r)\n)(?=[{IDEOGRAPHS}])"
-)
-_KANJI, _HIRAGANA, _KATAKANA = f"{IDEOGRAPHS}\u3005", "\u3041-\u3096", "\u30a1-\u30fa"
-# Thai, Lao, Burmese and Khmer, without their digits and punctuation.
-_SOUTHEAST_ASIAN = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1050-\u108f\u1780-\u17d3"
-_UNSPACED_LETTER = re.compile(f"[{_KANJI}{_HIRAGANA}{_KATAKANA}{_SOUTHEAST_ASIAN}]")
-_UNSPACED_RUN = re.compile(
-    f"(?=[^\\x00-\\x7f])([{_KANJI}]+|[{_HIRAGANA}][{_HIRAGANA}\u30fc]*"
-    f"|[{_KATAKANA}][{_KATAKANA}\u30fc]*|[{_SOUTHEAST_ASIAN}]+)"
-)
-_KATAKANA_LETTER = re.compile(f"[{_KATAKANA}]")
-_LETTER_WITH_MARKS = re.compile(r"\w\W*")
-
-
-def segment(text: str) -> str:
-    """Return Chinese text with a space around each word, and any other text as it is."""
-    return _segment_chinese(text) if is_chinese(text) else text
-
-
-def _segment_as(text: str, language: str) -> list[str]:
-    """Split at spaces, Chinese with jieba, and other unspaced scripts into character bigrams."""
-    if language == "zh":
-        text = _segment_chinese(text)
-    elif _UNSPACED_LETTER.search(non_ascii(text)):
-        parts = _UNSPACED_RUN.split(text)
-        parts[1::2] = [run if len(run) <= 2 else _bigrams(run) for run in parts[1::2]]
-        text = " ".join(parts)
-    return text.split()
-
-
-def _segment_chinese(text: str) -> str:
-    parts = HAN.split(text)
-    if len(parts) == 1:
-        return text
-    try:
-        import rjieba
-    except ImportError:
-        raise ImportError(
-            'Splitting Chinese text into words needs the extra "zh". '
-            'In a clone of sslda, run: pip install ".[zh]"',
-            name="rjieba",
-        ) from None
-    # One call cuts all the runs of ideographs, as no word crosses a line's end.
-    words = rjieba.cut("\n".join(["", *parts[1::2], ""]))
-    parts[1::2] = " ".join(words).split("\n")[1:-1]
-    return "".join(parts)
-
-
-def _bigrams(run: str) -> str:
-    if _KATAKANA_LETTER.match(run):  # it is a word already
-        return run
-    letters = run if run.isalnum() else _LETTER_WITH_MARKS.findall(run)
-    return " ".join(map(add, letters, letters[1:])) or run

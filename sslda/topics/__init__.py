@@ -7,14 +7,16 @@ from sslda.topics._input import (
     InitialScores,
     Vocabulary,
     as_counts,
+    is_ascii,
     read_new_counts,
     read_training_counts,
     read_y,
+    terms_among,
     unfitted_vectorizer,
 )
 from sslda.topics._label_model import LabelModel, TfIdf, infer_with, row_batches
 from sslda.topics._lda import Problem, Result, SemiSupervisedLDA
-from sslda.topics._seeds import Seed, SeedMatch, SeedMatcher, read_seeds
+from sslda.topics._seeds import Seed, SeedMatch, SeedMatcher, all_seeds, read_seeds, warn_of_seeds
 from sslda.topics._self_training import PseudoLabeler, SelfTraining, sampling_rates
 
 __all__ = ["SemiSupervisedLDA", "TopicCoverage"]

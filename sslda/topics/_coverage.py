@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,7 +19,7 @@ from sslda._validation import (
     mark_default,
     unmarked_clone,
 )
-from sslda.text import split_words
+from sslda.text import WordCounter, topic_words
 from sslda.topics._input import read_new_counts, top_columns
 from sslda.topics._label_model import smooth_idf
 from sslda.topics._lda import SemiSupervisedLDA
@@ -45,7 +44,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
     lda : SemiSupervisedLDA, default=None
         The topic model; it is cloned, fitted without labels, and wins over `n_components`. It
         takes `n_jobs`, `random_state` and `verbose` from here unless it has its own. None means
-        at most 50 sweeps over the 20,000 commonest words of English or Chinese text.
+        at most 50 sweeps over the 20,000 commonest words. Chinese needs the extra "zh".
     n_keywords : int, default=100
         The most keywords of a document (by tf-idf) and of a topic (by probability).
     similarity : {"exact", "corpus"} or callable, default="exact"
@@ -274,8 +273,8 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
 
     def _default_parts(self) -> dict[str, BaseEstimator]:
         # A cap bounds the model as min_df would, yet leaves a tiny corpus its words.
-        vectorizer = CountVectorizer(
-            tokenizer=split_words, token_pattern=None, stop_words="english", max_features=20_000
+        vectorizer = WordCounter(
+            tokenizer=topic_words, token_pattern=None, stop_words="english", max_features=20_000
         )
         lda = SemiSupervisedLDA(max_iter=50, vectorizer=vectorizer)
         return {"lda": mark_default(lda, "coverage")}

@@ -115,12 +115,16 @@ class _Fitted(Protocol):
     components_: np.ndarray
 
 
-def read_training_counts(X: Any, vectorizer: Any, vocabulary: Any) -> tuple[csr_array, Vocabulary]:
-    """Read X for a new model, given its parameters of those names."""
+def read_training_counts(
+    X: Any, vectorizer: Any, vocabulary: Any, seeds: Iterable[Any] = ()
+) -> tuple[csr_array, Vocabulary]:
+    """Read X for a new model, given its parameters of those names and all its seeds."""
     X = materialize(X)
     documents = as_documents(X, strings_only=vectorizer is None)
     if documents is not None:
         vectorizer = unfitted_vectorizer(vectorizer, vocabulary)
+        if (terms := terms_among(seeds, vectorizer)) and not is_ascii(documents):
+            vectorizer.set_params(terms=terms)
         counts = _count(quickened(vectorizer).fit_transform, documents)
         if counts.shape[0] != len(documents):
             raise ValueError("The vectorizer must return one row of counts for each document.")
@@ -325,6 +329,21 @@ def _as_words(vocabulary: Any) -> np.ndarray | None:
 
 def default_vectorizer() -> WordCounter:
     return WordCounter(stop_words="english")
+
+
+def terms_among(seeds: Iterable[Any], vectorizer: Any) -> list[str]:
+    """Return the seeds that a `WordCounter` left to its own rules would count only as `terms`."""
+    if not isinstance(vectorizer, WordCounter) or vectorizer.terms is not None:
+        return []
+    if not vectorizer._has_own_words() or vectorizer.analyzer != "word":
+        return []
+    reading, words = vectorizer._reading(), {seed for seed in seeds if isinstance(seed, str)}
+    return sorted(seed for seed in words if reading.is_term(seed, reading.name(seed)))
+
+
+def is_ascii(documents: Iterable[Any]) -> bool:
+    """On such text the vocabulary is scikit-learn's, so seeds add no terms to it."""
+    return all(each.isascii() for each in documents if isinstance(each, str | bytes))
 
 
 def unfitted_vectorizer(given: Any, vocabulary: Any) -> Any:

@@ -69,6 +69,7 @@ from sslda.topics._restrictions import TopicLayout, name_topics, seed_prior, top
 from sslda.topics._seeds import (
     SeedMatch,
     add_batch,
+    all_seeds,
     match_seeds,
     read_seeds,
     report_seeds,
@@ -523,7 +524,9 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         if self._resumes:
             counts, vocabulary = read_new_counts(self, X), self._vocabulary()
         else:
-            counts, vocabulary = read_training_counts(X, self.vectorizer, self.vocabulary)
+            counts, vocabulary = read_training_counts(
+                X, self.vectorizer, self.vocabulary, all_seeds(self.seed_words)
+            )
         labels = read_y(y if self.use_labels else None, counts.shape[0])
         return Corpus(counts, counts.sum(axis=0, dtype=np.int64), vocabulary, labels)
 

@@ -9,22 +9,25 @@ import re
 import sys
 import warnings
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import category
 
 import numpy as np
 
 from sslda._labels import Label
+from sslda.text import WordCounter, add_spaces
 from sslda.topics._input import Vocabulary
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Seed = str | int
+_ABSENT = "not in the vocabulary: absent from the text, or cut by min_df or the like"
 
 
 class SeedMatch(NamedTuple):
@@ -70,6 +73,10 @@ def read_seeds(seed_words: Any) -> dict[Label, list[Seed]]:
             sorted(plain, key=str) if is_unordered else plain
         )
     return seeds
+
+
+def all_seeds(seed_words: Any) -> list[Seed]:
+    return [seed for group in read_seeds(seed_words).values() for seed in group]
 
 
 def _plain(value: Any, what: str) -> str | int:
@@ -133,9 +140,15 @@ class SeedMatcher:
     """Finds a seed's columns, reading it as the vectorizer reads a document."""
 
     def __init__(self, n_columns: int, words: np.ndarray | None, vectorizer: Any) -> None:
-        self._n_columns, self._has_words = n_columns, words is not None
+        self.n_columns, self._has_words = n_columns, words is not None
         self._words = np.empty(0, object) if words is None else words
         self._vectorizer = copy(vectorizer)
+        self._names_of_terms: dict[str, str] = {}
+        self._may_have_terms = isinstance(vectorizer, WordCounter)
+        if self._may_have_terms and vectorizer.terms is not None:
+            reading = vectorizer._reading()
+            self._names_of_terms = {term: reading.name(term) for term in vectorizer.terms}
+            self._vectorizer.terms = None
         self._has_analyzer = hasattr(vectorizer, "build_analyzer")
         self._has_tokenizer = self._has_analyzer and getattr(vectorizer, "analyzer", "") == "word"
         if hasattr(vectorizer, "input"):  # a seed is text even where documents are file names
@@ -144,9 +157,9 @@ class SeedMatcher:
     def match(self, seed: Seed) -> tuple[list[int], str]:
         """Return the columns, and the reason if the seed is lost or changed."""
         if not isinstance(seed, str):
-            if not 0 <= seed < self._n_columns:
+            if not 0 <= seed < self.n_columns:
                 raise ValueError(
-                    f"The seed {seed} is no column of X. Use 0 to {self._n_columns - 1}."
+                    f"The seed {seed} is no column of X. Use 0 to {self.n_columns - 1}."
                 )
             return [seed], ""
         if not self._has_words:
@@ -157,10 +170,23 @@ class SeedMatcher:
                 "raw text as X and your vectorizer as SemiSupervisedLDA(vectorizer=...)."
             )
         if "*" in seed:
-            return self._match_wildcard(seed)
+            return self._match_wildcard(self._names_of_terms.get(seed, seed))
+        if self._names_of_terms and (name := self._name_as_term(seed)) in self._column_of:
+            return [self._column_of[name]], ""
         if self._vectorizer is None or (not self._has_analyzer and seed in self._column_of):
             return self._look_up(" ".join(seed.split()))
         return self._match_analyzed(seed)
+
+    def columns_of(self, word: str) -> list[int]:
+        """Return the columns of a word or wildcard that is spelled as the vocabulary is."""
+        if "*" in word:
+            return self._match_wildcard(word)[0]
+        return [self._column_of[word]] if word in self._column_of else []
+
+    def _name_as_term(self, seed: str) -> str | None:
+        reading = self._vectorizer._reading()
+        name = reading.name(seed)
+        return name if reading.is_term(seed, name) else None
 
     @cached_property
     def _column_of(self) -> dict[str, int]:
@@ -186,38 +212,80 @@ class SeedMatcher:
         if term in self._column_of:
             return [self._column_of[term]], ""
         if self._vectorizer is not None:
-            return [], "not in the vocabulary: absent from the text, or cut by min_df or the like"
+            return [], _ABSENT + self._wildcard_hint(term)
         if term.casefold() in self._columns_in_any_case:
             return self._columns_in_any_case[term.casefold()], ""
         hint = "; a phrase needs a vectorizer with a wider ngram_range" if " " in term else ""
-        return [], f"not in the vocabulary{hint}"
+        return [], f"not in the vocabulary{hint or self._wildcard_hint(term)}"
+
+    @cached_property
+    def _lines_of_words(self) -> str:
+        return "\n".join(["", *(word for word in self._column_of if " " not in word), ""])
+
+    def _wildcard_hint(self, term: str) -> str:
+        """Many languages attach endings, articles or prepositions to a word."""
+        lines = self._lines_of_words
+        for pattern, sought in (
+            (f"{term}*", f"\n{term}"),
+            (f"*{term}", f"{term}\n"),
+            (f"*{term}*", term),
+        ):
+            if term and (at := lines.find(sought)) >= 0:
+                at += sought.index(term)
+                word = lines[lines.rindex("\n", 0, at) + 1 : lines.index("\n", at)]
+                return f"; {pattern!r} would match {word!r}"
+        return ""
 
     def _match_analyzed(self, seed: str) -> tuple[list[int], str]:
         terms = self._analyze(seed)
         if not terms:
-            return [], self._why_no_term(seed)
+            return [], self._why_no_term(seed) + self._terms_hint(seed)
         whole = max(terms, key=len)
         is_one_term = all(f" {term} " in f" {whole} " for term in terms)
         if not is_one_term or (len(terms) > 1 and len(set(terms)) == 1):
             if seed.strip() in self._column_of:  # a segmenter may cut a word that stands alone
                 return self._look_up(seed.strip())
-            return [], (
-                "a phrase, which the vectorizer does not keep whole; widen its ngram_range, "
-                f"as in vectorizer__ngram_range=(1, {max(2, len(seed.split()))})"
-            )
+            return self._match_bigrams(seed) or ([], self._why_no_phrase(seed))
         columns, reason = self._look_up(whole)
-        if columns and (len(whole.split()) < len(seed.split()) or self._loses_characters(seed)):
+        if columns and (len(whole.split()) < len(seed.split()) or self._loses_part(seed, whole)):
             reason = f"shortened to {whole!r} by the vectorizer's stop_words or token_pattern"
-        return columns, reason
+            reason += self._terms_hint(seed)
+        return (columns, reason) if columns else self._match_bigrams(seed) or (columns, reason)
 
-    def _loses_characters(self, seed: str) -> bool:
-        """Tell whether the tokenizer drops more than spaces and hyphens, as from "c++11"."""
-        if not self._has_tokenizer:
-            return False
-        prepared = self._vectorizer.build_preprocessor()(seed)
-        is_custom = self._vectorizer.tokenizer is not None  # it may stem, which is no loss
-        kept = "".join(self._vectorizer.build_tokenizer()(prepared))
-        return not is_custom and re.sub(r"[\s-]", "", kept) != re.sub(r"[\s-]", "", prepared)
+    def _match_bigrams(self, seed: str) -> tuple[list[int], str] | None:
+        """Match a word of an unspaced script in text that an earlier step has cut into bigrams."""
+        parts = list(dict.fromkeys(add_spaces(seed).split()))
+        if (
+            len(seed.split()) > 1
+            or len(parts) < 2
+            or not all(map(self._column_of.__contains__, parts))
+        ):
+            return None
+        reason = f"cut into {', '.join(map(repr, parts))}, which other words may hold too"
+        return [self._column_of[part] for part in parts], reason + self._terms_hint(seed)
+
+    def _why_no_phrase(self, seed: str) -> str:
+        if seed in self._names_of_terms:
+            return _ABSENT
+        return (
+            "a phrase, which the vectorizer does not keep whole; widen its ngram_range, as in "
+            f"vectorizer__ngram_range=(1, {max(2, len(seed.split()))}){self._terms_hint(seed)}"
+        )
+
+    def _terms_hint(self, seed: str) -> str:
+        if seed in self._names_of_terms:
+            return f"; whole, it is {_ABSENT}"
+        if self._may_have_terms and self._name_as_term(seed):
+            return "; or list it in the WordCounter's terms, to count it whole"
+        return ""
+
+    def _loses_part(self, seed: str, term: str) -> bool:
+        """Tell whether more than spaces and hyphens is dropped, as from "c++11" or "AT&T"."""
+        if self._has_tokenizer and self._vectorizer.tokenizer is None:
+            lost = Counter(self._vectorizer.build_preprocessor()(seed)) - Counter(term)
+            return any(not (each.isspace() or each == "-") for each in lost)
+        # A function of the user's may stem, which is no loss. So only a lost sign counts.
+        return any(category(each)[0] in "PS" and each not in f"{term}-" for each in seed)
 
     def _analyze(self, seed: str) -> list[str]:
         if self._has_analyzer:
