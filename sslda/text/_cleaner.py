@@ -208,8 +208,9 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         language, stop_words = self.language, self.stop_words
         if not isinstance(language, str) or not (language in ("auto", OTHER) or is_known(language)):
             raise ValueError(
-                f"language must be 'auto' or a known ISO 639-1 code, such as 'en' or 'tr', not "
-                f"{language!r}. For any other language, pass {OTHER!r}, and a list as stop_words."
+                "language must be 'auto' or one of the ISO 639-1 codes that have a stop list or a "
+                f"stemmer, such as 'en' or 'tr', not {language!r}. For any other language, pass "
+                f"{OTHER!r}, and a list as stop_words."
             )
         if isinstance(stop_words, str) and not (
             stop_words in ("auto", *LANGUAGES)
