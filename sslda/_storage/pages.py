@@ -23,6 +23,7 @@ from sslda.pages import (
     PaperModel,
     PresenceSVM,
     StackedModel,
+    Subwords,
     TopicScorer,
     TreeSVM,
 )
@@ -93,11 +94,14 @@ def _read_extra_features(stored: c.Record) -> ExtraFeatures:
 
 
 def _write_word_features(vectorizer: PageVectorizer) -> dict[str, Any]:
+    subwords = vectorizer.subwords
     return {
         "vocabulary": vectorizer.vocabulary,
         "idf": vectorizer.idf,
         "unseen_idf": vectorizer.unseen_idf,
         "heading_columns": vectorizer.heading_columns,
+        "subwords": subwords
+        and {"ngrams": subwords.ngrams, "idf": subwords.idf, "unseen_idf": subwords.unseen_idf},
         "lsa_columns": vectorizer.lsa_columns,
         "lsa_components": vectorizer.lsa_components,
         "lsa_means": vectorizer.lsa_means,
@@ -110,13 +114,23 @@ def _read_word_features(extra: ExtraFeatures | None, stored: c.Record) -> PageVe
     vectorizer.idf = read("idf", c.array("reals", "words"))
     vectorizer.unseen_idf = read("unseen_idf", c.number(0))
     vectorizer.heading_columns = read("heading_columns", c.indices("words", "heading words"))
-    vectorizer.lsa_columns = read("lsa_columns", c.indices("words", "LSA words"))
+    vectorizer.subwords = read("subwords", c.optional(c.record(_read_subwords)))
+    terms = "words" if vectorizer.subwords is None else "n-grams"
+    vectorizer.lsa_columns = read("lsa_columns", c.indices(terms, "LSA words"))
     vectorizer.lsa_components = read("lsa_components", c.array("reals", "LSA words", "components"))
     vectorizer.lsa_means = read(
         "lsa_means", c.list_of(lambda mean, _: c.array("reals", "n")(mean, {}))
     )
     c.check_length(sum(map(len, vectorizer.lsa_means)), "LSA features", stored.sizes)
     return vectorizer
+
+
+def _read_subwords(stored: c.Record) -> Subwords:
+    return Subwords(
+        ngrams=stored.read("ngrams", c.array("labels", "n-grams")),
+        idf=stored.read("idf", c.array("reals", "n-grams")),
+        unseen_idf=stored.read("unseen_idf", c.number(0)),
+    )
 
 
 def _write_paper(paper: PaperModel) -> dict[str, Any]:
@@ -142,6 +156,10 @@ def _read_topics(model: PageClassifier, stored: c.Record) -> TopicScorer:
 def _write_stacking(stack: StackedModel) -> dict[str, Any]:
     base, groups = stack.base_models, stack.groups
     models: dict[str, Any] = base.models
+    of_subwords = {
+        name: each.coef for name, each in models.items() if getattr(each, "field", "") == "subwords"
+    }
+    has_word_bayes = "bayes" in models and "bayes" not in of_subwords
     return {
         "excluded": base.excluded,
         "prototypes": {
@@ -155,7 +173,8 @@ def _write_stacking(stack: StackedModel) -> dict[str, Any]:
         "common_columns": models["common"].columns,
         "common_coefficients": models["common"].coef,
         "extra_coefficients": models["extra"].coef if "extra" in models else None,
-        "bayes_coefficients": models["bayes"].coef[:-1] if "bayes" in models else None,
+        "bayes_coefficients": models["bayes"].coef[:-1] if has_word_bayes else None,
+        "subword_coefficients": of_subwords or None,
         "topic_classes": base.topics.topic_classes,
         "log_class_sizes": base.log_sizes,
         "score_deviations": base.stds,
@@ -222,6 +241,11 @@ def _read_base_models(base: BaseModels, stored: c.Record) -> dict[str, Any]:
     ) is not None:
         models["extra"] = LinearModel("extra", extra)
     models |= {name: CosineModel(each) for name, each in base.prototypes.items()}
+    tables = read("subword_coefficients", c.optional(c.dict_of(coefficients("n-grams")))) or {}
+    wanted = ["subwords", "bayes"] if base.vectorizer.subwords else []
+    names = [name for name in wanted if name not in base.excluded]
+    c.require(set(tables) == set(names), "the subwords and their models do not match")
+    models |= {name: LinearModel("subwords", tables[name]) for name in names}
     bayes = read("bayes_coefficients", c.optional(c.array("reals", "words", "classes")))
     if bayes is not None:  # it has no intercepts
         models["bayes"] = LinearModel(

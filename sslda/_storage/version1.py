@@ -127,14 +127,19 @@ _ADDED = {
     "DaskSemiSupervisedLDA": ("infer_labels", "label_model"),
     "HierarchicalForestClassifier": ("blend", "stacking"),
 }
+_ADDED_TO_RECORDS = {
+    "CleanSeeds": "changes",
+    "WordSpace": "subwords",
+    "BlendedModel": "subword_coefficients",
+}
 #: The kinds that only version 1 has.
 OWN_KINDS = {*_RECORDS, *_CONTAINERS, *_DEFAULT_PARTS}
 
 
 def upgrade(kind: str, sections: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """Return an entry of version 2; for a private object, its state is a record within one."""
-    if kind == "CleanSeeds":
-        sections["state"]["changes"] = None
+    if kind in _ADDED_TO_RECORDS:
+        sections["state"][_ADDED_TO_RECORDS[kind]] = None
     if kind in _RECORDS:
         return kind, {"state": _renamed(sections["state"], _RECORDS[kind])}
     if kind in _DEFAULT_PARTS:

@@ -13,5 +13,6 @@ from sslda.pages._features import ExtraFeatures, Features, PageVectorizer
 from sslda.pages._paper import PaperModel
 from sslda.pages._seeds import CleanSeeds
 from sslda.pages._stacking import ClassGroups, StackedModel
+from sslda.pages._subwords import Subwords
 
 __all__ = ["PageClassifier"]

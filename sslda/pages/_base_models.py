@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
@@ -18,6 +18,7 @@ from sslda.hierarchy import held_out_rows, sample_rows, stratified_folds, weight
 from sslda.pages._features import Features, PageVectorizer, largest
 from sslda.pages._prototypes import class_sizes, cosine_similarity
 from sslda.topics import InitialScores, LabelModel, SemiSupervisedLDA, row_batches
+from sslda.topics._label_model import Examples, fit_weights
 
 #: A page's words, and what each adds to a score.
 WordScores = tuple[np.ndarray, np.ndarray]
@@ -34,7 +35,7 @@ class BaseModel(Protocol):
         """Return pages x classes."""
 
     def word_scores(self, page: Features, code: int) -> WordScores:
-        """Split one page's score for a class among its words, as columns of the vocabulary."""
+        """Split one page's score for a class among its words or subwords, given as columns."""
 
 
 @dataclass
@@ -50,10 +51,11 @@ class LinearModel:
         return linear_scores(self._input(pages), self.coef)
 
     def word_scores(self, page: Features, code: int) -> WordScores:
-        if self.columns is None:
+        if self.columns is None and self.field != "subwords":
             return np.empty(0, int), np.empty(0)
         row = self._input(page)
-        return self.columns[row.indices], row.data * self.coef[row.indices, code]
+        columns = row.indices if self.columns is None else self.columns[row.indices]
+        return columns, row.data * self.coef[row.indices, code]
 
     def _input(self, pages: Features) -> csr_array:
         return getattr(pages, self.field)
@@ -113,11 +115,7 @@ class _Examples:
         self.X, lacking = self.pages, np.setdiff1d(classes, codes)
         if "seeds" in self.prototypes and len(lacking):
             seeds, codes = self.prototypes["seeds"].take(lacking), np.append(codes, lacking)
-            self.X = Features(
-                csr_array(vstack([self.pages.words, seeds.words], format="csr")),
-                csr_array(vstack([self.pages.headings, seeds.headings], format="csr")),
-                np.vstack([self.pages.lsa, seeds.lsa]),
-            )
+            self.X = Features._make(map(_stack_rows, self.pages, seeds))
         self.y = (codes[:, np.newaxis] == classes).astype(np.float32)
 
     @cached_property
@@ -134,6 +132,12 @@ class _Examples:
         # A class under no such node is a branch by itself.
         branches = np.hstack([np.diag(~forks.toarray().any(axis=1)), forks.toarray()])
         return svm._replace(branch_means=csr_array(branches / branches.sum(axis=1, keepdims=True)))
+
+
+def _stack_rows(top: Any, bottom: Any) -> np.ndarray | csr_array | None:
+    if bottom is None:
+        return None
+    return vstack([top, bottom], format="csr") if issparse(top) else np.vstack([top, bottom])
 
 
 def _fit_words(data: _Examples) -> TreeSVM:
@@ -154,6 +158,22 @@ def _fit_presence(data: _Examples) -> PresenceSVM:
     columns = largest(n_pages, min(int(np.sum(n_pages > 1)), _COMMON_WORDS))
     coef = _fit_linear(_presence(data.X.words[:, columns]), data.y, data.seed)
     return PresenceSVM("words", coef, columns)
+
+
+def _fit_subwords(data: _Examples) -> LinearModel | None:
+    X = data.X.subwords
+    return None if X is None else LinearModel("subwords", _fit_linear(X, data.y, data.seed))
+
+
+def _fit_bayes(train: "TrainingSet", start: np.ndarray) -> LinearModel:
+    """Run the LDA's self-training on subwords: naive Bayes, by EM if some pages have no label."""
+    X: csr_array = train.features.subwords
+    classes, given = np.arange(start.shape[1]), train.given[:, np.newaxis]
+    members = train.codes[:, np.newaxis] == classes
+    candidates = members | (given == classes) | (given == NONE)
+    no_seeds = csr_array((len(classes), X.shape[1]), dtype=np.float32)
+    examples = Examples(candidates, members, no_seeds, start, history=None)
+    return LinearModel("subwords", fit_weights(X, examples, stop_early=True))
 
 
 def _fit_lsa(data: _Examples) -> LinearModel:
@@ -210,9 +230,10 @@ BASE_MODELS = {
     "extra": _Entry(_fit_extra, prior=0.4, start=1, is_optional=False),
     "seeds": _Entry(partial(_fit_cosine, "seeds"), 0.2, 0.5, seeded_prior=0.05, is_optional=False),
     "names": _Entry(partial(_fit_cosine, "names"), prior=0.1, start=0.5),
-    # Naive Bayes on tf-idf. Only files of format version 1 hold one, as a `LinearModel`.
-    "bayes": _Entry(None, prior=0.0),
-    # `BaseModels` fits these last: the LDA, which starts from the others, and the log class sizes.
+    "subwords": _Entry(_fit_subwords, prior=0.5, start=1.5),
+    # `BaseModels` fits these last. Naive Bayes reads subwords, or in a file of format version 1,
+    # words. It starts from the models above, and the LDA from all of them.
+    "bayes": _Entry(None, prior=1.2, start=3),
     "topics": _Entry(None, prior=0.9, seeded_prior=1.2),
     "sizes": _Entry(None, prior=0.0, is_optional=False),
 }
@@ -261,13 +282,13 @@ class BaseModels:
         self, train: TrainingSet, texts: list[str], lda: SemiSupervisedLDA, seed: int
     ) -> csr_array:
         """Fit the linear models and then the LDA, and return the LDA's counts of the pages."""
-        self._fit_models(train.features, train.codes, seed)
+        self._fit_models(train, seed)
         counts, _ = lda._fit_in_memory(
             texts, lda_labels(self.tree, train.given), self._start(train.features)
         )
         self.topics = TopicScorer.of(lda, self.tree)
         if self.infers_labels and (train.given == NONE).all():  # self-training
-            self._fit_models(train.features, self._pseudo_labels(counts, train.codes), seed)
+            self._fit_models(train._replace(codes=self._pseudo_labels(counts, train.codes)), seed)
         self.log_sizes = _log_sizes(class_sizes(self.tree, train.trusted))
 
         sample = sample_rows(np.arange(len(texts)), _PAGES_FOR_STDS)
@@ -289,7 +310,7 @@ class BaseModels:
         for test in with_progress(tests, verbose, len(tests), "fold"):
             others = np.setdiff1d(np.arange(len(folds)), test)
             rest, fold_models = train.take(others), copy(self)
-            fold_models._fit_models(rest.features, rest.codes, seed)
+            fold_models._fit_models(rest, seed)
             if "topics" in names:
                 y = lda_labels(self.tree, rest.given)
                 lda = self.topics.lda._refit(counts[others], y, fold_models._start(rest.features))
@@ -316,13 +337,18 @@ class BaseModels:
         return scores | {"sizes": np.broadcast_to(self.log_sizes, shape)}
 
     def word_scores(
-        self, page: Features, counts: csr_array, code: int, weights: dict[str, float]
+        self, text: str, page: Features, counts: csr_array, code: int, weights: dict[str, float]
     ) -> WordScores:
         """Return a page's words, and what each adds to the weighted sum of a class's scores."""
         words, scores = [np.empty(0, object)], [np.empty(0)]
+        subwords = self.vectorizer.subwords
         for name, model in self._included().items():
             columns, each = model.word_scores(page, code)
-            words.append(self.vectorizer.vocabulary[columns])
+            if subwords is not None and getattr(model, "field", "") == "subwords":
+                of_model, each = subwords.word_scores(text, columns, each)
+            else:
+                of_model = self.vectorizer.vocabulary[columns]
+            words.append(of_model)
             scores.append(weights[name] / self.stds[name] * each)
         if "topics" not in self.excluded:
             of_topics, each = self.topics.word_scores(counts, code)
@@ -342,10 +368,12 @@ class BaseModels:
     def infers_labels(self) -> bool:
         return self.topics.lda._label_model is not None and "topics" not in self.excluded
 
-    def _fit_models(self, pages: Features, codes: np.ndarray, seed: int) -> None:
-        data = _Examples(pages, codes, self, seed)
+    def _fit_models(self, train: TrainingSet, seed: int) -> None:
+        data = _Examples(train.features, train.codes, self, seed)
         fitted = {name: entry.fit(data) for name, entry in BASE_MODELS.items() if entry.fit}
         self.models = {name: model for name, model in fitted.items() if model is not None}
+        if "subwords" in self.models and "bayes" not in self.excluded:
+            self.models["bayes"] = _fit_bayes(train, self._start_scores(train.features))
 
     def _included(self) -> dict[str, BaseModel]:
         return {name: model for name, model in self.models.items() if name not in self.excluded}
@@ -361,12 +389,14 @@ class BaseModels:
         }
 
     def _start(self, pages: Features) -> InitialScores | None:
-        """The LDA sees neither headings nor names, so its EM starts from the other models."""
-        scores = {name: each / pooled_std(each) for name, each in self._raw_scores(pages).items()}
-        if not scores:
+        """The LDA sees no headings, names or subwords, so its EM starts from the other models."""
+        if not self._included():
             return None
-        total = weighted_sum(scores, {name: BASE_MODELS[name].start for name in scores})
-        return InitialScores(_class_labels(self.tree), total)
+        return InitialScores(_class_labels(self.tree), self._start_scores(pages))
+
+    def _start_scores(self, pages: Features) -> np.ndarray:
+        scores = {name: each / pooled_std(each) for name, each in self._raw_scores(pages).items()}
+        return weighted_sum(scores, {name: BASE_MODELS[name].start for name in scores})
 
     def _pseudo_labels(self, counts: csr_array, codes: np.ndarray) -> np.ndarray:
         """Return the LDA's class for each page. A class that gets none keeps its `codes`."""

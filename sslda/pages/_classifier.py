@@ -42,6 +42,7 @@ from sslda.pages._paper import PaperModel
 from sslda.pages._prototypes import class_prototypes, pseudo_label_by_seeds
 from sslda.pages._seeds import CleanSeeds
 from sslda.pages._stacking import EXCLUDABLE, StackedModel
+from sslda.pages._subwords import affordable_ngrams
 from sslda.text import TextCleaner, check_pages
 from sslda.topics import SemiSupervisedLDA, read_new_counts, read_seeds
 
@@ -61,7 +62,8 @@ class PageClassifier(PathClassifier):
 
     It cleans the pages, and stacks linear models on their tf-idf and LSA, a `SemiSupervisedLDA` and
     a `HierarchicalForestClassifier`. The stack's weights are learned on held-out labelled pages,
-    which also calibrates the probabilities. Unlabelled pages help, so pass them too.
+    which also calibrates the probabilities. Unlabelled pages help, so pass them too. Where many of
+    a page's words are in no other page, it also learns from parts of words.
 
     Parameters
     ----------
@@ -85,8 +87,9 @@ class PageClassifier(PathClassifier):
         LDA infers no labels.
     exclude : list of str, default=()
         What the blend leaves out: any of the linear SVMs "words", "headings", "branches" and
-        "common", "themes" (LSA), "names" (the classes' own), "topics" (the LDA), "forest" and "mix"
-        (the correction for prior shift). "bayes" is accepted and changes nothing.
+        "common", "themes" (LSA), "names" (the classes' own), "topics" (the LDA), "forest", "mix"
+        (the correction for prior shift), "subwords" (every use of parts of words) and "bayes"
+        (the naive Bayes on those).
     min_confidence : float, default=0.0
         `predict` stops at the deepest node of the best path that has this probability, and in
         layer 1 at the least. It can be changed after fitting.
@@ -206,9 +209,11 @@ class PageClassifier(PathClassifier):
             # Semi-supervised LDA, then random forests on its topics (Sayadi, Bui and Bui, 2015).
             vectorizer, model = None, PaperModel(tree).fit(texts, given, lda, forest)
         else:
-            # 1. Tf-idf, and latent semantic analysis (Deerwester and others, 1990).
+            # 1. Tf-idf of words, and of their character n-grams where those pay, and latent
+            #    semantic analysis (Deerwester and others, 1990).
             vectorizer = PageVectorizer(None if extra is None else ExtraFeatures(extra))
-            features = vectorizer.fit_transform(pages, cleaned, seeds.whole_words, seed)
+            n_ngrams = 0 if "subwords" in self.exclude else affordable_ngrams(len(classes))
+            features = vectorizer.fit_transform(pages, cleaned, seeds.whole_words, n_ngrams, seed)
             # 2. Dataless classification (Chang and others, 2008): a class that has only seeds
             #    takes the pages nearest to its prototype as pseudo-labelled examples.
             prototypes = class_prototypes(seeds, tree, cleaner, vectorizer)

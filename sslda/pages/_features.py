@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
+from sslda.pages._subwords import Subwords, sublinear, subwords_pay
 from sslda.text import CleanPage, WordCounter, html_to_text, is_binary, select_words
 
 _MAX_WORDS = 100_000
@@ -25,7 +26,7 @@ _OPENING_WORDS = 10
 _TF_POWER = 1.3
 # Few components suit few labels and many suit many, so the features hold each of these ranks.
 _LSA_RANKS = 16, 32, 64, 128, 256
-_LSA_WORDS = 20_000
+_LSA_TERMS = 20_000
 # The settings of a vectorizer that decide what the words of a text in lower case are.
 _TOKEN_SETTINGS = ["input", "strip_accents", "preprocessor", "analyzer", "tokenizer"]
 _TOKEN_SETTINGS += ["token_pattern", "stop_words", "ngram_range"]
@@ -38,10 +39,10 @@ class Features(NamedTuple):
     headings: csr_array  # tf-idf of the headings alone, over `heading_columns`
     lsa: np.ndarray
     extra: np.ndarray | csr_array | None = None
+    subwords: csr_array | None = None  # tf-idf of the words' character n-grams
 
     def take(self, rows: np.ndarray | slice) -> "Features":
-        extra = None if self.extra is None else self.extra[rows]
-        return Features(self.words[rows], self.headings[rows], self.lsa[rows], extra)
+        return Features._make(None if table is None else table[rows] for table in self)
 
 
 class Batch(NamedTuple):
@@ -79,17 +80,27 @@ class WordCounts(NamedTuple):
 class PageVectorizer:
     """Sublinear tf-idf, and LSA (Deerwester and others, 1990): a truncated SVD of that.
 
+    Where subwords pay, they get a tf-idf too, and LSA reads that in place of the words'.
     Unlike `TfidfVectorizer` and `TruncatedSVD`, it gives a training page the features that it
     would get as a new one, so that out-of-fold scores hold for new pages.
     """
 
     def __init__(self, extra: "ExtraFeatures | None") -> None:
         self.extra = extra
+        self.subwords: Subwords | None = None
 
     def fit_transform(
-        self, pages: list[str | bytes], cleaned: list[CleanPage], always: Collection[str], seed: int
+        self,
+        pages: list[str | bytes],
+        cleaned: list[CleanPage],
+        always: Collection[str],
+        n_ngrams: int,
+        seed: int,
     ) -> Features:
-        """The words in `always` join the vocabulary even if no page has them."""
+        """The words in `always` join the vocabulary even if no page has them.
+
+        `n_ngrams` is the most subwords to keep.
+        """
         extra = None if self.extra is None else self.extra.fit_transform(pages)
         counter = _counter()
         texts = [*(page.text for page in cleaned), " ".join(always)]
@@ -98,24 +109,32 @@ class PageVectorizer:
         n_pages = np.bincount(counts.indices, minlength=counts.shape[1])
         n_kept = min(max(int(np.sum(n_pages > 1)), _MAX_WORDS_WITH_SINGLES), _MAX_WORDS)
         kept = np.union1d(largest(n_pages, n_kept), wanted)
-        self.set_vocabulary(counter.get_feature_names_out()[kept])
+        all_words = counter.get_feature_names_out()
+        self.set_vocabulary(all_words[kept])
         self.idf = (1 + np.log((1 + len(pages)) / (1 + n_pages[kept]))).astype(np.float32)
         self.unseen_idf = 1 + np.log(1 + len(pages))
         words = self._weigh(counts[:, kept], np.diff(counts.indptr))
         headings = self._tf_idf(WordCounts.of(_headings(cleaned)))
         self.heading_columns = np.unique(headings.indices)
 
-        self.lsa_columns = largest(n_pages[kept], _LSA_WORDS)
-        common = words[:, self.lsa_columns]
+        terms, subwords = words, None
+        distinct = list({page.text: row for row, page in enumerate(cleaned)}.values())
+        if n_ngrams and subwords_pay(counts[distinct]):
+            self.subwords, subwords = Subwords.fit_transform(all_words, counts, n_ngrams)
+            terms = subwords
+
+        n_pages = np.bincount(terms.indices, minlength=terms.shape[1])
+        self.lsa_columns = largest(n_pages, _LSA_TERMS)
+        common = terms[:, self.lsa_columns]
         rank = min(_LSA_RANKS[-1], *common.shape)
         _, singular_values, components = randomized_svd(common, rank, n_iter=2, random_state=seed)
         is_kept = singular_values > 1e-3 * singular_values[0]
         self.lsa_components = np.ascontiguousarray(components[is_kept].T)
         # A page has turned the weak components toward itself. Take its own leverage out.
         leverage = common.power(2).sum(axis=1)[:, np.newaxis] / singular_values[is_kept] ** 2
-        by_rank = self._project(words, np.maximum(1 - leverage, 0))
+        by_rank = self._project(words, subwords, np.maximum(1 - leverage, 0))
         self.lsa_means = [each.mean(axis=0) for each in by_rank]
-        return self._features(words, headings, by_rank)._replace(extra=extra)
+        return self._features(words, headings, subwords, by_rank)._replace(extra=extra)
 
     def transform(
         self, pages: list[str | bytes], cleaned: list[CleanPage], counted: WordCounts
@@ -123,12 +142,19 @@ class PageVectorizer:
         extra = None if self.extra is None else self.extra.transform(pages)
         words = self._tf_idf(counted)
         headings = self._tf_idf(WordCounts.of(_headings(cleaned)))
-        return self._features(words, headings, self._project(words))._replace(extra=extra)
+        subwords = None
+        if self.subwords is not None:
+            subwords = self.subwords.transform(counted.words, sublinear(counted.counts))
+        by_rank = self._project(words, subwords)
+        return self._features(words, headings, subwords, by_rank)._replace(extra=extra)
 
     def transform_weights(self, weights: csr_array) -> Features:
         """Make a page of each row of weights on words."""
         words = csr_array(normalize(weights * self.idf), dtype=np.float32).sorted_indices()
-        return self._features(words, words, self._project(words))
+        subwords, used = None, np.unique(weights.indices)
+        if self.subwords is not None:
+            subwords = self.subwords.transform(self.vocabulary[used].tolist(), weights[:, used])
+        return self._features(words, words, subwords, self._project(words, subwords))
 
     def set_vocabulary(self, words: np.ndarray) -> None:
         self.vocabulary = words
@@ -147,20 +173,27 @@ class PageVectorizer:
         counts.data /= np.repeat(np.sqrt(squares), n_known)
         return counts
 
-    def _project(self, words: csr_array, shrinkage: np.ndarray | int = 1) -> list[np.ndarray]:
+    def _project(
+        self, words: csr_array, subwords: csr_array | None, shrinkage: np.ndarray | int = 1
+    ) -> list[np.ndarray]:
         """Return the pages' LSA coordinates at each rank, with unit norm."""
-        coordinates = words[:, self.lsa_columns] @ self.lsa_components * shrinkage
+        terms = words if subwords is None else subwords
+        coordinates = terms[:, self.lsa_columns] @ self.lsa_components * shrinkage
         return [_unit_rows(coordinates[:, :rank]) for rank in _LSA_RANKS]
 
     def _features(
-        self, words: csr_array, headings: csr_array, by_rank: list[np.ndarray]
+        self,
+        words: csr_array,
+        headings: csr_array,
+        subwords: csr_array | None,
+        by_rank: list[np.ndarray],
     ) -> Features:
         centred = [
             _unit_rows(each - mean) * each.any(axis=1, keepdims=True)
             for each, mean in zip(by_rank, self.lsa_means, strict=True)
         ]
         lsa = np.hstack(centred) / np.float32(np.sqrt(len(centred)))
-        return Features(words, headings[:, self.heading_columns], lsa)
+        return Features(words, headings[:, self.heading_columns], lsa, subwords=subwords)
 
 
 def _unit_rows(table: np.ndarray) -> np.ndarray:

@@ -94,7 +94,7 @@ class StackedModel:
         second = dict(self.second_weights)
         scale = second.pop("blend")
         first = {name: scale * weight for name, weight in self.first_weights.items()}
-        if "bayes" not in self.base_models.excluded:  # a public key, though no fit makes the model
+        if "bayes" not in self.base_models.excluded:  # a public key, with or without the model
             first.setdefault("bayes", 0.0)
         return first | second
 
@@ -109,14 +109,17 @@ class StackedModel:
         logits = weighted_sum(second, self.second_weights)
         self._add_seed_bonus(logits, pages, scores)
         if pages.extra is None:
-            logits[np.diff(pages.words.indptr) == 0] = self.base_models.log_sizes
+            is_blank = np.diff(pages.words.indptr) == 0
+            if pages.subwords is not None:
+                is_blank &= np.diff(pages.subwords.indptr) == 0
+            logits[is_blank] = self.base_models.log_sizes
         return softmax(logits + self.prior_shift, axis=1)
 
     def word_scores(self, batch: Batch, row: int, code: int) -> WordScores:
         """Return a page's words, and what each adds to a class's logit."""
         rows = slice(row, row + 1)
         page, counts = batch.features.take(rows), batch.counts[rows]
-        return self.base_models.word_scores(page, counts, code, self.weights)
+        return self.base_models.word_scores(batch.texts[row], page, counts, code, self.weights)
 
     def _add_seed_bonus(
         self, logits: np.ndarray, pages: Features, scores: dict[str, np.ndarray]
