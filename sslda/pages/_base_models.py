@@ -218,23 +218,25 @@ class _Entry(NamedTuple):
     #: The prior with seeds alone. It then learns from the LDA, and adds only what that cannot see.
     seeded_prior: float | None = None
     is_optional: bool = True
+    #: The prior beside subwords, whose models know most of what those of whole words do.
+    subword_prior: float | None = None
 
 
 #: By public name, in the order in which their scores are summed.
 BASE_MODELS = {
-    "words": _Entry(_fit_words, prior=0.3, start=1),
+    "words": _Entry(_fit_words, prior=0.3, start=1, subword_prior=0.1),
     "headings": _Entry(_fit_headings, prior=0.05, start=0.2, seeded_prior=0.4),
-    "common": _Entry(_fit_presence, prior=0.1, start=0.1),
-    "themes": _Entry(_fit_lsa, prior=0.2, start=1),
+    "common": _Entry(_fit_presence, prior=0.1, start=0.1, subword_prior=0.03),
+    "themes": _Entry(_fit_lsa, prior=0.2, start=1, subword_prior=0.6),
     "branches": _Entry(_fit_branches, prior=0.1, start=0.3),
     "extra": _Entry(_fit_extra, prior=0.4, start=1, is_optional=False),
     "seeds": _Entry(partial(_fit_cosine, "seeds"), 0.2, 0.5, seeded_prior=0.05, is_optional=False),
     "names": _Entry(partial(_fit_cosine, "names"), prior=0.1, start=0.5),
-    "subwords": _Entry(_fit_subwords, prior=0.5, start=1.5),
+    "subwords": _Entry(_fit_subwords, prior=0.7, start=1.5),
     # `BaseModels` fits these last. Naive Bayes reads subwords, or in a file of format version 1,
     # words. It starts from the models above, and the LDA from all of them.
     "bayes": _Entry(None, prior=1.2, start=3),
-    "topics": _Entry(None, prior=0.9, seeded_prior=1.2),
+    "topics": _Entry(None, prior=0.9, seeded_prior=1.2, subword_prior=0.3),
     "sizes": _Entry(None, prior=0.0, is_optional=False),
 }
 
@@ -358,11 +360,13 @@ class BaseModels:
 
     def prior_weights(self, has_labels: bool) -> dict[str, float]:
         prior = {name: entry.prior for name, entry in BASE_MODELS.items()}
+        if self.vectorizer.subwords is not None:
+            prior = {name: BASE_MODELS[name].subword_prior or mean for name, mean in prior.items()}
         if not self.infers_labels:
             return prior | {"topics": _PROPORTIONS_PRIOR}
         if has_labels:
             return prior
-        return {name: entry.seeded_prior or entry.prior for name, entry in BASE_MODELS.items()}
+        return {name: entry.seeded_prior or prior[name] for name, entry in BASE_MODELS.items()}
 
     @property
     def infers_labels(self) -> bool:

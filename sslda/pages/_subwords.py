@@ -22,6 +22,7 @@ _IDF_POWER = 1.5
 
 # Subwords pay where the median page has this share of words that no other page has.
 _MIN_UNSEEN_SHARE = 0.12
+_MIN_PAGES = 10  # among fewer, most words of any text are unseen
 # A page has about 20 times as many n-grams as words. These bound a fit's memory, and a model's.
 _MAX_PAGE_WORDS, _MAX_COEFFICIENTS = 2**20, 2**24
 _MIN_NGRAMS, _MAX_NGRAMS = 30_000, 100_000
@@ -34,10 +35,12 @@ def affordable_ngrams(n_classes: int) -> int:
 
 def subwords_pay(counts: csr_array) -> bool:
     """Estimate by leave-one-out how much of a new page whole words miss. Pages must be distinct."""
+    if counts.shape[0] < _MIN_PAGES or counts.nnz > _MAX_PAGE_WORDS:
+        return False
     n_unseen = counts.sign() @ (np.bincount(counts.indices, minlength=counts.shape[1]) == 1)
     n_words = np.diff(counts.indptr)
     share = np.median(n_unseen[n_words > 0] / n_words[n_words > 0])
-    return bool(share >= _MIN_UNSEEN_SHARE) and counts.nnz <= _MAX_PAGE_WORDS
+    return bool(share >= _MIN_UNSEEN_SHARE)
 
 
 class Subwords:
