@@ -25,6 +25,8 @@ _SEEDS_WEIGHT = 0.5
 # With so many labels a class, the weight has moved half of the way from naive Bayes to the SVM.
 _LABELS_FOR_HALF_SVM = 50
 _SVM_WEIGHT_WITH_INITIAL_SCORES = 0.3
+# Documents of so many distinct words give naive Bayes half of this further weight.
+_WORDS_OF_SNIPPET, _SNIPPET_WEIGHT = 40, 1.3
 # On thousands of rows, half the passes give nearly the same classes. On a few they do not.
 _LOOSE_TOLERANCE, _ROWS_FOR_LOOSE = 0.15, 3000
 
@@ -215,7 +217,13 @@ def fit_weights(X: csr_array, examples: Examples, stop_early: bool) -> np.ndarra
     # These weights were chosen on training rows.
     weights = (0.8 - 0.6 * svm_share) * bayes + 0.7 * svm_share * first
     if not is_ambiguous.any():  # the second SVM would be the first again
-        return scaled(weights + first if initial_scores is None else weights)
+        if initial_scores is not None:
+            return scaled(weights)
+        # On snippets, naive Bayes does as well as an SVM (Wang and Manning, 2012).
+        shortness = 1 / (1 + (X.nnz / X.shape[0] / _WORDS_OF_SNIPPET) ** 2)
+        return scaled(
+            weights + first + _SNIPPET_WEIGHT * shortness * scaled(_log_ratios(fixed_counts))
+        )
 
     # 3. A second linear SVM, on all documents under their pseudo-labels.
     scores = linear_scores(open_rows, weights) + em.initial_weight * first_scores

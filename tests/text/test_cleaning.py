@@ -19,7 +19,8 @@ from sklearn.pipeline import make_pipeline
 from sslda import SemiSupervisedLDA
 from sslda.text import MAX_LENGTH, CleanPage, TextCleaner, _cleaner, _tokenize, check_pages
 from sslda.text._languages import LANGUAGES, stop_words_of
-from sslda.text._tokenize import find_words, normalize
+from sslda.text._tokenize import find_words
+from sslda.text._unicode import normalize
 
 PAGES = ["<h1>The disks</h1>RAID", "Der Bär und die Eule", "die casting", ""]
 WORDS = ["disks raid", "bär eule", "die casting", ""]
@@ -50,7 +51,7 @@ def clean(page, **params):
         ("a (https://x.org/p?q=1) b www.x.de/y c x.com/y d ssh://x e", "a b c d e"),
         ("a <ann.lee+x@mail.example.org>, mailto:b@x.org b tcp/ip @ann", "a b tcp ip ann"),
         ("fish &amp; chips&#39;s AT&T", "fish chips at t"),
-        ("हिन्दी भाषा। اللُّغَة İSTANBUL", "हिन्दी भाषा اللُّغَة istanbul"),
+        ("हिन्दी भाषा। اللُّغَة İSTANBUL", "हिन्दी भाषा اللغة istanbul"),
         ("C'est l'eau dont il parle", "c est l eau dont il parle"),
         ("東京大学のコンピューター", "東京 京大 大学 の コンピューター"),
         ("น้ำดี 한국어 사전", "น้ำ ำดี 한국어 사전"),
@@ -114,12 +115,16 @@ def test_stop_words_are_spelled_as_words_are(language):
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"language": "sv"}, "pass 'other', and a list"),
+        ({"language": "xx"}, "pass 'other', and a list"),
         ({"language": None}, "language must be"),
         ({"stop_words": "english"}, "one of 'en'"),
         ({"stop_words": iter(["a"])}, "stop_words must be a list"),
         ({"extra_stop_words": "home"}, "extra_stop_words must be a list"),
         ({"n_jobs": 0}, "n_jobs must be"),
+        ({"language": "ko", "stem": True}, "no stemmer"),
+        ({"stop_words": "ta"}, "codes that have a list"),
+        ({"tokenizer": "spacy"}, "tokenizer must be a function"),
+        ({"rules": 3}, "from 1 to 2"),
     ],
 )
 def test_bad_parameters(params, message):
@@ -227,12 +232,12 @@ def test_headings_are_cleaned_in_the_language_of_their_page():
         ("C++*", "c++*"),
         ("pics", "pictures"),
         ("经济*", "经济*"),
-        ("经济发展", "经济 发展"),
+        ("经济发展", "经济发展"),
         ("?!", ""),
     ],
 )
 def test_seeds_are_spelled_as_text_is(seed, spelled):
-    assert TextCleaner()._normalize_seed(seed) == spelled
+    assert TextCleaner()._reading([]).name(seed) == spelled
 
 
 @pytest.mark.parametrize(

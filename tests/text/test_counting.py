@@ -20,6 +20,7 @@ PIECES += ["İx", "ΟΔΟΣ", "Straße", "é", "e\u0301", "硬盘", "\u212ag", "
 corpora = st.lists(st.lists(st.sampled_from(PIECES), max_size=30).map("".join), min_size=1)
 vectorizers = st.builds(
     WordCounter,
+    language=st.none(),
     token_pattern=st.sampled_from([CountVectorizer().token_pattern, r"\S+"]),
     strip_accents=st.sampled_from([None, "unicode"]),
     binary=st.booleans(),
@@ -33,6 +34,10 @@ vectorizers = st.builds(
 )
 
 
+def plain_params(counter):
+    return {name: getattr(counter, name) for name in CountVectorizer().get_params()}
+
+
 def assert_same_matrix(found, expected):
     assert isinstance(found, type(expected))
     assert found.dtype == expected.dtype
@@ -44,7 +49,7 @@ def assert_same_matrix(found, expected):
 @given(vectorizers, corpora, corpora, st.sampled_from([0, 40, 10**6]))
 @pytest.mark.filterwarnings("ignore:Upper case|Your stop_words")
 def test_counts_words_and_errors_are_scikit_learns(vectorizer, training, new, kernel_from):
-    reference = CountVectorizer(**vectorizer.get_params())
+    reference = CountVectorizer(**plain_params(vectorizer))
     with patch.multiple(_chunks, _CHARACTERS_WORTH_KERNEL=kernel_from, _CHARACTERS_PER_BATCH=100):
         try:
             expected = reference.fit_transform(training)
@@ -54,8 +59,34 @@ def test_counts_words_and_errors_are_scikit_learns(vectorizer, training, new, ke
             return
         assert_same_matrix(vectorizer.fit_transform(training), expected)
         assert vectorizer.vocabulary_ == reference.vocabulary_
-        assert vectorizer.get_params() == reference.get_params()
+        assert plain_params(vectorizer) == reference.get_params()
         assert_same_matrix(vectorizer.transform(new), reference.transform(new))
+
+
+@settings(max_examples=200)
+@given(vectorizers, st.lists(st.text(st.characters(max_codepoint=127)), max_size=5))
+@pytest.mark.filterwarnings("ignore:Upper case|Your stop_words")
+def test_ascii_text_has_scikit_learns_words(vectorizer, texts):
+    ours = vectorizer.set_params(language="auto").build_analyzer()
+    theirs = CountVectorizer(**plain_params(vectorizer)).build_analyzer()
+    assert list(map(ours, texts)) == list(map(theirs, texts))
+
+
+SCRIPTS = [*PIECES, "खेती", "\u093f", "東京大学", "の", "コン", "น้ำดี", "м'я", "IŞIK", "물", "½", "&"]
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.lists(st.sampled_from(SCRIPTS), max_size=30).map("".join)),
+    st.sampled_from([None, ["raid pawn", "a&B", "東京大", "the di*"]]),
+    st.sampled_from([0, 10**6]),
+)
+def test_the_quick_way_counts_what_the_analyzer_finds(texts, terms, kernel_from):
+    counter, texts = WordCounter(stop_words="english", terms=terms), [*texts, "disk"]
+    reference = CountVectorizer(analyzer=counter.build_analyzer())
+    with patch.object(_chunks, "_suits_kernel", lambda texts: kernel_from == 0):
+        assert_same_matrix(counter.fit_transform(texts), reference.fit_transform(texts))
+    assert counter.vocabulary_ == reference.vocabulary_
 
 
 @given(st.lists(st.binary(max_size=300).map(lambda data: data.decode("latin-1")), min_size=1))

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sslda.text import TextCleaner, _languages, _tokenize
+from sslda.text import TextCleaner, _languages, _tokenize, _unicode
 from sslda.text._languages import IDEOGRAPHS, LANGUAGES, OTHER, stop_words_of
 
 
@@ -103,14 +103,12 @@ def test_detecting_a_language(chunks):
 @MANY
 @given(ANY)
 def test_normalising(text):
-    slow = re.sub(f"[{_tokenize._INVISIBLE}]", "", text.replace("\xa0", " "))
-    slow = re.sub(
-        f"[{_tokenize._SEPARATORS}]", " ", re.sub(f"[{_tokenize._APOSTROPHES}]", "'", slow)
-    )
+    slow = re.sub(f"[{_unicode._INVISIBLE}]", "", text.replace("\xa0", " "))
+    slow = re.sub(f"[{_unicode._SEPARATORS}]", " ", re.sub(f"[{_unicode._APOSTROPHES}]", "'", slow))
     if not text.replace("\xa0", "").isascii():
         slow = unicodedata.normalize("NFKC", re.sub(r"\W{100}", r"\g<0> ", slow))
     slow = slow.lower().replace("i\u0307", "i").replace("\u0e4d\u0e32", "\u0e33")
-    assert _tokenize.normalize(text) == slow
+    assert _unicode.normalize(text, rules=1) == slow
 
 
 @MANY
@@ -118,14 +116,14 @@ def test_normalising(text):
 def test_scripts_without_spaces(text):
     rjieba = pytest.importorskip("rjieba")
     han, hiragana, katakana = f"[{IDEOGRAPHS}]", "[ぁ-ゖ][ぁ-ゖー]*", "[ァ-ヺ][ァ-ヺー]*"
-    assert _tokenize._WRAPPED_LINE.sub("", text) == re.sub(rf"(?<={han})\r?\n(?={han})", "", text)
+    assert _unicode.unwrap(text) == re.sub(rf"(?<={han})\r?\n(?={han})", "", text)
     cut = re.sub(f"{han}+", lambda run: f" {' '.join(rjieba.cut(run[0]))} ", text)
-    assert _tokenize._segment_chinese(text) == cut
+    assert _unicode.add_spaces(text, "zh") == cut
 
     def bigrams(run):
         letters = re.findall(r"\w\W*", run[0])
         return f" {' '.join(map(''.join, pairwise(letters))) or run[0]} "
 
-    runs = f"[{IDEOGRAPHS}々]+|{hiragana}|[{_tokenize._SOUTHEAST_ASIAN}]+"
+    runs = f"[{IDEOGRAPHS}々]+|{hiragana}|[{_unicode._OTHER_UNSPACED[1]}]+"
     paired = re.sub(runs, bigrams, re.sub(katakana, r" \g<0> ", text))
-    assert _tokenize._segment_as(text, "ja") == paired.split()
+    assert _unicode.add_spaces(text).split() == paired.split()

@@ -38,6 +38,7 @@ def test_seeds_match_as_if_the_lda_had_counted_the_text():
     texts = [*D, "the hard Dísk", "c++11 gambits"]
     seeds = {"a": ["DÏSK", "hard disk", "the", "c++11"], "b": ["GAMB*", "absent", "a b c"]}
     counter = WordCounter(stop_words="english", strip_accents="unicode", ngram_range=(1, 2))
+    counter.set_params(terms=[])  # or the LDA would add its seeds
     with pytest.warns(UserWarning, match="a stop word"):
         behind = make_pipeline(clone(counter), make_lda(seeds)).fit(texts)
     with pytest.warns(UserWarning, match="a stop word"):
