@@ -16,7 +16,7 @@ from sklearn.utils.validation import validate_data
 
 from sslda._gibbs import MAX_TOKENS, Restrictions, check_fits, fingerprint
 from sslda._labels import Label, check_one_label_a_row, read_label_sets
-from sslda.text import WordCounter, as_documents, counter_of, materialize, quickened
+from sslda.text import WordCounter, as_documents, counter_of, materialize, normalize, quickened
 
 _T = TypeVar("_T")
 
@@ -363,6 +363,10 @@ def unfitted_vectorizer(given: Any, vocabulary: Any) -> Any:
                 "Leave vocabulary=None."
             )
         vectorizer.set_params(vocabulary=words.tolist())
+        if given is None and any(
+            normalize(word, lowercase=False) != word for word in words if "\u02bc" not in word
+        ):
+            vectorizer.set_params(language=None)  # normalised text would never hold such a word
     return vectorizer
 
 

@@ -138,9 +138,10 @@ class SemiSupervisedLDA(TransformerMixin, EstimatorWithParts):
         The number of topics. Those that seeds and labels name come first, in sorted order, and
         the rest are free. None means no free topic, or 10 if none is named.
     seed_words : dict, default=None
-        From a label to its words, as in ``{"Games/Chess": ["pawn", "gambit*"]}``. Seeds pass
-        through the vectorizer's analyzer. ``*`` matches any part of a word, and a phrase needs a
-        wide enough `ngram_range`. For a matrix, a seed may also be a column number.
+        From a label to its words, as in ``{"Games/Chess": ["pawn", "gambit*"]}``. Seeds are
+        read as the documents are, and ``*`` matches any part of a word. On text that is all ASCII,
+        a phrase needs `vectorizer__terms` or a wide enough `ngram_range`. For a matrix, a seed may
+        also be a column number.
     seed_mode : {"hard", "soft"}, default="hard"
         A hard seed takes only its topics. A soft seed raises its topics' prior for that word.
     seed_weight : float, default=1.0

@@ -144,6 +144,16 @@ def test_the_vocabulary_is_the_local_one(settings):
     )
 
 
+def test_seeds_that_are_terms_count_in_every_partition():
+    seeds = {"a": ["hard disk"], "b": ["pawn"]}
+    X = bag_of(["a hard disk", "pawn"], [], ["hard disk café"])
+    model = lda(seed_words=seeds, max_iter=1).fit(X)
+    assert model.seed_report_["count"].tolist() == [2, 1]
+    assert model.vectorizer is None
+    with pytest.warns(UserWarning, match="ngram_range"):
+        model.fit(bag_of(["a hard disk"], ["pawn"]))
+
+
 def test_counts_in_any_collection_give_one_model():
     dense, words = COUNTS.toarray(), [f"w{n}" for n in range(300)]
     frame = dd.from_pandas(pd.DataFrame(dense, columns=words), npartitions=4)

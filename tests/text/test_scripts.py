@@ -103,6 +103,13 @@ def test_the_defaults_of_the_estimators():
     assert found == sorted([*words, "です", "コンピューター"])
 
 
+def test_a_vocabulary_from_scikit_learn_is_counted_by_its_rules():
+    texts = ["ﬁsh ＣＡＦÉ", "m² ﬁsh"]
+    words = CountVectorizer().fit(texts).get_feature_names_out()
+    lda = SemiSupervisedLDA(2, vocabulary=words, max_iter=2).fit(texts)
+    assert lda.vectorizer_.transform(texts).sum(axis=0).tolist() == [[1, 2, 1]]
+
+
 @pytest.mark.parametrize(
     ("page", "params", "words"),
     [
