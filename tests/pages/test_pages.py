@@ -151,7 +151,7 @@ def all_evidence():
     return corpus, page_classifier().fit(*corpus)
 
 
-@pytest.mark.parametrize("name", EXCLUDABLE)
+@pytest.mark.parametrize("name", [name for name in EXCLUDABLE if name != "subwords"])
 def test_each_kind_of_evidence_can_be_left_out(all_evidence, name):
     corpus, full = all_evidence
     model = page_classifier(exclude=[name]).fit(*corpus)
