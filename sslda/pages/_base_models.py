@@ -137,7 +137,9 @@ class _Examples:
 def _stack_rows(top: Any, bottom: Any) -> np.ndarray | csr_array | None:
     if bottom is None:
         return None
-    return vstack([top, bottom], format="csr") if issparse(top) else np.vstack([top, bottom])
+    if issparse(top):
+        return csr_array(vstack([top, bottom], format="csr"))
+    return np.vstack([top, bottom])
 
 
 def _fit_words(data: _Examples) -> TreeSVM:

@@ -29,6 +29,7 @@ _MIN_NGRAMS, _MAX_NGRAMS = 30_000, 100_000
 
 
 def affordable_ngrams(n_classes: int) -> int:
+    """Return how many n-grams a model has room for, or 0 if those are too few to be of use."""
     n_ngrams = min(_MAX_NGRAMS, _MAX_COEFFICIENTS // n_classes)
     return n_ngrams if n_ngrams >= _MIN_NGRAMS else 0
 
