@@ -16,11 +16,15 @@ from sslda._storage import version1
 from sslda._storage.archive import PLAIN_KINDS
 from sslda._storage.checks import Damaged, Unstorable, indices, inside, require
 from sslda._storage.schema import FOREIGN_SCHEMAS, SCHEMAS, from_entry, is_storable, to_entry
-from sslda.text import split_words, topic_words
+from sslda.text import keyword_candidates, split_words
 
 MAX_DEPTH = 50
 #: The functions that our own vectorizers hold.
-_KNOWN_FUNCTIONS = {"str.split": str.split, "split_words": split_words, "topic_words": topic_words}
+_KNOWN_FUNCTIONS = {
+    "str.split": str.split,
+    "split_words": split_words,
+    "keyword_candidates": keyword_candidates,
+}
 #: For each older format version in turn, what makes an entry one of the next.
 _UPGRADERS = [version1.upgrade]
 FORMAT_VERSION = len(_UPGRADERS) + 1

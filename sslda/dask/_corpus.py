@@ -192,7 +192,7 @@ def _with_terms(client: "Client", lda: SemiSupervisedLDA, X: Any) -> SemiSupervi
     vectorizer = unfitted_vectorizer(lda.vectorizer, None)
     if terms := terms_among(all_seeds(lda.seed_words), vectorizer):
         checks = client.compute([delayed(_is_ascii)(part) for part in partitions_of(X)])
-        if not all(client.gather(checks)):
+        if lda.vocabulary is not None or not all(client.gather(checks)):
             lda.set_params(vectorizer=vectorizer.set_params(terms=terms))
     return lda
 

@@ -42,7 +42,7 @@ from sslda.pages._paper import PaperModel
 from sslda.pages._prototypes import class_prototypes, pseudo_label_by_seeds
 from sslda.pages._seeds import CleanSeeds
 from sslda.pages._stacking import EXCLUDABLE, StackedModel
-from sslda.text import TextCleaner, check_pages
+from sslda.text import CleanPage, TextCleaner, check_pages
 from sslda.topics import SemiSupervisedLDA, read_new_counts, read_seeds
 
 if TYPE_CHECKING:
@@ -390,12 +390,14 @@ class PageClassifier(PathClassifier):
             n_names = len({str(label) for label in [*leaves.tolist(), *seeds.by_label]})
             lda.set_params(n_components=n_names * lda.topics_per_label + _FREE_TOPICS)
 
+    def _clean(self, pages: list[str | bytes]) -> list[CleanPage]:
+        return self._seeds.clean(pages, self.cleaner_)
+
     def _read_and_predict(self, X: Any) -> Iterator[tuple[Batch, np.ndarray]]:
         """Yield batches of pages, with their classes' probabilities."""
         check_is_fitted(self)
         pages = check_pages(X)
-        cleaned = self._seeds.clean(pages, self.cleaner_)
-        size = max(1, _CELLS_PER_BATCH // max(len(self.nodes_), 1000))
+        cleaned, size = self._clean(pages), max(1, _CELLS_PER_BATCH // max(len(self.nodes_), 1000))
         for rows in gen_batches(len(pages), size):
             texts = [page.text for page in cleaned[rows]]
             features = counts = None
@@ -464,11 +466,8 @@ def _check_learnable(texts: list[str], seeds: CleanSeeds, codes: np.ndarray) -> 
             "No page of X has a word left after cleaning. Check that X holds the pages "
             "themselves, and that the stop words leave some."
         )
-    if np.all(codes == NONE) and not seeds.occur_in(texts):
-        raise ValueError(
-            "No page has a label, and none holds a seed word, so there is nothing to learn "
-            "from. Choose seeds that the pages use and that are no stop words."
-        )
+    if np.all(codes == NONE):
+        seeds.check_occur_in(texts)
 
 
 def _strongest(names: np.ndarray, weights: np.ndarray, n: int) -> dict[str, float]:

@@ -4,17 +4,19 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from sslda._labels import Label
-from sslda.text import CleanPage, Reading, TextCleaner, stop_words_of
+from sslda.text import CleanPage, Reading, TextCleaner, normalize_wildcard, stop_words_of
 from sslda.topics import Seed, SeedMatch, SeedMatcher, warn_of_seeds
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_HINTS_SHOWN = 3
 
 
 @dataclass
@@ -57,9 +59,15 @@ class CleanSeeds:
             return list(map(self._with_version_1_phrases, cleaner._clean_parts(pages)))
         return cleaner._clean_parts(pages, dict(zip(self.given, self.names, strict=True)))
 
-    def occur_in(self, texts: list[str]) -> bool:
-        words = np.array(list({word for text in texts for word in text.split()}), object)
-        return any(map(SeedMatcher(len(words), words, None).columns_of, self.names))
+    def check_occur_in(self, texts: list[str]) -> None:
+        words = np.array(sorted({word for text in texts for word in text.split()}), object)
+        matcher = SeedMatcher(len(words), words, None)
+        if not any(map(matcher.columns_of, self.names)):
+            hints = islice(filter(None, map(matcher.wildcard_hint, self.names)), _HINTS_SHOWN)
+            raise ValueError(
+                "No page has a label, and none holds a seed word, so there is nothing to learn "
+                f"from. Choose seeds that the pages use and that are no stop words{''.join(hints)}."
+            )
 
     def warn_of_changes(self) -> None:
         labels = [label for label, group in self.by_label.items() for _ in group]
@@ -109,7 +117,10 @@ def _checked(seed: Seed) -> str:
 
 
 def _short_names(spellings: dict[str, str]) -> dict[str, str]:
-    """Join a phrase's words by "_". English stop words between them go, unless two would clash."""
+    """Join a phrase's words by "_", as in "bank_england", unless two phrases would then be one.
+
+    Programs know that word from `seed_report_`, so English stop words stay out of it.
+    """
     short = {}
     for spelling in set(spellings.values()):
         words = spelling.split()
@@ -124,6 +135,6 @@ def _short_names(spellings: dict[str, str]) -> dict[str, str]:
 
 def _change(seed: str, reading: Reading) -> str:
     """Say so if a seed is read as another word. Stemming is what the user asked for."""
-    name, typed = reading.name(seed), reading.normalize(seed).strip()
+    name, typed = reading.name(seed), normalize_wildcard(seed, reading.normalize).strip()
     is_same = name in (typed, reading.stem(typed)) or " " in name or reading.drops(seed)
     return "" if is_same else f"read as {name!r}, as in the pages"

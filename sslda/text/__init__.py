@@ -5,8 +5,8 @@ from sslda.text._counter import WordCounter, counter_of, prune, quickened, selec
 from sslda.text._html import MAX_LENGTH, html_to_text, is_binary, read_page
 from sslda.text._html_parser import Node, avoid_dask_profiler, parse, remove, select
 from sslda.text._languages import is_chinese, stop_words_of
-from sslda.text._terms import Reading
-from sslda.text._tokenize import CleanPage, segment, split_words, topic_words
+from sslda.text._terms import Reading, normalize_wildcard
+from sslda.text._tokenize import CleanPage, keyword_candidates, segment, split_words
 from sslda.text._unicode import add_spaces, normalize
 
 __all__ = ["TextCleaner", "WordCounter", "html_to_text", "stop_words"]

@@ -196,13 +196,13 @@ class WordCounter(CountVectorizer):
     def build_tokenizer(self) -> Callable[[str], list[str]]:
         """Return the function that cuts a normalised text into tokens."""
         if self._has_own_words():
-            return partial(plain_words, language=str(self.language))
+            return partial(plain_words, language=str(self.language), whole=self._given_words())
         return super().build_tokenizer()
 
     def build_analyzer(self) -> Callable[[Any], list[str]]:
         """Return the function from a document to all that is counted in it."""
         analyze = super().build_analyzer()
-        if not (finder := self._term_finder()):
+        if not (finder := self._term_finder(self.terms)):
             return analyze
         return partial(_with_terms, self.decode, self._reading(), finder)
 
@@ -217,14 +217,17 @@ class WordCounter(CountVectorizer):
         is_default = self.tokenizer is None and self.token_pattern == _DEFAULT_PATTERN
         return is_default and self.language is not None
 
+    def _given_words(self) -> Collection[str]:
+        return getattr(self, "vocabulary_", ()) if self.vocabulary is not None else ()
+
     def _reading(self) -> Reading:
         twin = copy(self)
         twin.input, twin.terms = "content", None  # a seed is text, even among file names
         has_bigrams = self._has_own_words() and self.language != "zh"
         return Reading(self.build_preprocessor(), twin.build_analyzer(), has_bigrams)
 
-    def _term_finder(self) -> TermFinder | None:
-        if not (terms := read_words("terms", self.terms)):
+    def _term_finder(self, terms: Collection[str] | None) -> TermFinder | None:
+        if not (terms := read_words("terms", terms)):
             return None
         reading = self._reading()
         return TermFinder({term: reading.name(term) for term in sorted(terms)}, reading)
@@ -263,7 +266,7 @@ class WordCounter(CountVectorizer):
         texts = map(self.build_preprocessor(), map(self.decode, documents))
         tokenize, stop_words = self.build_tokenizer(), self.get_stop_words() or ()
         if self._has_own_words():
-            texts = map(partial(mark_plain_words, language=str(self.language)), texts)
+            texts = map(mark_plain_words, texts, repeat(self.language), repeat(self._given_words()))
             tokenize = find_plain_words
         chunks, counts = count_chunks(texts, _separators_to_spaces(self.token_pattern), tokenize)
         is_token = [len(each) > 1 and (each.isascii() or each.isalnum()) for each in chunks]
@@ -276,7 +279,7 @@ class WordCounter(CountVectorizer):
             list(compress(tokens, is_kept)),
             counts[:, columns[np.array(is_kept, bool)]],
         )
-        if finder := self._term_finder():
+        if finder := self._term_finder(self.terms):
             names, of_terms = self._count_terms(finder, documents)
             return tokens + names, csr_array(hstack([counts, of_terms], format="csr"))
         return tokens, counts

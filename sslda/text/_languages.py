@@ -17,6 +17,7 @@ OTHER = "other"
 WITH_ENGLISH = ("en", "ru", "zh", "ja")
 _SPACED = LANGUAGES[: LANGUAGES.index("zh")]
 SAMPLE_WORDS = 400
+_LONGEST_STEMMED = 100
 
 IDEOGRAPHS = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 # A search for "[x][x]*" skips to the next x several times as fast as one for "[x]+".
@@ -149,7 +150,8 @@ def stemmer_of(language: str) -> Callable[[str], str] | None:
         stemmer = Stemmer.Stemmer(language)
     except KeyError:
         return None
-    return lambda word: stemmer.stemWord(word) or word
+    # Some take quadratic time.
+    return lambda word: (len(word) <= _LONGEST_STEMMED and stemmer.stemWord(word)) or word
 
 
 @cache

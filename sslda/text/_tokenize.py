@@ -7,7 +7,7 @@ import html
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from itertools import filterfalse, repeat
@@ -54,27 +54,34 @@ _ASCII_WORD = re.compile(r"\w\w+")
 _TOPIC_WORD = re.compile(r"\b[^\W\d_]\w+")
 
 
-def plain_words(text: str, language: str = "auto") -> list[str]:
+def plain_words(text: str, language: str = "auto", whole: Collection[str] = ()) -> list[str]:
     """Return the words of normalised text. For ASCII, they are those of `CountVectorizer`."""
-    return find_plain_words(mark_plain_words(text, language))
+    return find_plain_words(mark_plain_words(text, language, whole))
 
 
-def mark_plain_words(text: str, language: str) -> str:
-    """Do the part of `plain_words` that needs a whole text. Spaces of the user's are trusted."""
+def mark_plain_words(text: str, language: str, whole: Collection[str]) -> str:
+    """Do the part of `plain_words` that needs the text as a whole.
+
+    The user's own spaces are trusted, and so are the words in `whole` where they stand alone.
+    """
     if text.isascii():
         return text
     if "'" in text:  # in these scripts it is a letter
         text = _INNER_APOSTROPHE.sub("\u02bc", text)
     if not has_unspaced(text) or is_segmented(text):
         return text
-    return add_spaces(unwrap(text), language)
+    if not whole:
+        return add_spaces(unwrap(text), language)
+    return _PLAIN_WORD.sub(
+        lambda run: run[0] if run[0] in whole else add_spaces(run[0], language), unwrap(text)
+    )
 
 
 def find_plain_words(text: str) -> list[str]:
     return (_ASCII_WORD if text.isascii() else _PLAIN_WORD).findall(text)
 
 
-def topic_words(text: str) -> list[str]:
+def keyword_candidates(text: str) -> list[str]:
     """The `plain_words` of `TopicCoverage`, where years and figures would crowd out keywords."""
     words, stop_words = plain_words(text, "zh" if is_chinese(text) else "auto"), stop_words_of("zh")
     return [word for word in words if word[0].isalpha() and word[1:] and word not in stop_words]
@@ -140,7 +147,9 @@ class Tokenizer:
                 words = self._words(unwrap(texts[row]) if may_wrap else texts[row], language)
             words = self._stemmed(words, language)
             if self.terms:
-                words = self._with_terms(words, sources[row], texts[row], language)
+                # A phrase may cross the end of a line of plain text, but not that of a block.
+                text = texts[row].replace("\n", "\n\n") if is_html else texts[row]
+                words = self._with_terms(words, sources[row], text, language)
             yield CleanPage(heading and " ".join(self._read(heading, language)), words)
 
     def normalize(self, text: str) -> str:
@@ -191,7 +200,7 @@ class Tokenizer:
         find = self._finders[language].find
         found = find(source, text, words.split)
         if found and (shorter := _without_addresses(text)) != text:
-            found = find(source, shorter, words.split)
+            found = find(_without_addresses(source), shorter, words.split)
         return " ".join([words, *found]).lstrip()
 
     def _sift(self, texts: list[str]) -> dict[int, tuple[str, str]]:

@@ -41,9 +41,9 @@ _OPTIONAL = regex.compile(
 _MAY_BE_OPTIONAL = regex.compile(
     r"[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Armenian}\p{Default_Ignorable_Code_Point}\u0300\u0301\xb7]"
 )
-_DOTLESS = "\u0131"
+DOTLESS_I = "\u0131"
 _TURKIC_LANGUAGES = "tr", "az"
-_TURKIC_LETTER = re.compile(f"[{_DOTLESS}İğĞşŞ]")
+_TURKIC_LETTER = re.compile(f"[{DOTLESS_I}İğĞşŞ]")
 _WORD = re.compile(r"\w+")
 
 
@@ -60,7 +60,7 @@ def normalize(text: str, language: str = "auto", lowercase: bool = True, rules: 
             # This is NFKC. In two steps, the slow second is skipped if nothing is left to compose.
             text = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text))
         if rules > 1 and _MAY_BE_OPTIONAL.search(others):
-            text = _OPTIONAL.sub("", text)
+            text = _OPTIONAL.sub("", text.replace("\u05f3", "'"))  # the geresh, as it is typed
         text = text.replace("\u0e4d\u0e32", "\u0e33")  # normalising splits this Thai vowel
     return lower(text, language, rules) if lowercase else text
 
@@ -68,7 +68,7 @@ def normalize(text: str, language: str = "auto", lowercase: bool = True, rules: 
 def lower(text: str, language: str = "auto", rules: int = RULES) -> str:
     """Lower the case. In Turkish and Azeri, I and İ are the capitals of two letters."""
     if language in _TURKIC_LANGUAGES:
-        text = text.replace("I", _DOTLESS)
+        text = text.replace("I", DOTLESS_I)
     elif text.isascii():
         return text.lower()
     elif rules > 1 and "I" in text and _TURKIC_LETTER.search(non_ascii(text)):
@@ -86,7 +86,7 @@ def _with_dotless_i(text: str) -> str:
         word = match[0]
         if "I" not in word:
             return word
-        dotless = word.replace("I", _DOTLESS)
+        dotless = word.replace("I", DOTLESS_I)
         return dotless if _TURKIC_LETTER.search(word) or dotless.lower() in words else word
 
     return _WORD.sub(respell, text)

@@ -19,7 +19,7 @@ from sslda._validation import (
     mark_default,
     unmarked_clone,
 )
-from sslda.text import WordCounter, topic_words
+from sslda.text import WordCounter, keyword_candidates
 from sslda.topics._input import read_new_counts, top_columns
 from sslda.topics._label_model import smooth_idf
 from sslda.topics._lda import SemiSupervisedLDA
@@ -274,7 +274,10 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
     def _default_parts(self) -> dict[str, BaseEstimator]:
         # A cap bounds the model as min_df would, yet leaves a tiny corpus its words.
         vectorizer = WordCounter(
-            tokenizer=topic_words, token_pattern=None, stop_words="english", max_features=20_000
+            tokenizer=keyword_candidates,
+            token_pattern=None,
+            stop_words="english",
+            max_features=20_000,
         )
         lda = SemiSupervisedLDA(max_iter=50, vectorizer=vectorizer)
         return {"lda": mark_default(lda, "coverage")}

@@ -123,7 +123,8 @@ def read_training_counts(
     documents = as_documents(X, strings_only=vectorizer is None)
     if documents is not None:
         vectorizer = unfitted_vectorizer(vectorizer, vocabulary)
-        if (terms := terms_among(seeds, vectorizer)) and not is_ascii(documents):
+        terms = terms_among(seeds, vectorizer)
+        if terms and (vocabulary is not None or not is_ascii(documents)):
             vectorizer.set_params(terms=terms)
         counts = _count(quickened(vectorizer).fit_transform, documents)
         if counts.shape[0] != len(documents):
@@ -337,12 +338,12 @@ def terms_among(seeds: Iterable[Any], vectorizer: Any) -> list[str]:
         return []
     if not vectorizer._has_own_words() or vectorizer.analyzer != "word":
         return []
-    reading, words = vectorizer._reading(), {seed for seed in seeds if isinstance(seed, str)}
-    return sorted(seed for seed in words if reading.is_term(seed, reading.name(seed)))
+    words = {seed for seed in seeds if isinstance(seed, str)}
+    return sorted(seed for seed in words if vectorizer._term_finder([seed]))
 
 
 def is_ascii(documents: Iterable[Any]) -> bool:
-    """On such text the vocabulary is scikit-learn's, so seeds add no terms to it."""
+    """On such text the vocabulary is scikit-learn's, so seeds may add no terms to it."""
     return all(each.isascii() for each in documents if isinstance(each, str | bytes))
 
 
@@ -363,11 +364,14 @@ def unfitted_vectorizer(given: Any, vocabulary: Any) -> Any:
                 "Leave vocabulary=None."
             )
         vectorizer.set_params(vocabulary=words.tolist())
-        if given is None and any(
-            normalize(word, lowercase=False) != word for word in words if "\u02bc" not in word
-        ):
-            vectorizer.set_params(language=None)  # normalised text would never hold such a word
+        if given is None and not all(map(_is_normalized, words)):
+            vectorizer.set_params(language=None)  # as the vocabulary was made
     return vectorizer
+
+
+def _is_normalized(word: str) -> bool:
+    word = word.replace("\u02bc", "'")  # the tokeniser's mark of an apostrophe inside a word
+    return normalize(word, lowercase=False) == word
 
 
 def _count(method: Callable[[list[Any]], Any], documents: list[Any]) -> csr_array:

@@ -20,7 +20,7 @@ from unicodedata import category
 import numpy as np
 
 from sslda._labels import Label
-from sslda.text import WordCounter, add_spaces
+from sslda.text import Reading, WordCounter, add_spaces, normalize_wildcard
 from sslda.topics._input import Vocabulary
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Seed = str | int
 _ABSENT = "not in the vocabulary: absent from the text, or cut by min_df or the like"
+_PHRASE_HINT = "; a * after a word would match its endings too"
 
 
 class SeedMatch(NamedTuple):
@@ -146,8 +147,7 @@ class SeedMatcher:
         self._names_of_terms: dict[str, str] = {}
         self._may_have_terms = isinstance(vectorizer, WordCounter)
         if self._may_have_terms and vectorizer.terms is not None:
-            reading = vectorizer._reading()
-            self._names_of_terms = {term: reading.name(term) for term in vectorizer.terms}
+            self._names_of_terms = {term: self._reading.name(term) for term in vectorizer.terms}
             self._vectorizer.terms = None
         self._has_analyzer = hasattr(vectorizer, "build_analyzer")
         self._has_tokenizer = self._has_analyzer and getattr(vectorizer, "analyzer", "") == "word"
@@ -171,7 +171,8 @@ class SeedMatcher:
             )
         if "*" in seed:
             return self._match_wildcard(self._names_of_terms.get(seed, seed))
-        if self._names_of_terms and (name := self._name_as_term(seed)) in self._column_of:
+        name = self._name_as_term(seed) if self._names_of_terms else None
+        if name is not None and name in self._column_of:
             return [self._column_of[name]], ""
         if self._vectorizer is None or (not self._has_analyzer and seed in self._column_of):
             return self._look_up(" ".join(seed.split()))
@@ -184,9 +185,12 @@ class SeedMatcher:
         return [self._column_of[word]] if word in self._column_of else []
 
     def _name_as_term(self, seed: str) -> str | None:
-        reading = self._vectorizer._reading()
-        name = reading.name(seed)
-        return name if reading.is_term(seed, name) else None
+        name = self._reading.name(seed)
+        return name if self._reading.is_term(seed, name) else None
+
+    @cached_property
+    def _reading(self) -> Reading:
+        return self._vectorizer._reading()
 
     @cached_property
     def _column_of(self) -> dict[str, int]:
@@ -212,18 +216,18 @@ class SeedMatcher:
         if term in self._column_of:
             return [self._column_of[term]], ""
         if self._vectorizer is not None:
-            return [], _ABSENT + self._wildcard_hint(term)
+            return [], _ABSENT + self.wildcard_hint(term)
         if term.casefold() in self._columns_in_any_case:
             return self._columns_in_any_case[term.casefold()], ""
         hint = "; a phrase needs a vectorizer with a wider ngram_range" if " " in term else ""
-        return [], f"not in the vocabulary{hint or self._wildcard_hint(term)}"
+        return [], f"not in the vocabulary{hint or self.wildcard_hint(term)}"
 
     @cached_property
     def _lines_of_words(self) -> str:
         return "\n".join(["", *(word for word in self._column_of if " " not in word), ""])
 
-    def _wildcard_hint(self, term: str) -> str:
-        """Many languages attach endings, articles or prepositions to a word."""
+    def wildcard_hint(self, term: str) -> str:
+        """Offer a wildcard for a lost word: many languages attach endings or articles to it."""
         lines = self._lines_of_words
         for pattern, sought in (
             (f"{term}*", f"\n{term}"),
@@ -234,7 +238,7 @@ class SeedMatcher:
                 at += sought.index(term)
                 word = lines[lines.rindex("\n", 0, at) + 1 : lines.index("\n", at)]
                 return f"; {pattern!r} would match {word!r}"
-        return ""
+        return _PHRASE_HINT if "_" in term else ""
 
     def _match_analyzed(self, seed: str) -> tuple[list[int], str]:
         terms = self._analyze(seed)
@@ -266,7 +270,7 @@ class SeedMatcher:
 
     def _why_no_phrase(self, seed: str) -> str:
         if seed in self._names_of_terms:
-            return _ABSENT
+            return _ABSENT + _PHRASE_HINT
         return (
             "a phrase, which the vectorizer does not keep whole; widen its ngram_range, as in "
             f"vectorizer__ngram_range=(1, {max(2, len(seed.split()))}){self._terms_hint(seed)}"
@@ -310,8 +314,7 @@ class SeedMatcher:
         pattern = " ".join(seed.split())
         flags = re.NOFLAG
         if self._has_analyzer:
-            prepare = self._vectorizer.build_preprocessor()
-            pattern = "*".join(prepare(piece) for piece in pattern.split("*"))
+            pattern = normalize_wildcard(pattern, self._vectorizer.build_preprocessor())
         else:
             flags = re.IGNORECASE
         only_stars = re.sub(r"([?\[])", r"[\1]", pattern)

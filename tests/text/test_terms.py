@@ -49,6 +49,15 @@ both = pytest.mark.parametrize("make", [lda, pages])
         ("The Who", "A song by The Who", "Who sang the song"),
         ("WHO", "The WHO said so", "Who said so, and who did not"),
         ("IT", "An IT department", "It is what it is, ITS"),
+        ("བོད་སྐད་", "ང་བོད་སྐད་ཤེས།", "བོད་ལ་སྐད"),
+        ("አዲስ አበባ", "አዲስ፡አበባ", "አዲስ።አበባ"),
+        ("ジョン スミス", "ジョン・スミスです", "ジョンとスミスです"),
+        ("__init__", "Call __init__ first", "Call init first"),
+        ("银行", "中国银行提高了利率", "我们的经济发展"),
+        ("Irmak", "Irmak boyunca", "Nehir boyunca"),
+        ("ΚΟΣ*", "Ο ΚΟΣΜΟΣ", "Ο ΚΟΠΟΣ"),
+        ("hepatitis A", "<p>Hepatitis\nA spreads", "<p>Hepatitis, a disease. Hepatitis<p>A day"),
+        ("Washington, D.C.", "In Washington, D.C. today", "In Washington today"),
         ("hard disk*", "Two hard-disks", "A hard question of disks"),
     ],
 )
@@ -78,6 +87,37 @@ def test_the_warning_offers_a_wildcard_that_matches(make, seed, page, offer):
     with pytest.warns(UserWarning, match=f"'{offer.replace('*', '[*]')}' would match"):
         fit(make, [seed], [page])
     assert fit(make, [offer], [page]).seed_report_["status"][0] == "matched"
+
+
+def test_the_error_for_no_seed_at_all_offers_a_wildcard():
+    with pytest.raises(ValueError, match=r"'은행\*' would match '은행이'"):
+        pages({"a": ["은행"], "b": ["축구"]}).fit(["은행이 금리를 올렸다", "축구를 좋아한다"])
+
+
+@both
+def test_a_seed_in_capitals_matches_the_dotless_i(make):
+    assert fit(make, ["KIRMIZI"], ["KIRMIZI kırmızı", "KIRMIZI"]).seed_report_["count"][0] == 3
+
+
+def test_a_chinese_seed_does_not_straddle_two_words():
+    report = fit(pages, ["和服"], ["她穿着和服", "产品和服务很好"]).seed_report_
+    assert report["count"][0] == 1
+
+
+def test_a_wildcard_is_stemmed_and_reported():
+    with pytest.warns(UserWarning, match=r"read as 'comput\*'"):
+        model = fit(pages, ["computer*"], ["computer computers"], cleaner=TextCleaner(stem=True))
+    assert model.seed_report_["count"][0] == 2
+
+
+def test_a_given_vocabulary_keeps_its_words_and_phrases():
+    words = ["计算机", "人工智能", "hard disk"]
+    model = lda({"a": ["hard disk"], "b": ["计算机"]}, vocabulary=words)
+    model.partial_fit(["hard disk"])
+    counts = model.vectorizer_.transform(
+        ["人工智能", "中华人民共和国 计算机科学 计算机", "hard disk"]
+    )
+    assert counts.toarray().tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 1]]
 
 
 def test_a_name_with_a_turkish_ending():
@@ -129,8 +169,8 @@ def test_a_seed_is_stemmed_in_the_language_of_its_pages():
 
 
 def test_an_address_holds_no_phrase():
-    report = fit(pages, ["hard disk"], ["hard disk", "see http://x.org/hard-disk"]).seed_report_
-    assert report["count"][0] == 1
+    texts = ["hard disk WHO", "see http://x.org/hard-disk/WHO/a"]
+    assert fit(pages, ["hard disk", "WHO"], texts).seed_report_["count"].tolist() == [1, 1, 1]
 
 
 def test_on_ascii_text_only_listed_terms_join_the_vocabulary():
