@@ -171,6 +171,7 @@ def _id_column(table: Table, options: Options) -> int | None:
 def other_columns(table: Table, used: Iterable[int | None], options: Options) -> dict[str, int]:
     """Name the remaining columns, so that none is taken for another or for one of ours."""
     ours = {"id", "label", "content" if options.for_articles else "text"}
+    ours |= {"error"} if options.on_error == "warn" else set()
     skipped = set(used)
     others: dict[str, int] = {}
     for position, name in enumerate(table.columns):

@@ -20,7 +20,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
 from sslda._decoding import guess_encoding, iter_decode, unicode_encoding
-from sslda.datasets._records import Options, Readable
+from sslda.datasets._records import DamagedError, Options, Readable
 from sslda.text import is_binary
 
 CHUNK_BYTES = 2**16
@@ -398,8 +398,8 @@ def suffix_of(name: str) -> str:
     return PurePath(path.stem).suffix if path.suffix in _COMPRESSION_SUFFIXES else path.suffix
 
 
-def damaged(name: str, cause: object) -> ValueError:
-    return ValueError(
+def damaged(name: str, cause: object) -> DamagedError:
+    return DamagedError(
         f"{name} is damaged or cut short ({str(cause).strip():.200}). "
         "Copy, download or save it again."
     )

@@ -15,12 +15,15 @@ from sslda.datasets._label_table import LabelTable
 from sslda.datasets._mediawiki import iter_mediawiki_export
 from sslda.datasets._open import TABLE_FORMATS, Opened, Source, Stream, check_format, open_source
 from sslda.datasets._records import (
+    DamagedError,
     Names,
+    OnError,
     Options,
     Readable,
     Record,
     name_key,
     size_of,
+    unreadable,
     warn_of_case,
 )
 from sslda.datasets._tables import looks_delimited, read_table
@@ -44,6 +47,7 @@ def read_pages(
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
+    on_error: OnError = "raise",
 ) -> "pd.DataFrame":
     """Read pages and their labels from a folder, a table or a web archive.
 
@@ -75,6 +79,9 @@ def read_pages(
         What stands between the cells of a CSV file. By default it is detected.
     sheet : str or int, optional
         The name of a workbook's sheet, or its number from 1. The default is the one with a table.
+    on_error : {"raise", "warn"}, default="raise"
+        With "warn", a page that cannot be read keeps its row, with no text and no label. A warning
+        names it, and so does one more column, `error`, which is "" in the other rows.
 
     Returns
     -------
@@ -99,7 +106,9 @@ def read_pages(
     >>> read_pages(file).to_dict("list")
     {'id': ['2', '3'], 'text': ['The pawn moves.', 'Owls hunt.'], 'label': ['Games/Chess', '']}
     """
-    options = Options(text, label, id, labels, separator, format, encoding, delimiter, sheet)
+    options = Options(
+        text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error=on_error
+    )
     return _Reader(source, options).read()
 
 
@@ -116,6 +125,7 @@ def iter_pages(
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
+    on_error: OnError = "raise",
 ) -> Iterator["pd.DataFrame"]:
     """Read pages a batch at a time, in bounded memory.
 
@@ -125,7 +135,7 @@ def iter_pages(
         Any source of `read_pages`.
     batch_size : int, default=1000
         The most rows in a batch. A batch also ends once it holds about 16 million characters.
-    text, label, id, labels, separator, format, encoding, delimiter, sheet
+    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error
         As in `read_pages`.
 
     Returns
@@ -142,7 +152,9 @@ def iter_pages(
     [['pawn', 'owl'], ['rook']]
     """
     check_integer("batch_size", batch_size, 1)
-    options = Options(text, label, id, labels, separator, format, encoding, delimiter, sheet)
+    options = Options(
+        text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error=on_error
+    )
     return _Reader(source, options).batches(batch_size)
 
 
@@ -158,6 +170,7 @@ def read_articles(
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
+    on_error: OnError = "raise",
 ) -> "pd.DataFrame":
     """Read articles to grade, or a table of numbers about them.
 
@@ -165,7 +178,7 @@ def read_articles(
     ----------
     source : path, "-" or binary file
         Any source of `read_pages`. A table needs no column of text.
-    text, label, id, labels, separator, format, encoding, delimiter, sheet
+    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error
         As in `read_pages`. The labels are also found under `grade`, and the ids under `title`.
 
     Returns
@@ -192,7 +205,9 @@ def read_articles(
       id         content label  edits_per_day
     0  2  Owls [[hunt]].  Stub           0.25
     """
-    options = Options(text, label, id, labels, separator, format, encoding, delimiter, sheet, True)
+    options = Options(
+        text, label, id, labels, separator, format, encoding, delimiter, sheet, True, on_error
+    )
     return _Reader(source, options).read()
 
 
@@ -209,6 +224,7 @@ def iter_articles(
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
+    on_error: OnError = "raise",
 ) -> Iterator["pd.DataFrame"]:
     """Read articles a batch at a time, in bounded memory.
 
@@ -221,7 +237,7 @@ def iter_articles(
         Any source of `read_articles`.
     batch_size : int, default=1000
         The most rows in a batch. A batch also ends once it holds about 16 million characters.
-    text, label, id, labels, separator, format, encoding, delimiter, sheet
+    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error
         As in `read_articles`.
 
     Returns
@@ -237,7 +253,9 @@ def iter_articles(
     [[1200.0, nan], [7.5]]
     """
     check_integer("batch_size", batch_size, 1)
-    options = Options(text, label, id, labels, separator, format, encoding, delimiter, sheet, True)
+    options = Options(
+        text, label, id, labels, separator, format, encoding, delimiter, sheet, True, on_error
+    )
     return _Reader(source, options).batches(batch_size)
 
 
@@ -256,7 +274,7 @@ class _Reader:
     def read(self) -> "pd.DataFrame":
         with self._source.rereadable() if self._labels else nullcontext():
             self._match_labels()
-            records = list(self._records())
+            records = list(self._checked(self._records()))
         if self._options.for_articles:
             self._infer_types(records)
         return self._frame(records, 0)
@@ -270,7 +288,7 @@ class _Reader:
             if has_cells:
                 self._infer_types(self._records())
             start = 0
-            for records in _bounded_batches(self._records(), size):
+            for records in _bounded_batches(self._checked(self._records()), size):
                 if for_articles and not has_cells:
                     self._types.update(records)
                 yield self._frame(records, start)
@@ -301,10 +319,26 @@ class _Reader:
             yield record
         warn_of_case(labels, self._source.name, self._options)
 
+    def _checked(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Apply `on_error`. Earlier passes over the source let unreadable rows by."""
+        for record in records:
+            if record.error and self._options.on_error == "raise":
+                raise ValueError(f'{record.error} To go on without it, pass on_error="warn".')
+            if record.error:
+                self._options.warn(f"{record.error} Row {record.id!r:.300} is left blank.")
+            yield record._replace(label="") if record.error else record
+
     def _source_records(self) -> Iterator[Record]:
         with open_source(self._source, self._options) as opened:
             read = self._table_records if self._is_table(opened) else self._page_records
-            yield from read(opened)
+            record = None
+            try:
+                for record in read(opened):
+                    yield record
+            except DamagedError as error:
+                if record is None:
+                    raise
+                yield unreadable(f"after {record.id}", error)
 
     def _table_records(self, opened: Opened) -> Iterator[Record]:
         options = self._options
@@ -353,6 +387,8 @@ class _Reader:
             "label": ([record.label for record in records], object),
             **others,
         }
+        if self._options.on_error == "warn":
+            columns["error"] = [record.error for record in records], object
         index = pd.RangeIndex(start, start + len(records))
         return pd.DataFrame(
             {name: pd.Series(cells, index, dtype) for name, (cells, dtype) in columns.items()}
@@ -376,11 +412,16 @@ def _export_records(source: Source, stream: Stream) -> Iterator[Record]:
 def _bounded_batches(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
     batch: list[Record] = []
     n_characters = 0
-    for record in records:
-        batch.append(record)
-        n_characters += len(record.text or "") + size_of(record.others)
-        if len(batch) == size or n_characters >= _BATCH_CHARACTERS:
+    try:
+        for record in records:
+            batch.append(record)
+            n_characters += len(record.text or "") + size_of(record.others)
+            if len(batch) == size or n_characters >= _BATCH_CHARACTERS:
+                yield batch
+                batch, n_characters = [], 0
+    except (ValueError, OSError, ImportError):
+        if batch:  # the rows before an error are good
             yield batch
-            batch, n_characters = [], 0
+        raise
     if batch:
         yield batch

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Readable = str | os.PathLike[str] | IO[bytes]
+OnError = Literal["raise", "warn"]
 Names = str | Sequence[str] | None
 #: The number that the user sees, and the cells.
 Row = tuple[int, Sequence[Any]]
@@ -43,6 +44,17 @@ class Record(NamedTuple):
     others: dict[str, Any]
     #: The file and the row, for messages.
     place: str
+    #: Why it cannot be read, in a message that names its place; "" if it can.
+    error: str = ""
+
+
+def unreadable(id: str, error: object) -> Record:
+    """Return what a format yields in place of one bad row. The reader applies `on_error` to it."""
+    return Record(id, "", "", {}, "", str(error))
+
+
+class DamagedError(ValueError):
+    """Nothing can be read from here on, but what came before is good."""
 
 
 @dataclass
@@ -60,10 +72,13 @@ class Options:
     sheet: str | int | None = None
     #: Articles have flat labels, and need no text.
     for_articles: bool = False
+    on_error: OnError = "raise"
     _warned: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         check_separator(self.separator)
+        if self.on_error not in ("raise", "warn"):
+            raise ValueError(f"on_error= must be 'raise' or 'warn', not {self.on_error!r:.80}.")
         _check_names("text", self.text)
         if self.label is False:
             self.labels = None
