@@ -231,10 +231,23 @@ def _add_reading(command: Parser, has_labels: bool) -> None:
         command.set_defaults(label=False, labels=None)
     add("--id", metavar="COLUMN", help="the column that names the rows")
     add("--where", type=_condition, metavar="COLUMN=VALUE", help="use only these rows")
-    add("--input-format", metavar="NAME", help="such as csv, jsonl or warc")
+    add("--input-format", metavar="NAME", help="such as csv, jsonl, fasttext, lines, warc or text")
     add("--encoding", metavar="NAME", help="such as cp1252")
     add("--delimiter", type=lambda mark: mark.replace(r"\t", "\t"), metavar="MARK", help="in CSV")
     add("--sheet", metavar="NAME", help="of a workbook")
+    add(
+        "--no-header",
+        dest="header",
+        action="store_const",
+        const=False,
+        help="the first row is data, and COLUMN is a number from 1",
+    )
+    add("--quote", choices=['"', "'", "none", "auto"], metavar="MARK", help="in CSV: \", ' or none")
+    add(
+        "--on-error",
+        choices=["raise", "warn"],
+        help="warn leaves an unreadable row blank and goes on; default raise",
+    )
 
 
 def _number(kind: type, lowest: float, highest: float | None = None) -> Callable[[str], Any]:

@@ -1,12 +1,10 @@
 """What each command does."""
 
 import inspect
-import re
 import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +20,18 @@ from sslda._atomic import check_writable
 from sslda._storage import load, save
 from sslda.benchmark import compare_libraries, read_corpus
 from sslda.cli._output import print_stderr, write_tables
-from sslda.cli._tasks import GradeTask, PageTask, Task, find_column
+from sslda.cli._rows import (
+    IS_BLANK,
+    ids_in_errors,
+    in_parts,
+    no_rows,
+    on_all_rows,
+    read_rows,
+    readable,
+    reading_options,
+    select_rows,
+)
+from sslda.cli._tasks import GradeTask, PageTask, Task
 from sslda.datasets import load_api_docs
 from sslda.diagnostics import node_report, separator_of, steps_of, topic_table
 from sslda.hierarchy import HierarchicalForestClassifier
@@ -39,23 +48,25 @@ def train(options: Namespace) -> None:
     task = (GradeTask if options.is_quality else PageTask).from_options(options)
     verbose = int(_shows_bars(options))
     task.model.set_params(n_jobs=options.n_jobs, random_state=options.random_state, verbose=verbose)
-    (rows,) = _read(task, options, in_batches=False)
+    (rows,) = read_rows(task, options, in_batches=False)
     labels = rows["label"][rows["label"] != ""]
     counts = f"{len(labels):,} have one of {labels.nunique():,} labels"
     _report(options, f"Read {len(rows):,} {task.noun}, of which {counts}.")
-    if options.holdout is not None:
-        _score_holdout(replace(task, model=clone(task.model)), rows, options)
-    _report(options, "Training.")
-    with _row_ids_in_errors(rows):
-        task.fit(rows)
+
+    def fit(usable: pd.DataFrame) -> None:
+        if options.holdout is not None:
+            _score_holdout(replace(task, model=clone(task.model)), usable, options)
+        _report(options, "Training.")
+        task.fit(usable)
+
+    on_all_rows(fit, task, options, rows)
     _set_params_deep(task.model, n_jobs=None, verbose=0)
     save(task.model, options.output)
     _report(options, f"Saved the model to {options.output}.")
 
 
 def predict(options: Namespace) -> None:
-    batches = _predictions(_load_classifier(options), options)
-    tables = (pd.DataFrame({"id": rows["id"].to_numpy(), **found}) for rows, found in batches)
+    tables = (found for _, found in _predictions(_load_classifier(options), options))
     write_tables(tables, options.output, options.format)
 
 
@@ -64,7 +75,7 @@ def evaluate(options: Namespace) -> None:
     true: list[str] = []
     predicted: list[str] = []
     for rows, found in _predictions(task, options):
-        is_labelled = (rows["label"] != "").to_numpy()
+        is_labelled = (rows["label"] != "") & ~rows[IS_BLANK]
         true += map(sys.intern, rows["label"][is_labelled])
         predicted += (sys.intern(str(label)) for label in found["label"][is_labelled])
     if not true:
@@ -86,8 +97,15 @@ def evaluate(options: Namespace) -> None:
 
 def topics(options: Namespace) -> None:
     task = _load(options)
-    X = None if options.data is None else task.model_input(*_read(task, options, in_batches=False))
-    table = topic_table(task.model, X, n_words=options.n_words, relevance=options.relevance)
+
+    def describe(rows: pd.DataFrame | None) -> pd.DataFrame:
+        X = None if rows is None else task.model_input(rows)
+        return topic_table(task.model, X, n_words=options.n_words, relevance=options.relevance)
+
+    if options.data is None:
+        table = describe(None)
+    else:
+        table = on_all_rows(describe, task, options, *read_rows(task, options, in_batches=False))
     write_tables([table.reset_index()], options.output, options.format)
 
 
@@ -100,13 +118,13 @@ def importances(options: Namespace) -> None:
 def benchmark(options: Namespace) -> None:
     names = inspect.signature(compare_libraries).parameters
     given = {name: value for name, value in vars(options).items() if name in names}
-    reading = _reading_options(options)
-    if options.where or any(reading.values()):
+    reading = reading_options(options)
+    if options.where or reading:
         if options.data is None or options.data.endswith(".npz"):
             raise ValueError("The options for reading DATA need a DATA of text. Leave them out.")
-        given["data"] = _rows_where(read_corpus(options.data, **reading), options)
+        given["data"] = readable(select_rows(read_corpus(options.data, **reading), options))
         if given["data"].empty:
-            raise _no_rows(options)
+            raise no_rows(options)
     compare_libraries(**given, verbose=1)
 
 
@@ -194,53 +212,26 @@ def _set_params_deep(model: Any, **params: Any) -> None:
                 _set_params_deep(part, **params)
 
 
-def _read(task: Task, options: Namespace, in_batches: bool) -> Iterator[pd.DataFrame]:
-    """Yield the rows of DATA that meet --where, in batches or in one table."""
-    given = _reading_options(options) | {"separator": separator_of(task.model)}
-    given |= {"label": _columns(options.label), "labels": options.labels}
-    is_empty = True
-    for rows in task.read(options.data, in_batches, **given):
-        if len(rows := _rows_where(rows, options)):
-            is_empty = False
-            yield rows
-    if is_empty:
-        raise _no_rows(options)
+def _predictions(task: Task, options: Namespace) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Yield the rows of DATA, and the output for them."""
 
+    def predict(rows: pd.DataFrame) -> pd.DataFrame:
+        found = pd.DataFrame(task.predict(rows, options.explain), rows.index)
+        return found.astype({"label": object})  # or a blank row would make floats of integers
 
-def _reading_options(options: Namespace) -> dict[str, Any]:
-    given = {name: getattr(options, name) for name in ("id", "encoding", "delimiter", "sheet")}
-    return given | {"format": options.input_format, "text": _columns(options.text)}
-
-
-def _columns(names: Any) -> Any:
-    return names[0] if names and len(names) == 1 else names
-
-
-def _rows_where(rows: pd.DataFrame, options: Namespace) -> pd.DataFrame:
-    if not len(rows) or options.where is None:
-        return rows
-    name, value = options.where
-    cells = find_column(rows, name)
-    cells = cells.map(lambda cell: "" if pd.isna(cell) else str(cell).strip().casefold())
-    return rows[cells.isin([value.casefold(), f"{value}.0"]).to_numpy()]
-
-
-def _no_rows(options: Namespace) -> ValueError:
-    condition = "" if options.where is None else " where {} is {!r}".format(*options.where)
-    return ValueError(f"{options.data} has no row{condition}.")
-
-
-def _predictions(task: Task, options: Namespace) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
-    n_rows = 0
+    n_rows = n_blank = 0
     with tqdm(unit=f" {task.noun}", disable=not _shows_bars(options), leave=False) as bar:
-        for rows in _read(task, options, in_batches=True):
-            with _row_ids_in_errors(rows):
-                found = task.predict(rows, options.explain)
-            bar.clear()
-            yield rows, found
-            n_rows += len(rows)
-            bar.update(len(rows))
-    _report(options, f"Predicted {n_rows:,} {task.noun}.")
+        for batch in read_rows(task, options, in_batches=True):
+            for rows, found in in_parts(predict, batch, options):
+                table = pd.DataFrame(found, rows.index, task.columns(options.explain))
+                table["label"] = table["label"].where(~rows[IS_BLANK], "")
+                table.insert(0, "id", rows["id"])
+                bar.clear()
+                yield rows, table
+                n_rows, n_blank = n_rows + len(rows), n_blank + rows[IS_BLANK].sum()
+                bar.update(len(rows))
+    blank = f", and left {n_blank:,} blank" if n_blank else ""
+    _report(options, f"Predicted {n_rows - n_blank:,} {task.noun}{blank}.")
 
 
 def _score_holdout(task: Task, rows: pd.DataFrame, options: Namespace) -> None:
@@ -254,28 +245,11 @@ def _score_holdout(task: Task, rows: pd.DataFrame, options: Namespace) -> None:
         raise ValueError("Too few rows have a label to hold some out. Leave out --holdout.")
     test, training = rows.loc[held_out], rows.drop(held_out)
     _report(options, f"Training without {len(test):,} {task.noun}, to test on them.")
-    with _row_ids_in_errors(training):
+    with ids_in_errors(training):
         task.fit(training)
-    with _row_ids_in_errors(test):
+    with ids_in_errors(test):
         predicted = task.predict(test)["label"].tolist()
     write_tables([task.score(test["label"].tolist(), predicted)], None, options.format)
-
-
-@contextmanager
-def _row_ids_in_errors(rows: pd.DataFrame) -> Iterator[None]:
-    """In an estimator's errors, replace a row's position in the batch with its id."""
-    try:
-        yield
-    except (ValueError, ImportError) as error:
-        message = re.sub(
-            r"\b([Rr]ow) (\d+) of X\b",
-            lambda found: f"{found[1]} {rows['id'].iloc[int(found[2])]!r}",
-            str(error),
-        )
-        error.args = (message,)
-        if isinstance(error, ImportError):
-            error.msg = message
-        raise
 
 
 def _shows_bars(options: Namespace) -> bool:

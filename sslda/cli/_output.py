@@ -24,7 +24,7 @@ _DIGITS = 4
 # The library's messages name its arguments, and the command's name their flags.
 _SAME_NAMES = [
     *["delimiter", "encoding", "grades", "id", "label", "labels", "language", "min_confidence"],
-    *["n_components", "n_jobs", "n_words", "separator", "sheet", "text"],
+    *["n_components", "n_jobs", "n_words", "quote", "separator", "sheet", "text"],
     *["budget", "held_out", "margin", "max_seconds", "min_df", "out", "perplexity"],
 ]
 _FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES}
@@ -113,4 +113,5 @@ def _with_flags(message: str) -> str:
         has_value = found[2] not in (None, "", ".", ",", ";", ")")
         return found[0] if flag is None else flag + " " * has_value
 
-    return _ARGUMENT.sub(as_flag, message)
+    message = message.replace('on_error="warn"', "--on-error warn")
+    return _ARGUMENT.sub(as_flag, message.replace("header=False", "--no-header"))

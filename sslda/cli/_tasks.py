@@ -25,7 +25,7 @@ from sslda.diagnostics import layer_report, separator_of, steps_of
 from sslda.hierarchy import PathClassifier
 from sslda.pages import PageClassifier
 from sslda.quality import QualityForestClassifier, QualityIndexes
-from sslda.text import is_binary
+from sslda.text import TextCleaner, is_binary
 
 
 @dataclass
@@ -42,11 +42,19 @@ class Task(ABC):
     def fit(self, rows: pd.DataFrame) -> None: ...
 
     @abstractmethod
+    def check(self, rows: pd.DataFrame) -> None:
+        """Take the steps that look at one row at a time, which need no training."""
+
+    @abstractmethod
     def model_input(self, rows: pd.DataFrame) -> Any: ...
 
     @abstractmethod
     def predict(self, rows: pd.DataFrame, explain: bool = False) -> dict[str, Any]:
         """Return the columns of the output."""
+
+    @abstractmethod
+    def columns(self, explain: bool) -> list[str]:
+        """Return the names of those."""
 
     @abstractmethod
     def score(self, true: list[str], predicted: list[str]) -> pd.DataFrame: ...
@@ -87,6 +95,10 @@ class PageTask(Task):
             )
         self.model.fit(self.model_input(rows), rows["label"])
 
+    def check(self, rows: pd.DataFrame) -> None:
+        language = getattr(steps_of(self.model)[0], "language", "auto")
+        TextCleaner(language=language).transform(self.model_input(rows))
+
     def model_input(self, rows: pd.DataFrame) -> list[str | bytes]:
         """Empty the binary files here, where they have names."""
         are_binary = [is_binary(page) for page in rows["text"]]
@@ -108,6 +120,9 @@ class PageTask(Task):
                 raise ValueError("--explain needs a PageClassifier, such as `sslda train` makes.")
             columns["words"] = classifier.explain(X, n_words=5)["words"].map(", ".join).to_numpy()
         return columns
+
+    def columns(self, explain: bool) -> list[str]:
+        return ["label", "probability", *["words"] * explain]
 
     def score(self, true: list[str], predicted: list[str]) -> pd.DataFrame:
         return layer_report(true, predicted, separator=separator_of(self.model)).reset_index()
@@ -142,6 +157,10 @@ class GradeTask(Task):
             message = "The order of the grades is not known, so there is no score. Pass --grades."
             warnings.warn(message, UserWarning, stacklevel=2)
 
+    def check(self, rows: pd.DataFrame) -> None:
+        if "content" in rows:
+            QualityIndexes().transform(rows)
+
     def model_input(self, rows: pd.DataFrame) -> pd.DataFrame:
         first = steps_of(self.model)[0]
         if isinstance(first, QualityIndexes):
@@ -162,6 +181,9 @@ class GradeTask(Task):
         return _likeliest(self.last_step.classes_, proba) | {
             "score": proba @ self._ranks().to_numpy()
         }
+
+    def columns(self, explain: bool) -> list[str]:
+        return ["label", "probability", "score"]
 
     def score(self, true: list[str], predicted: list[str]) -> pd.DataFrame:
         report = layer_report(true, predicted, separator=None)[["support", "accuracy", "macro_f1"]]

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from sslda.datasets._records import (
+    BadRow,
     Examples,
     Options,
     Record,
@@ -25,9 +26,11 @@ from sslda.datasets._records import (
     name_key,
     peek,
     tidy,
+    unreadable,
 )
 from sslda.datasets._tables import Table
 from sslda.quality import GIVEN_INDEXES, METADATA_COLUMNS, as_utc
+from sslda.text import is_binary
 
 #: Reads a cell in one locale's format, or gives None.
 _Parser = Callable[[Any], Any]
@@ -51,6 +54,8 @@ _NA_VALUES |= {"-", "\u2013", "\u2014", *map(str.lower, _SPREADSHEET_ERRORS)}
 _NUMBER_WORDS = {"true": 1.0, "false": 0.0} | {
     sign + word: float(sign + word) for sign in ("", "-", "+") for word in ("inf", "infinity")
 }
+_DATE_FIX = "Write all its dates year first, as in 2024-01-31."
+_NUMBER_FIX = "Write a plain number, or leave the cell empty."
 _DATE = re.compile(r"(\d{1,4})([./-])(\d\d?)\2(\d{1,4})(?:,? (\d.*))?")
 
 
@@ -61,26 +66,55 @@ def table_records(table: Table, options: Options) -> Iterator[Record]:
     head, rows = peek(table.rows, 100)
     if not table.columns and not head:
         return
-    texts = _text_columns(table, head, options)
+    texts = _text_columns(table, [row for row in head if not isinstance(row[1], BadRow)], options)
     id_column = _id_column(table, options)
-    layers = label_columns(table, options)
     is_title = id_column is not None and name_key(table.columns[id_column]) == "title"
-    width, label_reader = 0, LabelReader(options)
+    width, label_reader, textless = 0, LabelReader(options), Examples()
     cells: Sequence[Any] = ()
     for number, cells in rows:
-        if width != len(table.columns):  # the first row, or JSON with a new key
+        place = table.place(number)
+        name = str(number) if id_column is None else "".join(map(tidy, cells[id_column:][:1]))
+        name = name or f"{table.unit} {number}"
+        if isinstance(cells, BadRow):
+            yield unreadable(name, cells.error)
+            cells = ()
+            continue
+        is_new = width != len(table.columns)  # the first row, or JSON with a new key
+        if is_new:
             width, layers = len(table.columns), label_columns(table, options)
             used = [*texts, *layers, None if is_title else id_column]
             others = other_columns(table, used, options)
-        place = table.place(number)
-        text = _joined([cells[column] for column in texts], place) if texts else None
-        label = "" if options.label is False else label_reader.read(cells, layers, place)
-        name = str(number) if id_column is None else tidy(cells[id_column])
-        values = {key: cells[column] for key, column in others.items()}
-        yield Record(name or f"{table.unit} {number}", text, label, values, place)
+            spares = [] if options.text else [c for c in others.values() if _is_text_name(table, c)]
+        parts = [cells[column] for column in texts]
+        if texts and table.has_nulls and all(part is None for part in parts):
+            parts = [cells[c] for c in spares if isinstance(cells[c], str | bytes)][:1]
+        try:
+            text = _joined(parts, place) if texts else None
+            label = "" if options.label is False else label_reader.read(cells, layers, place)
+        except ValueError as error:
+            yield unreadable(name, error)
+            cells = ()
+            continue
+        # These two stop nothing by default, but should not pass for empty pages either.
+        if texts and options.on_error == "warn" and (not parts or is_binary(text or "")):
+            yield unreadable(name, f"{place} has no text.")
+            continue
+        if texts and not parts:
+            textless.add(str(number))
+        values = {k: cells[c] for k, c in others.items() if is_new or cells[c] is not None}
+        yield Record(name, text, label, values, place)
     label_reader.warn()
+    if textless:
+        options.warn(
+            f"{table.name} has a null or no text, which is read as an empty page, in {table.unit} "
+            f'{textless}. To leave such rows blank, pass on_error="warn".'
+        )
     if (last := filled(cells)) and name_key(last[0]) in _TOTALS and label in ("", last[0]):
         options.warn(f"{place} is read as data, but looks like a row of totals. If so, remove it.")
+
+
+def _is_text_name(table: Table, column: int) -> bool:
+    return name_key(table.columns[column]) in ("text", *_TEXT_ALIASES)
 
 
 class LabelReader:
@@ -94,7 +128,13 @@ class LabelReader:
         if any(isinstance(name, str) and name in _SPREADSHEET_ERRORS for name in names):
             self._failed.add(place.rstrip(","))
             return ""
-        return as_label(names, self._options.separator, place)
+        separator = self._options.separator
+        if separator and len(names) > 1 and any(separator in as_string(name) for name in names):
+            raise ValueError(
+                f"{place} {list(map(tidy, names))!r:.200}, has {separator!r} inside a name. Pass "
+                "another separator=, here and to the estimators."
+            )
+        return as_label(names, separator, place)
 
     def warn(self) -> None:
         if self._failed:
@@ -107,6 +147,8 @@ class LabelReader:
 def _text_columns(table: Table, head: list[Row], options: Options) -> list[int]:
     if options.text is not None:
         return named_columns(table, as_list(options.text), "text")
+    if table.columns == ["1"]:
+        return [0]
     if options.for_articles and "pictures_and_tables" in table.columns:
         return []  # the output of QualityIndexes, whose `text` has lost its markup
     taken = {name_key(name) for name in [*as_list(options.label), *as_list(options.id)]}
@@ -124,11 +166,17 @@ def _text_columns(table: Table, head: list[Row], options: Options) -> list[int]:
             return found
     if options.for_articles and _is_table_of_numbers(table, head, options):
         return []
+    if not options.header:
+        raise ValueError(
+            f"{table.name} has {len(table.columns)} columns, and a row such as "
+            f"{[as_string(cell)[:30] for _, cells in head[:1] for cell in cells]!r:.300}. Give the "
+            "text's column as a number from 1 in text=, and any labels' in label=."
+        )
     raise ValueError(
         f"{table.name} has no column named 'text'. {listing(table)} Name the one that holds the "
-        "text with text=. If these are no names, add a header or check delimiter=. If the table "
-        "only labels pages that are kept elsewhere, read those and pass it as labels=. If it is "
-        "no table, pass format=text."
+        "text with text=. If the table only labels pages that are kept elsewhere, read those and "
+        "pass it as labels=. If it is no table, pass format=text for one page, or format=lines "
+        "for a document a line."
     )
 
 
@@ -153,7 +201,7 @@ def _holds_numbers(head: list[Row], column: int) -> bool:
 
 
 def label_columns(table: Table, options: Options, aliases: Iterable[str] = ()) -> list[int]:
-    if options.label:
+    if as_list(options.label):
         return named_columns(table, as_list(options.label), "label")
     if options.label is False:  # these are left out, and never looked at
         keys = map(name_key, table.columns)
@@ -164,7 +212,7 @@ def label_columns(table: Table, options: Options, aliases: Iterable[str] = ()) -
 
 def _id_column(table: Table, options: Options) -> int | None:
     if options.id is not None:
-        return named_columns(table, [options.id], "id")[0]
+        return named_columns(table, as_list(options.id), "id")[0]
     return find_column(table, [*ID_NAMES, *["title"] * options.for_articles], "id")
 
 
@@ -209,6 +257,8 @@ def label_names(options: Options) -> tuple[str, ...]:
 
 def known_names(options: Options) -> set[str]:
     """Return the names by which a header is told from other rows."""
+    if not options.header:
+        return set()
     given = [*as_list(options.text), *as_list(options.label), *as_list(options.id)]
     return {"text", *_TEXT_ALIASES, *label_names(options), *ID_NAMES, *map(name_key, given)}
 
@@ -243,10 +293,27 @@ def named_columns(table: Table, names: Iterable[str], option: str) -> list[int]:
 
 
 def listing(table: Table) -> str:
-    return f"Its columns are {[column for column in table.columns if column]!r:.300}."
+    names = f"Its columns are {[column[:40] for column in table.columns if column]!r:.300}."
+    return names + bool(table.header_number) * (
+        " If these are no names, pass header=False and give columns as numbers from 1, or check "
+        "delimiter= and quote=."
+    )
 
 
 # Type inference
+
+
+def check_cells(record: Record) -> Record:
+    """Return an article as unreadable if a column of known type has a cell of another."""
+    for name, cell in record.others.items():
+        is_date = name in _DATE_COLUMNS
+        if not (is_date or name in _NUMBER_COLUMNS) or _is_na(cell):
+            continue
+        if all(parse(cell) is None for parse in (_DATE_PARSERS if is_date else _NUMBER_PARSERS)):
+            start = f"{record.place} has {cell!r:.60} in the column {name!r}"
+            fix = f". {_DATE_FIX}" if is_date else f", which is no number. {_NUMBER_FIX}"
+            return unreadable(record.id, start + fix)
+    return record
 
 
 class ColumnTypes:
@@ -285,7 +352,7 @@ class _Column:
 
     def __init__(self, name: str) -> None:
         self._name, self._is_date = name, name in _DATE_COLUMNS
-        self._candidates = _DATE_PARSERS if self._is_date else [_DECIMAL_POINT, _DECIMAL_COMMA]
+        self._candidates = _DATE_PARSERS if self._is_date else _NUMBER_PARSERS
         self.parsers: list[_Parser] = [] if name in _STRING_COLUMNS else list(self._candidates)
         self._n_parsed = self._n_unparsed = 0
         # The place and value of the first cell that left no parser, and of the first that two
@@ -317,7 +384,9 @@ class _Column:
 
     def convert(self, cells: list[Any]) -> tuple[list[Any], Any]:
         if self.parsers:
-            values = [None if _is_na(cell) else self.parsers[0](cell) for cell in cells]
+            values = [
+                None if cell is None or _is_na(cell) else self.parsers[0](cell) for cell in cells
+            ]
             return values, "datetime64[us, UTC]" if self._is_date else float
         if self._name in _STRING_COLUMNS:
             return list(map(as_string, cells)), object
@@ -326,15 +395,13 @@ class _Column:
     def _report_invalid(self, place: str, cell: Any, options: Options) -> None:
         start = f"{place} has {cell!r:.60} in the column {self._name!r}"
         if self._is_date:
-            raise ValueError(f"{start}. Write all its dates year first, as in 2024-01-31.")
-        is_text = self._n_unparsed > 0
-        cause = "which is no number" if is_text else "whose other rows use another decimal mark"
-        if self._name in _NUMBER_COLUMNS or not is_text:
-            raise ValueError(f"{start}, {cause}. Write a plain number, or leave the cell empty.")
+            raise ValueError(f"{start}. {_DATE_FIX}")
+        if not self._n_unparsed:
+            raise ValueError(f"{start}, whose other rows use another decimal mark. {_NUMBER_FIX}")
         if self._n_parsed >= self._n_unparsed:
             options.warn(
-                f"{start}, {cause}, so the column is read as text. If it is meant to hold numbers, "
-                "correct that cell or leave it empty."
+                f"{start}, which is no number, so the column is read as text. If it is meant to "
+                "hold numbers, correct that cell or leave it empty."
             )
 
     def _choose(self, place: str, cell: str, delimiter: str | None) -> _Parser:
@@ -418,4 +485,5 @@ def _parse_date(cell: Any, is_day_first: bool) -> datetime | None:
 
 
 _DECIMAL_POINT, _DECIMAL_COMMA = _number_parser(".", ","), _number_parser(",", ".")
+_NUMBER_PARSERS = [_DECIMAL_POINT, _DECIMAL_COMMA]
 _DATE_PARSERS: list[_Parser] = [partial(_parse_date, is_day_first=each) for each in (True, False)]

@@ -1,95 +1,238 @@
-"""Parse CSV and TSV into rows of cells, a line at a time."""
+"""Parse CSV and TSV into rows of cells, so that one bad row costs no other."""
 
 import functools
 import importlib.util
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import Any
+from itertools import accumulate, islice
+from typing import Any, Literal
 
+from sslda.datasets._lines import BadLine, iter_lines, split_run
 from sslda.datasets._open import Stream
-from sslda.datasets._records import PADDING, Options, Row, check_row_size, peek
+from sslda.datasets._records import MAX_ROW_CHARACTERS, PADDING, BadRow, Options, Row, peek
 from sslda.text import MAX_LENGTH
 
-#: Stands in for the delimiter of a table with one column.
-NO_DELIMITER = "\ufdd0"
+#: Stands in for the delimiter of a table with one column, and for the quote of one with none.
+NO_DELIMITER, _NO_QUOTE = "\ufdd0", "\ufdd1"
+_MAX_CELLS, _MAX_LINES = 100_000, 2**22
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)  # Excel's
-_QUOTING_FIX = 'Close it. A cell with a quote in it must be in quotes, with its own doubled ("").'
+# One text begins with a quote and a later one ends with one, and neither is only that.
+_OPENS_TEXT, _ENDS_TEXT = re.compile(r'(?:^|\t) *+" *+[^\s"]'), re.compile(r'[^\s"] ?"[\t\n]')
+_QUOTING_FIX = (
+    'A cell with a quote in it must be in quotes, with its own doubled (""). If the file quotes '
+    "no cells, pass quote=none."
+)
+
+_State = Literal["closed", "open", "broken"]
 
 
-def open_lines(stream: Stream, options: Options) -> tuple[list[str], Iterator[str], str | None]:
-    """Return the first lines, all lines, and the delimiter if the user or the file names it."""
-    head, lines = peek(_lines(stream, options.encoding), 2000)
+def open_lines(
+    stream: Stream, options: Options, is_strict: bool = True
+) -> tuple[list[str], Iterator[str], str | None]:
+    """Return some first lines, all lines, and the delimiter if the user or the file names it."""
+    lines = iter_lines(stream, options.encoding)
+    items, lines = peek(map(_checked, lines) if is_strict else lines, 2000)
+    head = [line + "\n" for item in items for line in item.split("\n", 3)[:-1]]
     if head and (named := _SEP_LINE.fullmatch(head[0])):
         return head[1:], islice(lines, 1, None), options.delimiter or named[1]
     return head, lines, options.delimiter
 
 
-def _lines(stream: Stream, encoding: str | None) -> Iterator[str]:
-    """Yield the lines, each with its "\\n"."""
-    pending: list[str] = []
-    n_lines = n_pending = 0
-    for piece in stream.iter_text(encoding):
-        *lines, rest = piece.split("\n")
-        if lines:
-            lines[0] = "".join([*pending, lines[0]])
-            pending, n_pending = [], 0
-        yield from (line + "\n" for line in lines)
-        n_lines += len(lines)
-        pending.append(rest)
-        n_pending += len(rest)
-        check_row_size(n_pending, f"{stream.name}, line {n_lines + 1},")
-    if last := "".join(pending):
-        yield last + "\n"
+def _checked(line: str) -> str:
+    if isinstance(line, BadLine):
+        raise ValueError(line.error)
+    return line
 
 
-def first_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+def first_rows(lines: list[str], delimiter: str, quote: str = "auto") -> list[list[str]]:
     """Parse some rows leniently, to try a delimiter."""
+    totals = accumulate(line.count(delimiter) for line in lines)
+    few = (line for line, total in zip(lines, totals, strict=True) if total < _MAX_CELLS)
     with suppress(_csv().Error):
-        return list(islice(_csv_reader(lines, delimiter), 100))
+        return list(islice(_csv_reader(few, delimiter, _quote_mark(quote)), 100))
     return []
 
 
 def parse_rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[Row]:
-    """Yield every row, blank ones too, so that they are numbered as in a spreadsheet."""
-    taken: list[str] = []  # the lines of the current row
+    """Yield the rows of a file in which any bad one is an error."""
+    for number, cells in RowParser(delimiter, name, Options()).parse(lines):
+        if isinstance(cells, BadRow):
+            raise ValueError(cells.error)
+        yield number, cells
 
-    def recorded() -> Iterator[str]:
-        size = 0
-        for line in lines:
-            size = len(line) + (size if taken else 0)
-            check_row_size(size, f"{name}, line {line_number},")
+
+class RowParser:
+    """Find the lines of each row, which `csv` then parses.
+
+    By itself, `csv` lets a stray quote swallow the rows below, and cannot go on after an error.
+    """
+
+    def __init__(self, delimiter: str, name: str, options: Options) -> None:
+        self._delimiter, self._name, self._options = delimiter, name, options
+        self._quote = _quote_mark(options.quote)
+        # Many writers of TSV never quote.
+        self._may_be_unquoted = delimiter == "\t" and options.quote == "auto"
+        mark, quote = re.escape(delimiter), self._quote
+        opened = rf" *+{quote}[^{quote}]*+(?>(?:{quote}{quote}[^{quote}]*+)*)"
+        cell = rf"(?>{opened}{quote} *+| *+(?!{quote})[^{mark}\n]*+)"
+        self._pattern = re.compile(
+            rf"(?>(?:{cell}{mark}){{0,{_MAX_CELLS}}})(?:{cell}\n|({opened}))"
+        )
+        self._widths: Counter[int] = Counter()
+        self._number = self._line = 1
+
+    def parse(self, lines: Iterable[str]) -> Iterator[Row]:
+        """Yield the rows, numbered as in a spreadsheet. A run of blank ones comes as one."""
+        rest = iter(lines)
+        for first in rest:
+            line: str | None = first
+            while line is not None and self._state(line) == "open":
+                line = yield from self._spanning(line, rest)
+            if line is not None:
+                yield from self._singly([line])
+
+    def _state(self, line: str) -> _State:
+        if self._quote not in line or line.index("\n") < len(line) - 1:
+            return "closed"
+        found = self._pattern.fullmatch(line)
+        return "broken" if not found else "open" if found[1] else "closed"
+
+    def _spanning(self, first: str, rest: Iterator[str]) -> Generator[Row, None, str | None]:
+        """Read on from a line that ends inside quotes. Return a line that is not of its row."""
+        taken, size, n_dropped = [first], len(first), 0
+        state: _State = "open"
+        while state == "open" and (line := next(rest, None)) is not None:
+            if self._quote in line and line.index("\n") == len(line) - 1:
+                state = self._state(self._quote + line)
+            if state == "broken":
+                break
             taken.append(line)
-            yield line
+            size += len(line)
+            if size > MAX_ROW_CHARACTERS or len(taken) > _MAX_LINES:
+                if not n_dropped and self._are_rows(taken[1:]):
+                    state, line = "broken", None
+                    break
+                n_dropped += sum(each.count("\n") for each in taken[1:])
+                taken, size = [first], 0
+        if state == "closed" and not n_dropped:
+            yield from self._closed(taken)
+            return None
+        # Either the quote is a stray one, or the row was cut inside a cell of several lines.
+        is_stray = not n_dropped and self._are_rows(taken[1:])
+        if is_stray and self._may_be_unquoted and self._fits(first):
+            yield from self._singly(taken)
+            return line
+        own = [first] if is_stray else taken
+        n_lines = n_dropped + sum(each.count("\n") for each in own)
+        error = self._oversized() if state == "closed" else self._unclosed(n_lines)
+        yield self._row(BadRow(error, self._leading_cells(first)), n_lines)
+        yield from self._singly(taken[len(own) :])
+        return None if state == "closed" else line
 
-    # The parser's strict mode would also refuse a space after a closing quote.
-    mark = re.escape(delimiter)
-    cell = rf'(?> *+"[^"]*+(?>(?:""[^"]*+)*)" *+| *+(?!")[^{mark}\n]*+)'
-    well_quoted = re.compile(rf"{cell}(?>(?:{mark}{cell})*)\n")
-    line_number = 1
-    try:
-        for number, cells in enumerate(_csv_reader(recorded(), delimiter), 1):
-            spans_lines = any("\n" in cell for cell in cells)
-            if (spans_lines or delimiter == "\t") and not well_quoted.fullmatch("".join(taken)):
-                if spans_lines:
-                    raise ValueError(
-                        f"{name}, line {line_number}, opens a quote that is not closed, and would "
-                        f"swallow the rows below. {_QUOTING_FIX}"
-                    )
-                cells = taken[0][:-1].split("\t")  # many writers of TSV never quote
-            yield number, [cell.strip(PADDING) for cell in cells]
-            line_number += len(taken)
-            taken.clear()
-    except _csv().Error:
-        raise ValueError(
-            f"{name}, line {line_number}, has a cell over the limit of {MAX_LENGTH:,} characters. "
-            f"Cut it shorter, unless the cause is an open quote. {_QUOTING_FIX}"
-        ) from None
+    def _closed(self, taken: list[str]) -> Iterator[Row]:
+        first, last = taken[0], taken[-1]
+        is_prose = self._may_be_unquoted and _OPENS_TEXT.search(first) and _ENDS_TEXT.search(last)
+        if is_prose and self._fits(first) and self._fits(last) and self._are_rows(taken):
+            self._options.warn(
+                f"{self._place()} opens a quote that ends further down, but these lines are read "
+                "as rows, since each has the cells of one. To confirm that, pass quote=none, or "
+                """if they are one row, quote='"'."""
+            )
+            yield from self._singly(taken)
+        else:
+            yield self._checked_row(self._parse("".join(taken)), taken)
+
+    def _singly(self, lines: Iterable[str]) -> Iterator[Row]:
+        """Read each line as a row."""
+        for line in lines:
+            count = line.count("\n")
+            bare = line.replace(self._quote * 2, "") if count > 1 else line
+            if not (isinstance(line, BadLine) or bare.lstrip(f"{PADDING}\n{self._delimiter}")):
+                yield self._row([], count)
+                self._number += count - 1
+            elif count > 1:
+                yield from self._singly(split_run(line))
+            else:
+                yield self._checked_row(self._cells(line), [line])
+
+    def _cells(self, line: str) -> list[str]:
+        if self._quote not in line:
+            return self._split(line)
+        state = self._state(line)
+        if state == "broken" and line.count(self._delimiter) > _MAX_CELLS:
+            return self._split(line)
+        cells = self._parse(line)
+        if self._may_be_unquoted:
+            is_merged = len(cells) <= line.count("\t") and self._widths and self._fits(line)
+            if state != "closed" or is_merged:
+                return self._split(line)
+        if cells and cells[-1].endswith("\n"):
+            return BadRow(self._unclosed(1), cells[:-1])
+        return cells
+
+    def _split(self, line: str) -> list[str]:
+        return line[:-1].split(self._delimiter, _MAX_CELLS)
+
+    def _parse(self, text: str) -> list[str]:
+        with suppress(_csv().Error):
+            return next(_csv_reader([text], self._delimiter, self._quote))
+        return BadRow(self._oversized())
+
+    def _leading_cells(self, line: str) -> list[str]:
+        return self._parse(line[:2000])[:-1]
+
+    def _checked_row(self, cells: list[str], lines: list[str]) -> Row:
+        stripped = [cell.strip(PADDING) for cell in cells]
+        if error := next((line.error for line in lines if isinstance(line, BadLine)), None):
+            cells = BadRow(error, stripped)
+        elif len(cells) > _MAX_CELLS:
+            cells = BadRow(f"{self._place()} is over the limit of {_MAX_CELLS:,} cells for a row.")
+        elif cells and max(map(len, cells)) > MAX_LENGTH:
+            cells = BadRow(self._oversized(), [cell[:2000] for cell in stripped])
+        elif not isinstance(cells, BadRow):
+            cells = stripped
+            self._widths[len(cells)] += 1
+        return self._row(cells, sum(line.count("\n") for line in lines))
+
+    def _row(self, cells: list[str], n_lines: int) -> Row:
+        self._number += 1
+        self._line += n_lines
+        return self._number - 1, cells
+
+    def _fits(self, line: str) -> bool:
+        """Tell whether a line, taken without quoting, is as wide as most rows so far."""
+        width = line.count(self._delimiter) + 1
+        counts = self._widths
+        return counts[width] == max(counts.values()) if counts else width > 1
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        fits = [self._fits(line) for line in islice(filter(str.strip, lines), 1000)]
+        return sum(fits) >= 0.75 * len(fits)
+
+    def _place(self) -> str:
+        return f"{self._name}, line {self._line},"
+
+    def _unclosed(self, n_lines: int) -> str:
+        extent = f" by line {self._line + n_lines - 1}" if n_lines > 1 else ""
+        return f"{self._place()} opens a quote that is not closed{extent}. Close it. {_QUOTING_FIX}"
+
+    def _oversized(self) -> str:
+        return (
+            f"{self._place()} has a cell over the limit of {MAX_LENGTH:,} characters. "
+            "Cut it shorter."
+        )
 
 
-def _csv_reader(lines: Iterable[str], delimiter: str) -> Any:
-    return _csv().reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+def _quote_mark(quote: str | None) -> str:
+    return {"auto": '"', "none": _NO_QUOTE}.get(quote or "none") or str(quote)
+
+
+def _csv_reader(lines: Iterable[str], delimiter: str, quote: str) -> Any:
+    return _csv().reader(
+        lines, delimiter=delimiter, quotechar=quote, skipinitialspace=delimiter != " "
+    )
 
 
 @functools.cache
@@ -98,5 +241,5 @@ def _csv() -> Any:
     spec: Any = importlib.util.find_spec("_csv")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    module.field_size_limit(MAX_LENGTH)
+    module.field_size_limit(2 * MAX_LENGTH)
     return module

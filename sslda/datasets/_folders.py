@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from sslda._decoding import apply_charset, unicode_encoding
+from sslda.datasets._foreign import binary_format, suffix_format
 from sslda.datasets._open import Member, Source, Stream, is_hidden, read_up_to, suffix_of
-from sslda.datasets._records import Examples, Options, Record, as_label, check_size
+from sslda.datasets._records import Examples, Options, Record, as_label, check_size, unreadable
 from sslda.text import MAX_LENGTH, is_binary
 
 # What browsers, in their several languages, add to a page's name for the folder of its assets.
@@ -38,7 +39,9 @@ def folder_records(source: Source, options: Options) -> Iterator[Record]:
     return _tree_records(members, source.name, options)
 
 
-def archive_records(members: Collection[Member], name: str, options: Options) -> Iterator[Record]:
+def archive_records(
+    members: Collection[Member], stream: Stream, options: Options
+) -> Iterator[Record]:
     paths = {"/".join(member.parts) for member in members}
 
     def is_asset(parts: tuple[str, ...]) -> bool:
@@ -48,7 +51,9 @@ def archive_records(members: Collection[Member], name: str, options: Options) ->
     # The one folder that holds everything is the folder that was packed, and no category.
     if len({member.parts[0] for member in kept}) == 1:
         kept = [member._replace(parts=member.parts[1:] or member.parts) for member in kept]
-    return _tree_records(kept, name, options)
+    yield from _tree_records(kept, stream.name, options)
+    if stream.damage:
+        raise stream.damage
 
 
 def _walk(
@@ -63,8 +68,12 @@ def _walk(
         here = (*parts, raw.decode(unicode_encoding(raw) or "cp1252", "backslashreplace"))
         if os.path.isdir(path):
             is_cycle = any(Path(each).is_relative_to(path) for each in (folder, *ancestors))
-            if not (is_cycle or _is_asset_folder(name, names)):
+            if is_cycle or _is_asset_folder(name, names):
+                continue
+            try:
                 yield from _walk(path, here, excluded, ancestors | {folder})
+            except OSError:  # it cannot be listed, and to open it fails likewise
+                yield Member(here, partial(io.FileIO, path))
         elif path != excluded:
             yield Member(here, partial(io.FileIO, path) if os.path.isfile(path) else None)
 
@@ -80,14 +89,24 @@ def _tree_records(members: Iterable[Member], name: str, options: Options) -> Ite
     for parts, opener in members:
         path = "/".join(parts)
         place, page = f"{name}/{path}", None
-        if opener:
-            with opener() as file, Source(file, place).open() as stream:
-                page = read_page_file(stream, options.encoding) if _is_page(stream) else None
+        is_asset = suffix_of(path) in _ASSET_SUFFIXES
+        try:
+            if opener:
+                with opener() as file, Source(file, place).open() as stream:
+                    page = read_page_file(stream, options.encoding) if _is_page(stream) else None
+        except (ValueError, OSError, ImportError) as error:
+            if not is_asset:
+                n_pages += 1
+                is_raw = isinstance(error, OSError)
+                yield unreadable(
+                    path, type(error)(f"{place} cannot be opened ({error}).") if is_raw else error
+                )
+            continue
         if page is not None:
             n_pages += 1
             folders = parts[:-1] if options.label is not False else ()
             yield Record(path, page, as_label(folders, options.separator, place), {}, place)
-        elif suffix_of(path) not in _ASSET_SUFFIXES:
+        elif not is_asset:
             skipped.add(path)
     if not n_pages:
         others = f", only {skipped}. Pass a table or a WARC file by its own path" if skipped else ""
@@ -100,8 +119,9 @@ def _tree_records(members: Iterable[Member], name: str, options: Options) -> Ite
 
 
 def _is_page(stream: Stream) -> bool:
-    if stream.suffix not in _ASSET_SUFFIXES and stream.suffix not in _DATA_SUFFIXES:
-        return not is_binary(stream.head)
+    suffix, head = stream.suffix, stream.head
+    if not (suffix in _ASSET_SUFFIXES or suffix in _DATA_SUFFIXES or suffix_format(suffix)):
+        return not (is_binary(head) or binary_format(head) or head.startswith(b"__label__"))
     # A crawler names a page after its address, which may end in anything.
     start = stream.text_head()
     is_markup = start.startswith("<") and not start.startswith(("<?", "<svg"))

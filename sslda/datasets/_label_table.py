@@ -20,6 +20,7 @@ from sslda.datasets._columns import (
 )
 from sslda.datasets._open import Source, open_source
 from sslda.datasets._records import (
+    BadRow,
     Examples,
     Options,
     Readable,
@@ -60,7 +61,7 @@ class LabelTable:
         )
         self._table, self._layers = table, label_columns(table, options, _LABEL_ALIASES)
         if options.id is not None:
-            keys = named_columns(table, [options.id], "id")
+            keys = named_columns(table, as_list(options.id), "id")
         else:
             found = (find_column(table, [name], "id") for name in _KEY_NAMES)
             keys = [key for key in found if key is not None and key not in self._layers]
@@ -187,12 +188,18 @@ def _from_frame(frame: "pd.DataFrame | pd.Series") -> tuple[Table, list[Row]]:
 def _from_file(source: Readable, options: Options) -> tuple[Table, list[Row]]:
     given = [*as_list(options.label), *as_list(options.id)]
     known = {*_KEY_NAMES, *_LABEL_ALIASES, *label_names(options), *map(name_key, given)}
-    options = replace(options, format=None)
+    # header=False is meant for the pages' table, unless this one's columns are given by number.
+    is_numbered = bool(given) and all(map(str.isdecimal, given))
+    options = replace(options, format=None, header=options.header or not is_numbered)
     with open_source(Source(source), options, needs_table=True) as opened:
         if unicode_encoding(opened.stream.head):  # encoding= may be meant for the pages
             options = replace(options, encoding=None)
         table = read_table(opened, options, known)
-        return table, list(table.rows)
+        rows = list(table.rows)
+    for _, cells in rows:
+        if isinstance(cells, BadRow):  # it is not known whose label is lost
+            raise ValueError(cells.error)
+    return table, rows
 
 
 class _PageIndex:

@@ -1,6 +1,7 @@
 """Open a path or a pipe: undo its compression, tell its format, and list an archive's members."""
 
 import bz2
+import codecs
 import gzip
 import importlib
 import io
@@ -19,18 +20,24 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
-from sslda._decoding import guess_encoding, iter_decode, unicode_encoding
+from sslda._decoding import guess_encoding, unicode_encoding
+from sslda.datasets._foreign import binary_format, zip_format
 from sslda.datasets._records import DamagedError, Options, Readable
 from sslda.text import is_binary
 
 CHUNK_BYTES = 2**16
-TABLE_FORMATS = ("csv", "tsv", "json", "xlsx", "parquet")
+TABLE_FORMATS = ("csv", "tsv", "json", "xlsx", "parquet", "fasttext")
+#: Stands for bytes that are not valid in a file's encoding. No valid ones decode to it.
+UNDECODABLE = "\udfff"
+codecs.register_error("sslda.mark", lambda error: (UNDECODABLE, error.end))  # type: ignore[attr-defined]
+_SAMPLE_BYTES = 2**20
 
 #: What format= may be, which is also the usual extension, and what that is read as.
 _FORMATS = {
     **{name: name for name in ("csv", "tsv", "xlsx", "parquet", "warc", "zip", "tar", "mediawiki")},
     **dict.fromkeys(["jsonl", "ndjson", "json"], "json"),
     **dict.fromkeys(["html", "text", "txt"], "page"),
+    **dict.fromkeys(["fasttext", "lines"], "fasttext"),
     "wet": "warc",
 }
 _SIGNATURES = {
@@ -41,7 +48,7 @@ _SIGNATURES = {
 }
 _MEDIAWIKI = re.compile(r"(?:<\?xml[^>]*>\s*)?<mediawiki[\s>]")
 _JSON = re.compile(r'(?:\[\s*)?\{\s*"')
-_PAGE_SUFFIXES = {
+PAGE_SUFFIXES = {
     ".html",
     ".htm",
     ".xhtml",
@@ -53,6 +60,10 @@ _PAGE_SUFFIXES = {
     ".wikitext",
 }
 _SAVE_AS_XLSX = "Save it as xlsx or CSV, without a password."
+CONVERT = (
+    "Pass pages as HTML or text, a table as CSV, xlsx, JSON Lines or Parquet, or an archive as "
+    "zip or tar."
+)
 
 _COMPRESSION = re.compile(
     rb"(?P<gz>\x1f\x8b)|(?P<bz2>BZh\d(?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\x00)"
@@ -62,7 +73,7 @@ _COMPRESSION_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst"}
 _MAX_COMPRESSION_LAYERS = 3
 # The limit on the unpacked size, against decompression bombs.
 _FREE_BYTES, _MAX_RATIO = 2**28, 500
-_READ_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_READ_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 _ZIP_ERRORS = (zipfile.BadZipFile, OSError, EOFError, ValueError, NotImplementedError)
 _ZIP_ENCRYPTED, _ZIP_UTF8_NAME = 0x1, 0x800
@@ -111,7 +122,12 @@ class Source:
                 opener, errors = _decompressor(found.lastgroup, self.name)
                 file = stack.enter_context(opener(io.BufferedReader(stream)))
                 stream = stack.enter_context(Stream(file, self.name, errors, check_size))
-            yield stream
+            try:
+                yield stream
+            except ValueError:
+                if stream.damage and stream.tell() <= len(stream.head):
+                    raise stream.damage from None  # what is left of it may look like anything
+                raise
 
     @contextmanager
     def rereadable(self) -> Iterator[None]:
@@ -132,7 +148,10 @@ class Source:
 
 
 class Stream(io.RawIOBase):
-    """Bytes to read once, whose `head` can be looked at first. Damage raises a ValueError."""
+    """Bytes to read once, whose `head` can be looked at first.
+
+    Damage raises a `DamagedError`, once all bytes before it have been read.
+    """
 
     def __init__(
         self,
@@ -146,8 +165,13 @@ class Stream(io.RawIOBase):
         self._file, self._is_seekable, self._check_size = file, is_seekable, check_size
         self._errors: tuple[type[Exception], ...] = (*_READ_ERRORS, *errors)
         self._copy: IO[bytes] | None = None
+        # A decompressor's `read` drops what it has unpacked when it meets damage.
+        is_unpacked = check_size or isinstance(file, zipfile.ZipExtFile)
+        self._read = file.read1 if is_unpacked else file.read  # type: ignore[attr-defined]
         self._n_fetched = self._position = 0
-        self.head = read_up_to(self._fetch, CHUNK_BYTES)
+        self._encoding: str | None = None
+        self.damage: DamagedError | None = None
+        self.head = self._fetch(CHUNK_BYTES)
 
     def readable(self) -> bool:
         return True
@@ -166,27 +190,72 @@ class Stream(io.RawIOBase):
             self._copy.close()
         super().close()
 
-    def as_file(self) -> IO[bytes]:
+    def as_file(self, may_be_cut: bool = False) -> IO[bytes]:
         """Return a seekable file at its start: the source itself, or else a temporary copy."""
         if not self._is_seekable and self._copy is None:
             self._copy = tempfile.TemporaryFile()  # noqa: SIM115
-            shutil.copyfileobj(self, self._copy)
+            with suppress(DamagedError) if may_be_cut else nullcontext():
+                shutil.copyfileobj(self, self._copy)
         file = self._file if self._copy is None else self._copy
         file.seek(0)
         return file
 
     def text_head(self) -> str:
         """Return the first characters, well enough decoded to look for ASCII in."""
-        return self.head.decode(unicode_encoding(self.head) or "latin-1", "replace").lstrip()
+        text = self.head.decode(unicode_encoding(self.head) or "latin-1", "replace")
+        return text.lstrip().replace("\r\n", "\n").replace("\r", "\n")
 
-    def iter_text(self, encoding: str | None) -> Iterator[str]:
-        return iter_decode(partial(read_up_to, self.read), encoding, self.name)
+    def iter_text(self, encoding: str | None, marks: bool = False) -> Iterator[str]:
+        """Decode in pieces, with "\\n" for every line end.
+
+        A byte order mark wins over `encoding`. With neither, the first text that is not ASCII
+        decides. Invalid bytes raise a ValueError, or with `marks` become `UNDECODABLE`.
+        """
+        data = self.read(CHUNK_BYTES)
+        own = unicode_encoding(data)
+        self._encoding = encoding if own in (None, "utf-8") else own
+        decoder = codecs.getincrementaldecoder(self._encoding or "ascii")("sslda.mark")
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        line = 1
+        while True:
+            if self._encoding is None and not data.isascii():
+                with suppress(DamagedError):  # the next read raises it again
+                    data += self.read(_SAMPLE_BYTES)
+                self._encoding = guess_encoding(data)
+                decoder = codecs.getincrementaldecoder(self._encoding)("sslda.mark")
+            try:
+                text = newlines.decode(decoder.decode(data, final=not data), final=not data)
+            except UnicodeError:  # UTF-16 without a byte order mark
+                raise ValueError(self.undecodable(line)) from None
+            if not marks and UNDECODABLE in text:
+                raise ValueError(
+                    self.undecodable(line + text.partition(UNDECODABLE)[0].count("\n"))
+                )
+            line += text.count("\n")
+            if text:
+                yield text
+            if not data:
+                return
+            data = self.read(CHUNK_BYTES)
+
+    def undecodable(self, line: int) -> str:
+        return (
+            f"{self.name}, line {line}, is not valid {self._encoding}. Name the file's encoding "
+            "with encoding=, such as cp1252 or gbk. If it mixes encodings or is cut short, repair "
+            "that line."
+        )
 
     def _fetch(self, size: int) -> bytes:
+        pieces = []
         try:
-            data = self._file.read(size)
-        except self._errors as error:
-            raise damaged(self.name, error) from None
+            while size > 0 and not self.damage and (piece := self._read(size)):
+                pieces.append(piece)
+                size -= len(piece)
+        except (DamagedError, *self._errors) as error:
+            self.damage = error if isinstance(error, DamagedError) else damaged(self.name, error)
+        if self.damage and not pieces:
+            raise self.damage
+        data = b"".join(pieces)
         self._n_fetched += len(data)
         if self._check_size:
             self._check_size(self._n_fetched)
@@ -247,20 +316,20 @@ def _is_data_file(parts: tuple[str, ...], options: Options) -> bool:
 def _identify(stream: Stream, options: Options, needs_table: bool) -> Opened:
     name, format = stream.name, _detect_format(stream, options.format)
     if format == "plain":
-        if needs_table or options.text or options.delimiter:
+        if needs_table:
             return Opened("csv", stream)
         if not stream.suffix and not stream.text_head():
             raise ValueError(f"{name} is empty. Check the command that made it.")
     if format == "tar":
-        return Opened(format, stream, _tar_members(stream.as_file(), name))
+        return Opened(format, stream, _tar_members(stream))
     if format != "zip":
         return Opened(format, stream)
     archive = _open_zip(stream.as_file(), name)
     paths = set(archive.namelist())
-    if paths & {"[Content_Types].xml", "META-INF/manifest.xml"}:
-        if "xl/workbook.xml" in paths:
-            return Opened("xlsx", stream)
-        raise ValueError(f"{name} is an office document, but no xlsx workbook. {_SAVE_AS_XLSX}")
+    if "xl/workbook.xml" in paths:
+        return Opened("xlsx", stream)
+    if kind := zip_format(paths):
+        raise ValueError(f"{name} is in the format {kind}, which is not read. {CONVERT}")
     if stream.suffix == ".xlsx":
         raise damaged(name, "it holds no workbook")
     return Opened(format, stream, _zip_members(archive, name, options.encoding))
@@ -272,23 +341,24 @@ def _detect_format(stream: Stream, given: str | None) -> str:
         if signature.match(stream.head):
             return format
     if stream.head.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError(f"{stream.name} is an old or locked Office file. {_SAVE_AS_XLSX}")
+        raise ValueError(f"{stream.name} is an xls, doc or locked Office file. {_SAVE_AS_XLSX}")
+    if kind := binary_format(stream.head):
+        raise ValueError(
+            f"{stream.name} is a binary file in the format {kind}, which is not read. {CONVERT}"
+        )
     named = _named_format(given or stream.suffix)
     if named in ("xlsx", *_SIGNATURES):
         if given or is_binary(stream.head) or not stream.head:
             raise damaged(stream.name, f"it does not begin as {named} files do")
         named = None
     if is_binary(stream.head) and not unicode_encoding(stream.head):
-        raise ValueError(
-            f"{stream.name} is a binary file of no format that can be read. Pass pages as HTML or "
-            "text, a table as CSV, xlsx, JSON Lines or Parquet, or an archive as zip or tar."
-        )
+        raise ValueError(f"{stream.name} is a binary file of no format that can be read. {CONVERT}")
     start = stream.text_head()
     if named and (given or named != "page"):
         return "json" if not given and _JSON.match(start) else named
     if _MEDIAWIKI.match(start):
         return "mediawiki"
-    if stream.suffix in _PAGE_SUFFIXES or start.startswith("<"):
+    if stream.suffix in PAGE_SUFFIXES or start.startswith("<"):
         return "page"
     return "json" if _JSON.match(start) else "plain"
 
@@ -328,19 +398,26 @@ def _encoding_of_names(names: bytes, given: str | None) -> str:
     return given or (guess if (guess := guess_encoding(names)) in _DOS_CODE_PAGES else "cp850")
 
 
-def _tar_members(file: IO[bytes], name: str) -> list[Member]:
+def _tar_members(stream: Stream) -> list[Member]:
+    """List the files before any damage, which is left in `stream.damage`."""
+    file, infos = stream.as_file(may_be_cut=True), []
     try:
         archive = tarfile.TarFile(fileobj=file, encoding="utf-8", errors="backslashreplace")
-        infos = [info for info in archive.getmembers() if not info.isdir()]
+        for info in archive:
+            infos += [] if info.isdir() else [info]
+        # tarfile takes a missing or broken header for the end.
+        file.seek(archive.offset)
+        if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise tarfile.ReadError(f"it breaks off after {len(infos)} files")
     except (tarfile.TarError, ValueError) as error:
-        raise damaged(name, error) from None
-    # tarfile takes a missing or broken header for the end.
-    file.seek(archive.offset)
-    if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-        raise damaged(name, f"it breaks off after {len(infos)} files")
+        stream.damage = stream.damage or damaged(stream.name, error)
+    if stream.damage and len(infos) < 2:
+        raise stream.damage
 
     def opener(info: tarfile.TarInfo) -> Callable[[], Any] | None:
-        with suppress(KeyError, RecursionError):  # a link that leads out, or in a circle
+        with suppress(
+            KeyError, RecursionError, tarfile.TarError
+        ):  # a link that leads out, or in a circle
             if info.isfile() or archive.extractfile(info):
                 return partial(archive.extractfile, info)
         return None

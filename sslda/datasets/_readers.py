@@ -8,12 +8,20 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
+from sslda._labels import warn_of_separator
 from sslda._validation import check_integer
-from sslda.datasets._columns import ColumnTypes, known_names, table_records
+from sslda.datasets._columns import ColumnTypes, check_cells, known_names, table_records
 from sslda.datasets._folders import archive_records, folder_records, read_page_file
 from sslda.datasets._label_table import LabelTable
 from sslda.datasets._mediawiki import iter_mediawiki_export
-from sslda.datasets._open import TABLE_FORMATS, Opened, Source, Stream, check_format, open_source
+from sslda.datasets._open import (
+    TABLE_FORMATS,
+    Opened,
+    Source,
+    Stream,
+    check_format,
+    open_source,
+)
 from sslda.datasets._records import (
     DamagedError,
     Names,
@@ -26,7 +34,8 @@ from sslda.datasets._records import (
     unreadable,
     warn_of_case,
 )
-from sslda.datasets._tables import looks_delimited, read_table
+from sslda.datasets._sniffing import sniff_format
+from sslda.datasets._tables import read_table
 from sslda.datasets._warc import warc_records
 
 if TYPE_CHECKING:
@@ -40,7 +49,7 @@ def read_pages(
     *,
     text: Names = None,
     label: Names | Literal[False] = None,
-    id: str | None = None,
+    id: str | int | None = None,
     labels: "Readable | pd.DataFrame | None" = None,
     separator: str | None = "/",
     format: str | None = None,
@@ -48,6 +57,8 @@ def read_pages(
     delimiter: str | None = None,
     sheet: str | int | None = None,
     on_error: OnError = "raise",
+    header: bool = True,
+    quote: str | None = "auto",
 ) -> "pd.DataFrame":
     """Read pages and their labels from a folder, a table or a web archive.
 
@@ -55,8 +66,8 @@ def read_pages(
     ----------
     source : path, "-" or binary file
         A tree of HTML or text files whose folders are the labels, or a zip or tar archive of
-        one; a CSV, TSV, xlsx, JSON Lines or Parquet table; a WARC or WET file; a MediaWiki
-        export; or one page. Files may be compressed. "-" is standard input.
+        one; a CSV, TSV, xlsx, JSON Lines or Parquet table; fastText's lines; a WARC or WET file;
+        a MediaWiki export; or one page. Files may be compressed. "-" is standard input.
     text : str or list of str, optional
         The column of text, or several to join. The default is `text`, or else the only one of
         `html`, `content`, `wikitext` and `body`. Names match in any letter case.
@@ -71,8 +82,9 @@ def read_pages(
     separator : str or None, default="/"
         What stands between the layers of a label.
     format : str, optional
-        "csv", "tsv", "xlsx", "jsonl", "parquet", "warc", "wet", "mediawiki", "html" or "text".
-        By default, the content and the file's name tell.
+        "csv", "tsv", "xlsx", "jsonl", "parquet", "fasttext", "lines" (a document a line), "warc",
+        "wet", "mediawiki", or "html" or "text" for one page. By default, the content and the file's
+        name tell.
     encoding : str, optional
         The encoding of text that has no byte order mark. By default it is detected.
     delimiter : str, optional
@@ -82,6 +94,12 @@ def read_pages(
     on_error : {"raise", "warn"}, default="raise"
         With "warn", a page that cannot be read keeps its row, with no text and no label. A warning
         names it, and so does one more column, `error`, which is "" in the other rows.
+    header : bool, default=True
+        False for a CSV, TSV or xlsx table whose first row is data. Its columns then go by their
+        numbers from 1, as in `text=[2, 3], label=1`.
+    quote : {"auto", '"', "'", "none"}, default="auto"
+        What stands around the cells of a CSV or TSV file. "auto" is the double quote, but allows
+        for TSV that quotes nothing.
 
     Returns
     -------
@@ -93,7 +111,8 @@ def read_pages(
     Raises
     ------
     ValueError
-        If the source is damaged or ambiguous, or a page is over 10 million characters.
+        If the source is damaged, ambiguous or of another format, or a page is over 10 million
+        characters.
 
     See Also
     --------
@@ -107,7 +126,18 @@ def read_pages(
     {'id': ['2', '3'], 'text': ['The pawn moves.', 'Owls hunt.'], 'label': ['Games/Chess', '']}
     """
     options = Options(
-        text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error=on_error
+        text,
+        label,
+        id,
+        labels,
+        separator,
+        format,
+        encoding,
+        delimiter,
+        sheet,
+        on_error,
+        header,
+        quote,
     )
     return _Reader(source, options).read()
 
@@ -118,7 +148,7 @@ def iter_pages(
     batch_size: int = 1000,
     text: Names = None,
     label: Names | Literal[False] = None,
-    id: str | None = None,
+    id: str | int | None = None,
     labels: "Readable | pd.DataFrame | None" = None,
     separator: str | None = "/",
     format: str | None = None,
@@ -126,6 +156,8 @@ def iter_pages(
     delimiter: str | None = None,
     sheet: str | int | None = None,
     on_error: OnError = "raise",
+    header: bool = True,
+    quote: str | None = "auto",
 ) -> Iterator["pd.DataFrame"]:
     """Read pages a batch at a time, in bounded memory.
 
@@ -135,14 +167,14 @@ def iter_pages(
         Any source of `read_pages`.
     batch_size : int, default=1000
         The most rows in a batch. A batch also ends once it holds about 16 million characters.
-    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error
+    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error, header, quote
         As in `read_pages`.
 
     Returns
     -------
     batches : iterator of DataFrame
-        The rows of `read_pages`, numbered on from one batch to the next. Damage to the source
-        raises its error when the reading reaches it.
+        The rows of `read_pages`, numbered on from one batch to the next. An unreadable row
+        raises its error after all rows before it have been yielded.
 
     Examples
     --------
@@ -153,7 +185,18 @@ def iter_pages(
     """
     check_integer("batch_size", batch_size, 1)
     options = Options(
-        text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error=on_error
+        text,
+        label,
+        id,
+        labels,
+        separator,
+        format,
+        encoding,
+        delimiter,
+        sheet,
+        on_error,
+        header,
+        quote,
     )
     return _Reader(source, options).batches(batch_size)
 
@@ -163,7 +206,7 @@ def read_articles(
     *,
     text: Names = None,
     label: Names | Literal[False] = None,
-    id: str | None = None,
+    id: str | int | None = None,
     labels: "Readable | pd.DataFrame | None" = None,
     separator: str | None = "/",
     format: str | None = None,
@@ -171,6 +214,8 @@ def read_articles(
     delimiter: str | None = None,
     sheet: str | int | None = None,
     on_error: OnError = "raise",
+    header: bool = True,
+    quote: str | None = "auto",
 ) -> "pd.DataFrame":
     """Read articles to grade, or a table of numbers about them.
 
@@ -178,7 +223,7 @@ def read_articles(
     ----------
     source : path, "-" or binary file
         Any source of `read_pages`. A table needs no column of text.
-    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error
+    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error, header, quote
         As in `read_pages`. The labels are also found under `grade`, and the ids under `title`.
 
     Returns
@@ -206,7 +251,19 @@ def read_articles(
     0  2  Owls [[hunt]].  Stub           0.25
     """
     options = Options(
-        text, label, id, labels, separator, format, encoding, delimiter, sheet, True, on_error
+        text,
+        label,
+        id,
+        labels,
+        separator,
+        format,
+        encoding,
+        delimiter,
+        sheet,
+        on_error,
+        header,
+        quote,
+        True,
     )
     return _Reader(source, options).read()
 
@@ -217,7 +274,7 @@ def iter_articles(
     batch_size: int = 1000,
     text: Names = None,
     label: Names | Literal[False] = None,
-    id: str | None = None,
+    id: str | int | None = None,
     labels: "Readable | pd.DataFrame | None" = None,
     separator: str | None = "/",
     format: str | None = None,
@@ -225,6 +282,8 @@ def iter_articles(
     delimiter: str | None = None,
     sheet: str | int | None = None,
     on_error: OnError = "raise",
+    header: bool = True,
+    quote: str | None = "auto",
 ) -> Iterator["pd.DataFrame"]:
     """Read articles a batch at a time, in bounded memory.
 
@@ -237,7 +296,7 @@ def iter_articles(
         Any source of `read_articles`.
     batch_size : int, default=1000
         The most rows in a batch. A batch also ends once it holds about 16 million characters.
-    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error
+    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error, header, quote
         As in `read_articles`.
 
     Returns
@@ -254,7 +313,19 @@ def iter_articles(
     """
     check_integer("batch_size", batch_size, 1)
     options = Options(
-        text, label, id, labels, separator, format, encoding, delimiter, sheet, True, on_error
+        text,
+        label,
+        id,
+        labels,
+        separator,
+        format,
+        encoding,
+        delimiter,
+        sheet,
+        on_error,
+        header,
+        quote,
+        True,
     )
     return _Reader(source, options).batches(batch_size)
 
@@ -270,6 +341,7 @@ class _Reader:
         # These are known once a table has been read.
         self._delimiter: str | None = None
         self._has_text = True
+        self._names: dict[str, None] = {}
 
     def read(self) -> "pd.DataFrame":
         with self._source.rereadable() if self._labels else nullcontext():
@@ -304,33 +376,34 @@ class _Reader:
 
     def _has_cells(self) -> bool:
         with open_source(self._source, self._options) as opened:
-            return self._labels is not None or self._is_table(opened)
-
-    def _is_table(self, opened: Opened) -> bool:
-        if opened.format == "plain":
-            return looks_delimited(opened.stream, self._known)
-        return opened.format in TABLE_FORMATS
+            return (
+                self._labels is not None
+                or sniff_format(opened, self._options, self._known) in TABLE_FORMATS
+            )
 
     def _records(self) -> Iterator[Record]:
         """Yield the records with their final labels."""
-        records, labels = self._source_records(), {}
+        records, labels, options = self._source_records(), {}, self._options
         for record in self._labels.apply(records) if self._labels else records:
             labels[record.label] = True
-            yield record
-        warn_of_case(labels, self._source.name, self._options)
+            yield check_cells(record) if options.for_articles else record
+        warn_of_case(labels, self._source.name, options)
+        if not options.for_articles:
+            warn_of_separator(labels, options.separator, options.warn)
 
     def _checked(self, records: Iterable[Record]) -> Iterator[Record]:
         """Apply `on_error`. Earlier passes over the source let unreadable rows by."""
         for record in records:
-            if record.error and self._options.on_error == "raise":
-                raise ValueError(f'{record.error} To go on without it, pass on_error="warn".')
-            if record.error:
-                self._options.warn(f"{record.error} Row {record.id!r:.300} is left blank.")
-            yield record._replace(label="") if record.error else record
+            if error := record.error:
+                if self._options.on_error == "raise":
+                    raise type(error)(f'{error} To go on without it, pass on_error="warn".')
+                self._options.warn(f"{error} The row {record.id!r:.300} is left blank.")
+            yield record._replace(label="") if error else record
 
     def _source_records(self) -> Iterator[Record]:
         with open_source(self._source, self._options) as opened:
-            read = self._table_records if self._is_table(opened) else self._page_records
+            opened = opened._replace(format=sniff_format(opened, self._options, self._known))
+            read = self._table_records if opened.format in TABLE_FORMATS else self._page_records
             record = None
             try:
                 for record in read(opened):
@@ -338,7 +411,9 @@ class _Reader:
             except DamagedError as error:
                 if record is None:
                     raise
-                yield unreadable(f"after {record.id}", error)
+                yield unreadable(
+                    f"after {record.id}", f"{error} Nothing after {record.id!r:.300} is read."
+                )
 
     def _table_records(self, opened: Opened) -> Iterator[Record]:
         options = self._options
@@ -348,7 +423,8 @@ class _Reader:
             is_own = name_key(options.id) in map(name_key, table.columns)
             options = replace(options, label=None, id=options.id if is_own else None)
         for record in table_records(table, options):
-            self._has_text = record.text is not None
+            if not record.error:
+                self._has_text = record.text is not None
             yield record
 
     def _page_records(self, opened: Opened) -> Iterable[Record]:
@@ -362,13 +438,16 @@ class _Reader:
         if format == "folder":
             return folder_records(self._source, options)
         if format in ("zip", "tar"):
-            return archive_records(members, stream.name, options)
+            return archive_records(members, stream, options)
         if format == "warc":
             return warc_records(stream, options)
         if format == "mediawiki":
             return _export_records(self._source, stream)
-        page = read_page_file(stream, options.encoding)
-        return [Record(PurePath(stream.name).name, page, "", {}, stream.name)]
+        name = PurePath(stream.name).name
+        try:
+            return [Record(name, read_page_file(stream, options.encoding), "", {}, stream.name)]
+        except ValueError as error:
+            return [unreadable(name, error)]
 
     def _frame(self, records: Sequence[Record], start: int) -> "pd.DataFrame":
         import pandas as pd
@@ -379,7 +458,8 @@ class _Reader:
             others = self._types.convert(records)
         else:
             texts = {"text": ["" if record.text is None else record.text for record in records]}
-            names = {name: None for record in records for name in record.others}
+            names = self._names
+            names.update((name, None) for record in records for name in record.others)
             others = {n: ([record.others.get(n) for record in records], object) for n in names}
         columns = {
             "id": ([record.id for record in records], object),
@@ -388,7 +468,7 @@ class _Reader:
             **others,
         }
         if self._options.on_error == "warn":
-            columns["error"] = [record.error for record in records], object
+            columns["error"] = [str(record.error or "") for record in records], object
         index = pd.RangeIndex(start, start + len(records))
         return pd.DataFrame(
             {name: pd.Series(cells, index, dtype) for name, (cells, dtype) in columns.items()}

@@ -1,6 +1,7 @@
 """What all formats share: the options of a call, the records it yields, and cells as strings."""
 
 import codecs
+import functools
 import os
 import re
 import sys
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 Readable = str | os.PathLike[str] | IO[bytes]
 OnError = Literal["raise", "warn"]
-Names = str | Sequence[str] | None
+Names = str | int | Sequence[str | int] | None
 #: The number that the user sees, and the cells.
 Row = tuple[int, Sequence[Any]]
 _Item = TypeVar("_Item")
@@ -28,8 +29,8 @@ _Item = TypeVar("_Item")
 #: What is stripped from a cell. Line breaks are kept.
 PADDING = " \t\xa0"
 _HEAD_CHARACTERS = 2**22
-# Room for the longest page, with every character escaped.
-_MAX_ROW_CHARACTERS = 2**26
+#: Room for the longest page, with every character escaped.
+MAX_ROW_CHARACTERS = 2**26
 _NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,' \xa0\u202f]*+(?:[eE][-+]?\d++)?")
 
 
@@ -44,13 +45,22 @@ class Record(NamedTuple):
     others: dict[str, Any]
     #: The file and the row, for messages.
     place: str
-    #: Why it cannot be read, in a message that names its place; "" if it can.
-    error: str = ""
+    #: Why it cannot be read, in a message that names its place. None if it can.
+    error: Exception | None = None
 
 
-def unreadable(id: str, error: object) -> Record:
+def unreadable(id: str, error: str | Exception) -> Record:
     """Return what a format yields in place of one bad row. The reader applies `on_error` to it."""
-    return Record(id, "", "", {}, "", str(error))
+    kind = type(error) if isinstance(error, OSError | ImportError) else ValueError
+    return Record(id, "", "", {}, "", kind(str(error)))  # a traceback would keep the page alive
+
+
+class BadRow(list[Any]):
+    """In place of a row's cells: why it is unreadable, and its first cells if they are known."""
+
+    def __init__(self, error: str, cells: Iterable[Any] = ()) -> None:
+        super().__init__(cells)
+        self.error = error
 
 
 class DamagedError(ValueError):
@@ -63,29 +73,37 @@ class Options:
 
     text: Names = None
     label: Names | Literal[False] = None
-    id: str | None = None
+    id: str | int | None = None
     labels: "Readable | pd.DataFrame | None" = None
     separator: str | None = "/"
     format: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | int | None = None
+    on_error: OnError = "raise"
+    header: bool = True
+    quote: str | None = "auto"
     #: Articles have flat labels, and need no text.
     for_articles: bool = False
-    on_error: OnError = "raise"
     _warned: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         check_separator(self.separator)
         if self.on_error not in ("raise", "warn"):
             raise ValueError(f"on_error= must be 'raise' or 'warn', not {self.on_error!r:.80}.")
-        _check_names("text", self.text)
+        if not isinstance(self.header, bool):
+            raise ValueError(f"header= must be True or False, not {self.header!r:.80}.")
+        self.quote = self.quote or "none"
+        if self.quote not in ("auto", "none", '"', "'") or self.quote == self.delimiter:
+            raise ValueError(f"quote= must be \", ', none or auto, not {self.quote!r:.80}.")
+        self._check_names("text", self.text)
         if self.label is False:
             self.labels = None
         else:
-            _check_names("label", self.label)
-        if not isinstance(self.id, str | None):
+            self._check_names("label", self.label)
+        if isinstance(self.id, list | tuple):
             raise ValueError(f"id= must be the name of a column, not {self.id!r:.80}.")
+        self._check_names("id", self.id)
         if self.delimiter in ("\\t", "tab"):
             self.delimiter = "\t"
         if self.delimiter is not None:
@@ -103,13 +121,14 @@ class Options:
             frame, level = frame.f_back, level + 1
         warnings.warn(message, UserWarning, stacklevel=level)
 
-
-def _check_names(option: str, names: object) -> None:
-    is_list = isinstance(names, list | tuple) and names and all(isinstance(n, str) for n in names)
-    if not (isinstance(names, str | None) or is_list):
-        raise ValueError(
-            f"{option}= must be the name of a column or a list of names, not {names!r:.80}."
-        )
+    def _check_names(self, option: str, names: Any) -> None:
+        each = names if isinstance(names, list | tuple) and names else [names]
+        are_names = all(isinstance(n, str) or (type(n) is int and not self.header) for n in each)
+        if not (names is None or are_names):
+            raise ValueError(
+                f"{option}= must be the name of a column or a list of names, not {names!r:.80}. "
+                "With header=False, columns go by their numbers from 1."
+            )
 
 
 def _check_delimiter(delimiter: object) -> None:
@@ -129,7 +148,9 @@ def _check_encoding(encoding: Any) -> None:
 
 
 def as_list(names: Names | Literal[False]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
+    if names is None or names is False:
+        return []
+    return [str(names)] if isinstance(names, str | int) else list(map(str, names))
 
 
 def check_size(size: int, place: str, what: str = "one page") -> None:
@@ -140,23 +161,32 @@ def check_size(size: int, place: str, what: str = "one page") -> None:
         )
 
 
-def check_row_size(size: int, place: str) -> None:
-    if size > _MAX_ROW_CHARACTERS:
-        raise ValueError(
-            f"{place} is over the limit of {_MAX_ROW_CHARACTERS:,} characters for one row. "
-            "Check the file's format, or cut the row shorter."
-        )
+def row_too_long(place: str) -> str:
+    return (
+        f"{place} is over the limit of {MAX_ROW_CHARACTERS:,} characters for one row. "
+        "Check the file's format, or cut the row shorter."
+    )
 
 
 def peek(items: Iterable[_Item], count: int) -> tuple[list[_Item], Iterator[_Item]]:
     """Return the first items, fewer if they are long, and an iterator over all."""
     rest, head, size = iter(items), [], 0
-    for item in rest:
-        head.append(item)
-        size += size_of(item)
-        if len(head) == count or size > _HEAD_CHARACTERS:
-            break
+    try:
+        for item in rest:
+            head.append(item)
+            size += size_of(item)
+            if len(head) == count or size > _HEAD_CHARACTERS:
+                break
+    except DamagedError as error:
+        if not head:
+            raise
+        rest = _raising(error)  # after the items before it
     return head, chain(head, rest)
+
+
+def _raising(error: Exception) -> Iterator[Any]:
+    yield from ()
+    raise error
 
 
 def size_of(value: Any) -> int:
@@ -223,7 +253,12 @@ def tidy(cell: Any) -> str:
 
 def name_key(name: Any) -> str:
     """Return what "File name", "file_name" and "FILENAME" have in common."""
-    return re.sub(r"[ _-]", "", tidy(name[:200] if isinstance(name, str) else name).casefold())
+    return _key_of(as_string(name)[:200])
+
+
+@functools.lru_cache(maxsize=4096)
+def _key_of(name: str) -> str:
+    return re.sub(r"[ _-]", "", tidy(name).casefold())
 
 
 def as_label(cells: Iterable[Any], separator: str | None, place: str) -> str:

@@ -1,12 +1,15 @@
 """Give every format of table one form, with named columns, and find the header in a grid."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from statistics import median_high
 from typing import IO, Any, NamedTuple
 
-from sslda.datasets._delimited import NO_DELIMITER, first_rows, open_lines, parse_rows
+from sslda.datasets._delimited import NO_DELIMITER, RowParser, first_rows, open_lines
 from sslda.datasets._json import JsonScanner
+from sslda.datasets._lines import fasttext_rows
 from sslda.datasets._open import CHUNK_BYTES, Opened, Stream, check_ratio, damaged
 from sslda.datasets._records import (
+    BadRow,
     Examples,
     Options,
     Row,
@@ -21,17 +24,21 @@ from sslda.datasets._xlsx import read_sheet
 
 _DELIMITERS = ",;\t|"
 _MAX_ROWS_ABOVE = 30
+# Every row has a cell for each key, so keys that few rows have would take quadratic time.
+_MAX_RARE_KEYS = 1000
 
 
 class Table(NamedTuple):
     name: str
     #: "" stands for a column with no name. JSON adds to this list as new keys turn up.
     columns: list[str]
-    #: No row is blank, and each is as long as `columns` is then.
+    #: No row is blank, and each is as long as `columns` is then, unless it is a `BadRow`.
     rows: Iterator[Row]
     unit: str = "row"
     header_number: int = 0
     delimiter: str | None = None
+    #: Whether a cell of None is a missing value, and not just an empty one.
+    has_nulls: bool = False
 
     def place(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number},"
@@ -43,7 +50,9 @@ def read_table(opened: Opened, options: Options, known: Collection[str]) -> Tabl
     if format in ("csv", "tsv", "plain"):
         return _read_delimited(stream, options, known, "\t" if format == "tsv" else ",")
     if format == "json":
-        return _read_json(stream, options)
+        return _read_json(stream, options, known)
+    if format == "fasttext":
+        return _read_fasttext(stream, options)
     if format == "xlsx":
         return _read_workbook(stream, options, known)
     if format == "parquet":
@@ -62,20 +71,38 @@ class _Header(NamedTuple):
     n_filled: int
 
 
-def _below_header(name: str, grid: Iterable[Row], known: Collection[str]) -> Table:
-    """Return the table in a grid. Its rows are yet to be padded."""
+def _grid_table(
+    name: str, grid: Iterable[Row], known: Collection[str], has_header: bool
+) -> tuple[Table, list[Row]]:
+    """Return the table in a grid, whose rows are yet to be padded, and its first rows."""
     head, rows = peek(grid, 100)
-    header = _find_header([cells for _, cells in head], known)
+    header = _find_header([() if isinstance(c, BadRow) else c for _, c in head], known)
+    bad = [row for row in head if isinstance(row[1], BadRow)]
+    # A bad row above a header of unknown names may be the real header.
+    if bad and (
+        not header or (has_header and not header.n_known and bad[0] < head[header.position])
+    ):
+        raise ValueError(bad[0][1].error)  # type: ignore[attr-defined]
     if header is None:
         raise ValueError(f"{name} is empty. It needs a row of column names, and rows below it.")
-    header_number, names = head[header.position]
-    below = ((number, cells) for number, cells in rows if number > header_number and _extent(cells))
-    columns = [tidy(cell) for cell in names[: _extent(names)]]
-    return Table(name, columns, below, header_number=header_number)
+    header_number, names = head[header.position] if has_header else (0, ())
+    below = (
+        row
+        for row in rows
+        if row[0] > header_number and (isinstance(row[1], BadRow) or _extent(row[1]))
+    )
+    head = [row for row in head if row[0] > header_number and _extent(row[1])]
+    return Table(name, list(map(tidy, names)), below, header_number=header_number), head
+
+
+def _numbered(width: int) -> list[str]:
+    return [str(number) for number in range(1, width + 1)]
 
 
 def _padded(rows: Iterable[Row], width: int) -> Iterator[Row]:
-    return ((number, [*cells, *[None] * (width - len(cells))][:width]) for number, cells in rows)
+    for number, cells in rows:
+        is_done = len(cells) == width or isinstance(cells, BadRow)
+        yield number, cells if is_done else [*cells, *[None] * (width - len(cells))][:width]
 
 
 def _find_header(head: Sequence[Sequence[Any]], known: Collection[str]) -> _Header | None:
@@ -125,8 +152,8 @@ class _DelimiterScore(NamedTuple):
     minus_header_position: int = 0
 
 
-def looks_delimited(stream: Stream, known: Collection[str]) -> bool:
-    """Tell a table from prose. Excel saves tables as .txt too, but those must have a known name."""
+def looks_delimited(stream: Stream, known: Collection[str], needs_name: bool = False) -> bool:
+    """Tell a table from prose: by a known name in its header, or else by its regular rows."""
     lines = stream.text_head().splitlines(keepends=True)
     for delimiter in _DELIMITERS:
         rows = first_rows(lines, delimiter)
@@ -134,50 +161,79 @@ def looks_delimited(stream: Stream, known: Collection[str]) -> bool:
         is_regular, is_on_top = has_columns and consistency >= 0.9, minus_position == 0
         if n_known > 1 or (n_known and (is_regular if has_columns else is_on_top)):
             return True
-        if is_regular and is_on_top and len(rows) > 1 and stream.suffix != ".txt":
+        # Excel saves tables as .txt too, but a few lines of prose may have a comma each.
+        least = 10 if stream.suffix == ".txt" and delimiter != "\t" else 2
+        if not needs_name and is_regular and is_on_top and sum(map(any, rows)) >= least:
             return True
     return False
 
 
 def _read_delimited(stream: Stream, options: Options, known: Collection[str], usual: str) -> Table:
-    head, lines, delimiter = open_lines(stream, options)
+    start, lines, delimiter = open_lines(stream, options, is_strict=False)
     if delimiter is None:
         # csv.Sniffer is misled by titles and by prose in the cells.
-        scores = {d: _score_delimiter(first_rows(head, d), known) for d in usual + _DELIMITERS}
+        marks = (usual if options.header else "\t") + _DELIMITERS
+        grids = {mark: first_rows(start, mark, options.quote) for mark in marks}
+        scores = {mark: _score_delimiter(grids[mark], known, options.header) for mark in grids}
         best = max(scores, key=scores.__getitem__)
         delimiter = best if scores[best].has_columns else NO_DELIMITER
-    table = _below_header(stream.name, parse_rows(lines, delimiter, stream.name), known)
-    rows = _padded(_checked_widths(table, delimiter, options), len(table.columns))
-    return table._replace(rows=rows, delimiter=delimiter)
+    grid = RowParser(delimiter, stream.name, options).parse(lines)
+    table, head = _grid_table(stream.name, grid, known, options.header)
+    usual_width = median_high([len(cells) for _, cells in head] or [0])
+    if not options.header:
+        table = table._replace(columns=_numbered(usual_width))
+    if options.quote == "auto" and _has_single_quotes([cells for _, cells in head]):
+        options.warn(
+            f"{table.name} has a column whose cells are all in single quotes, which are kept. "
+            """If they are not part of the text, pass quote="'"."""
+        )
+    named = table._replace(columns=table.columns[: _extent(table.columns)], delimiter=delimiter)
+    # A spreadsheet gives every row, the header too, a cell for a column that has no name.
+    n_cells = len(table.columns) if usual_width == len(table.columns) else len(named.columns)
+    return named._replace(
+        rows=_padded(_checked_widths(named, n_cells, options), len(named.columns))
+    )
 
 
-def _score_delimiter(rows: list[list[str]], known: Collection[str]) -> _DelimiterScore:
+def _score_delimiter(
+    rows: list[list[str]], known: Collection[str], has_header: bool = True
+) -> _DelimiterScore:
     header = _find_header(rows, known)
     if header is None:
         return _DelimiterScore()
-    width = len(rows[header.position])
-    fits = [len(row) == width for row in rows[header.position :] if _extent(row)]
-    consistency = round(sum(fits) / len(fits), 1)
-    return _DelimiterScore(header.n_known, width > 1, consistency, -header.position)
+    position, n_known = (header.position, header.n_known) if has_header else (0, 0)
+    widths = [len(row) for row in rows[position:] if _extent(row)]
+    width = widths[0] if has_header else median_high(widths)
+    return _DelimiterScore(
+        n_known, width > 1, round(widths.count(width) / len(widths), 1), -position
+    )
 
 
-def _checked_widths(table: Table, delimiter: str, options: Options) -> Iterator[Row]:
+def _has_single_quotes(rows: list[Sequence[str]]) -> bool:
+    columns = map(filled, zip(*rows, strict=False))
+    return any(cells and all(c[0] == c[-1] == "'" for c in cells) for cells in columns)
+
+
+def _checked_widths(table: Table, n_cells: int, options: Options) -> Iterator[Row]:
     width, short = len(table.columns), Examples()
+    norm = f"the header in row {table.header_number} names" if options.header else "most rows have"
     for number, cells in table.rows:
-        if _extent(cells) > width:
-            raise ValueError(
-                f"{table.place(number)} has {_extent(cells)} cells, and the header in row "
-                f"{table.header_number} names {width}. Put quotes around a cell that holds "
-                f"{delimiter!r}, give every column a name, or pass the right delimiter=."
+        if isinstance(cells, BadRow):
+            pass
+        elif len(cells) > n_cells and _extent(cells) > width:
+            error = (
+                f"{table.place(number)} has {_extent(cells)} cells, and {norm} {width}. Put quotes "
+                f"around a cell that holds {table.delimiter!r}, give every column a name, or pass "
+                "the right delimiter= or quote=."
             )
-        if len(cells) < width:
+            cells = BadRow(error, cells[:1])
+        elif len(cells) < width:
             short.add(str(number))
         yield number, cells
     if short:
         options.warn(
-            f"{table.name} has rows with fewer cells than its header, which are filled up with "
-            f"empty ones: row {short}. Check them for a line break outside quotes, or a cut in the "
-            "file."
+            f"{table.name} has rows with fewer cells than {width}, which are filled up with empty "
+            f"ones: row {short}. Check them for a line break outside quotes, or a cut in the file."
         )
 
 
@@ -189,31 +245,79 @@ def _read_workbook(stream: Stream, options: Options, known: Collection[str]) -> 
         header = _find_header([cells for _, cells in head], known)
         return (header.n_known, header.n_filled > 1) if header else (0, 0)
 
-    table = _below_header(*read_sheet(stream, options.sheet, score), known)
-    return table._replace(rows=_padded(table.rows, len(table.columns)))
+    table, head = _grid_table(
+        *read_sheet(stream, options.sheet, score, options), known, options.header
+    )
+    columns = table.columns[: _extent(table.columns)]
+    if not options.header:
+        columns = _numbered(max(_extent(cells) for _, cells in head))
+    return table._replace(columns=columns, rows=_padded(table.rows, len(columns)))
 
 
 # JSON Lines, and a JSON array of objects
 
 
-def _read_json(stream: Stream, options: Options) -> Table:
-    scanner = JsonScanner(stream.iter_text(options.encoding), stream.name)
-    keys: dict[str, None] = {}
+def _read_json(stream: Stream, options: Options, known: Collection[str]) -> Table:
+    scanner = JsonScanner(stream, options.encoding)
+    keys: dict[str, int] = {}
     columns: list[str] = []
+    left_out = Examples()
 
     def add_keys(values: dict[str, Any]) -> None:
-        columns.extend(tidy(key) for key in values if key not in keys)
-        keys.update(dict.fromkeys(values))
+        for key in values:
+            is_rare = len(keys) >= len(values) + _MAX_RARE_KEYS
+            if key not in keys and (not is_rare or name_key(key) in known):
+                keys[key] = len(keys)
+                columns.append(tidy(key))
 
     def rows() -> Iterator[Row]:
         for number, values in objects:
+            if isinstance(values, BadRow):
+                yield number, values
+                continue
             add_keys(values)
-            yield number, [values.get(key) for key in keys]
+            cells = [None] * len(keys)
+            for key, value in values.items():
+                if key in keys:
+                    cells[keys[key]] = value
+                else:
+                    left_out.add(repr(key))
+            yield number, cells
+        if left_out:
+            options.warn(
+                f"{stream.name} is over the limit of {_MAX_RARE_KEYS:,} keys that a row lacks, so "
+                f"the values of these are left out: {left_out}."
+            )
 
     head, objects = peek(scanner.objects(), 1000)
     for _, values in head:
-        add_keys(values)
-    return Table(stream.name, columns, rows(), unit="item" if scanner.is_array else "line")
+        add_keys({} if isinstance(values, BadRow) else values)
+    if head and not columns and isinstance(head[0][1], BadRow):
+        raise ValueError(head[0][1].error)
+    return Table(
+        stream.name, columns, rows(), "item" if scanner.is_array else "line", has_nulls=True
+    )
+
+
+# fastText
+
+
+def _read_fasttext(stream: Stream, options: Options) -> Table:
+    def rows() -> Iterator[Row]:
+        several = Examples()
+        for number, cells in fasttext_rows(stream, options.encoding):
+            if cells and len(cells[2]) > 1:
+                several.add(str(number))
+            yield number, cells
+        if several and options.label is not False:
+            options.warn(
+                f"{stream.name} has lines with several labels, of which `label` holds only the "
+                f"first, and `labels` all: line {several}."
+            )
+
+    return Table(
+        stream.name, ["text", "label", "labels" * (options.label is not False)], rows(), "line"
+    )
 
 
 # Parquet
@@ -242,18 +346,35 @@ def _read_parquet(file: IO[bytes], name: str) -> Table:
     check_ratio(sum(group.total_byte_size for group in groups), file.seek(0, 2), name)
     # pandas stores an unnamed index under such a name.
     columns = ["" if each.startswith("__index_level_") else tidy(each) for each in names]
-    return Table(name, columns, _parquet_rows(reader, name, errors))
+    return Table(name, columns, _parquet_rows(reader, name, errors), has_nulls=True)
 
 
 def _parquet_rows(reader: Any, name: str, errors: tuple[type[Exception], ...]) -> Iterator[Row]:
     number = 0
-    try:
-        for group in range(reader.num_row_groups):
+    for group in range(reader.num_row_groups):
+        end, cause = number + reader.metadata.row_group(group).num_rows, "it lacks rows"
+        try:
             for batch in reader.iter_batches(batch_size=64, row_groups=[group], use_threads=False):
-                for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                for cells in zip(*map(_parquet_cells, batch.columns), strict=True):
                     number += 1
-                    yield number, cells
-    except errors as error:
-        raise damaged(name, f"after row {number}: {error}") from None
+                    if any(isinstance(cell, UnicodeError) for cell in cells):
+                        yield number, BadRow(f"{name}, row {number}, is not valid UTF-8.")
+                    else:
+                        yield number, cells
+        except errors as error:
+            cause = str(error)
+        while number < end:  # the next group can still be read
+            number += 1
+            yield number, BadRow(str(damaged(f"{name}, row {number},", cause)))
     if number != reader.metadata.num_rows:
         raise damaged(name, f"it gives {number} of its {reader.metadata.num_rows} rows")
+
+
+def _parquet_cells(column: Any) -> list[Any]:
+    try:
+        return column.to_pylist()
+    except (OverflowError, ValueError) as error:
+        if len(column) > 1:
+            return [_parquet_cells(column.slice(row, 1))[0] for row in range(len(column))]
+        # Python has no time after the year 9999, which databases write for "never".
+        return [error if isinstance(error, UnicodeError) else f"{column.type} out of range"]

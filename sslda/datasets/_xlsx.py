@@ -13,18 +13,28 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from sslda.datasets._open import Stream, damaged
-from sslda.datasets._records import PADDING, Row, as_string, name_key
+from sslda.datasets._records import PADDING, Examples, Options, Row, as_string, name_key
 
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # a control character
 
 
 def read_sheet(
-    stream: Stream, sheet: str | int | None, score: Callable[[list[Row]], tuple[int, ...]]
+    stream: Stream,
+    sheet: str | int | None,
+    score: Callable[[list[Row]], tuple[int, ...]],
+    options: Options | None = None,
 ) -> tuple[str, Iterator[Row]]:
     """Return the name and rows of the sheet asked for, or of the one whose start scores best."""
     import openpyxl
 
     file, name = stream.as_file(), stream.name
+    with _openpyxl_errors(name), zipfile.ZipFile(file) as archive:
+        workbook = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    if workbook.tag.startswith("{http://purl.oclc.org/ooxml/"):
+        raise ValueError(
+            f"{name} is a Strict Open XML workbook, which is not read. Save it as a plain Excel "
+            "workbook, or as CSV."
+        )
     with _openpyxl_errors(name):
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
     sheets = {each.title: each for each in book.worksheets}
@@ -41,7 +51,12 @@ def read_sheet(
     else:
         title = _named_sheet(list(sheets), name, sheet)
     with _openpyxl_errors(name):
-        merged = _merged_ranges(file, title)
+        merged, uncached = _scan_sheet(file, workbook, title)
+    if uncached:
+        (options or Options()).warn(
+            f"{name} has formulas that were never calculated, and are read as empty or 0: "
+            f"{uncached}. Open it in a spreadsheet, and save it."
+        )
     rows = _fill_merged(_sheet_rows(sheets[title], name), merged)
     return name + (f", sheet {title!r}" if len(sheets) > 1 else ""), rows
 
@@ -80,23 +95,44 @@ def _cell_value(cell: Any) -> Any:
     return "" if value is None else value
 
 
-def _merged_ranges(file: IO[bytes], title: str) -> dict[int, list[tuple[int, int]]]:
-    """Return the column and last row of each merged range, by its first row.
+def _scan_sheet(
+    file: IO[bytes], workbook: ElementTree.Element, title: str
+) -> tuple[dict[int, list[tuple[int, int]]], Examples]:
+    """Return each merged range's column and last row by its first, and the formulas with no value.
 
-    openpyxl gives them only if it holds every cell in memory, so they are read from the XML.
+    openpyxl gives these only if it holds every cell in memory, so they are read from the XML.
     """
     from openpyxl.utils import range_boundaries
 
-    ranges = defaultdict(list)
+    ranges, uncached = defaultdict(list), Examples()
+    cell: dict[str, str] = {}
+    value: list[str] = []
+    # XlsxWriter stores 0 for every formula, and asks for them to be calculated.
+    is_stale = workbook.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
 
     def start_element(tag: str, attributes: dict[str, str]) -> None:
-        if tag.endswith("mergeCell"):
+        nonlocal cell
+        tag = tag.rpartition(":")[2]
+        if tag == "c":
+            cell = attributes
+        elif tag == "f":
+            value.clear()
+            parser.EndElementHandler = end_in_formula
+        elif tag == "v" and parser.EndElementHandler:
+            parser.CharacterDataHandler = value.append
+        elif tag == "mergeCell":
             column, first, _, last = range_boundaries(attributes["ref"])
             ranges[first].append((column - 1, last))
 
+    def end_in_formula(tag: str) -> None:
+        parser.CharacterDataHandler = None
+        if tag.rpartition(":")[2] == "c":
+            parser.EndElementHandler = None
+            if (is_stale and value == ["0"]) or not (value or cell.get("t") == "str"):
+                uncached.add(cell.get("r", "a cell"))
+
     with zipfile.ZipFile(file) as archive:
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        sheet = next(each for each in sheets if each.get("name") == title)
+        sheet = next(each for each in workbook.iterfind(".//{*}sheet") if each.get("name") == title)
         key = next(value for name, value in sheet.items() if name.endswith("}id"))
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
@@ -104,7 +140,7 @@ def _merged_ranges(file: IO[bytes], title: str) -> dict[int, list[tuple[int, int
         parser.StartElementHandler = start_element
         with archive.open(posixpath.normpath(posixpath.join("/xl", target))[1:]) as part:
             parser.ParseFile(part)
-    return ranges
+    return ranges, uncached
 
 
 def _fill_merged(rows: Iterator[Row], merged: dict[int, list[tuple[int, int]]]) -> Iterator[Row]:

@@ -208,7 +208,8 @@ def test_a_long_cell_is_read_and_the_csv_module_is_left_alone():
 
 
 def test_json_keys_may_turn_up_late():
-    pages = read('{"text": "a"}\n' * 1500 + '{"Label": 7, "text": null, "more": [1]}')
+    with pytest.warns(UserWarning, match="null or no text.*line 1501"):
+        pages = read('{"text": "a"}\n' * 1500 + '{"Label": 7, "text": null, "more": [1]}')
     assert pages.iloc[-1].tolist() == ["1501", "", "7", [1]]
 
 
