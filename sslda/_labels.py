@@ -1,9 +1,8 @@
 """Labels: paths, the marks of unlabelled rows, and the tree that paths form."""
 
-import json
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -21,7 +20,7 @@ Path = tuple[str, ...]
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 # What people put between layers. A mark comes before those that it holds.
-_OTHER_SEPARATORS = (" >> ", " -> ", " > ", " :: ", " | ", " » ", " → ", "::", ">", "|", "\\")
+_OTHER_SEPARATORS = (" >> ", " -> ", " > ", " :: ", " | ", " » ", " → ", "::", ">", "|")
 _JOIN_HINT = (
     'y must hold one path a row, such as "Games/Chess". '
     "If each column is a layer, join them with sslda.join_levels(y)."
@@ -193,29 +192,26 @@ def split_path(label: Label, separator: str | None) -> Path:
     return tuple(levels)
 
 
-def warn_of_separator(
-    labels: Iterable[Any], separator: str | None, warn: Callable[[str], None] = warnings.warn
-) -> None:
-    """Warn if "/" cuts labels whose layers seem to be marked otherwise, as in "Tech > I/O"."""
+def separator_warning(labels: Iterable[Any], separator: str | None) -> str | None:
+    """Return a warning if "/" cuts labels whose layers seem marked otherwise: "Tech > I/O"."""
     paths = sorted(label for label in labels if isinstance(label, str)) if separator == "/" else []
     cut = [path for path in paths if "/" in path]
-    for mark in _OTHER_SEPARATORS if cut else ():
-        marked = [path for path in paths if mark in path]
-        if len(marked) >= len(cut) and not set(marked).isdisjoint(cut):
-            example = next(path for path in cut if mark in path)
-            typed = json.dumps(mark, ensure_ascii=False)
-            warn(
+    for mark in _OTHER_SEPARATORS:
+        example = next((path for path in cut if mark in path), None)
+        if example and sum(mark in path for path in paths) >= len(cut):
+            return (
                 f"Labels such as {example!r:.200} are cut into layers at '/'. If {mark!r} is what "
-                f"stands between their layers, pass separator={typed}."
+                f'stands between their layers, pass separator="{mark}".'
             )
-            return
+    return None
 
 
 class LabelTree:
     """The nodes that some labels pass through, each after its parent."""
 
     def __init__(self, classes: np.ndarray, separator: str | None) -> None:
-        warn_of_separator(classes.tolist(), separator)
+        if warning := separator_warning(classes.tolist(), separator):
+            warnings.warn(warning, UserWarning, stacklevel=3)
         paths = [split_path(label, separator) for label in classes.tolist()]
         if classes.dtype == object and separator is not None:
             prefixes = sorted({path[: end + 1] for path in paths for end in range(len(path))})

@@ -87,3 +87,12 @@ def test_join_levels():
         join_levels([["Networks", "TCP/IP"]])
     with pytest.raises(ValueError, match="one column a layer"):
         join_levels(["Games", "News"])
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_slash_that_cuts_labels_of_another_separator_draws_a_warning():
+    labels = np.array(["Tech > I/O Cards", "Tech > Mice"], dtype=object)
+    with pytest.warns(UserWarning, match='separator=" > "'):
+        LabelTree(labels, "/")
+    assert LabelTree(labels, " > ").nodes.tolist() == ["Tech", *labels]
+    assert len(LabelTree(np.array(["Age/> 30", "Age/Young"], dtype=object), "/").nodes) == 3

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from sslda._decoding import apply_charset, unicode_encoding
 from sslda.datasets._foreign import binary_format, suffix_format
@@ -72,10 +72,14 @@ def _walk(
                 continue
             try:
                 yield from _walk(path, here, excluded, ancestors | {folder})
-            except OSError:  # it cannot be listed, and to open it fails likewise
-                yield Member(here, partial(io.FileIO, path))
+            except OSError as error:  # it cannot be listed
+                yield Member(here, partial(_fail, error))
         elif path != excluded:
             yield Member(here, partial(io.FileIO, path) if os.path.isfile(path) else None)
+
+
+def _fail(error: OSError) -> NoReturn:
+    raise error
 
 
 def _is_asset_folder(name: str, siblings: Collection[str]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
-from sslda._labels import warn_of_separator
+from sslda._labels import separator_warning
 from sslda._validation import check_integer
 from sslda.datasets._columns import ColumnTypes, check_cells, known_names, table_records
 from sslda.datasets._folders import archive_records, folder_records, read_page_file
@@ -388,8 +388,8 @@ class _Reader:
             labels[record.label] = True
             yield check_cells(record) if options.for_articles else record
         warn_of_case(labels, self._source.name, options)
-        if not options.for_articles:
-            warn_of_separator(labels, options.separator, options.warn)
+        if not options.for_articles and (warning := separator_warning(labels, options.separator)):
+            options.warn(warning)
 
     def _checked(self, records: Iterable[Record]) -> Iterator[Record]:
         """Apply `on_error`. Earlier passes over the source let unreadable rows by."""

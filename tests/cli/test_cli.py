@@ -3,6 +3,9 @@
 import csv
 import io
 import json
+import re
+import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -166,6 +169,64 @@ def test_half_of_an_emoji_stops_nothing(run, tmp_path):
     for model in "pages.sslda", "wiki.sslda":
         assert table(run(f"predict {model} TMP/cut.jsonl"))["id"].tolist() == ["a"]
         assert table(run(f"evaluate {model} TMP/cut.jsonl"))["support"].tolist() == [1]
+
+
+@pytest.mark.parametrize("model", ["pages.sslda", "wiki.sslda"])
+def test_a_broken_row_ends_predict_after_the_rows_before_it_or_is_left_blank(run, tmp_path, model):
+    lines = [json.dumps({"text": page}) for page in NEW_PAGES[:8]]
+    (tmp_path / "good.jsonl").write_text("\n".join(lines))
+    (tmp_path / "bad.jsonl").write_text("\n".join([*lines[:5], lines[5][:30], *lines[6:]]))
+    expected = run(f"predict {model} TMP/good.jsonl").splitlines()
+    assert run(f"predict {model} TMP/bad.jsonl", status=1).splitlines() == expected[:6]
+    assert re.search(r"bad\.jsonl, line 6, .*--on-error warn", run.errors)
+    (tmp_path / "out.csv").write_text("old")
+    run(f"predict {model} TMP/bad.jsonl -o TMP/out.csv", status=1)
+    assert (tmp_path / "out.csv").read_text() == "old"
+    expected[6] = "6" + "," * expected[0].count(",")
+    assert run(f"predict {model} TMP/bad.jsonl --on-error warn").splitlines() == expected
+    assert re.search(r"warning: .*bad\.jsonl, line 6", run.errors)
+
+
+def test_a_row_that_the_model_refuses_is_found_and_named(run, tmp_path):
+    rows = pd.DataFrame({"id": [*"abcde"], "text": ARTICLES[:5], "edits": [1, 2, 3, -4, 5]})
+    rows.assign(watchers=rows["edits"], grade="B").to_csv(tmp_path / "new.csv", index=False)
+    assert table(run("quality predict wiki.sslda TMP/new.csv", status=1))["id"].tolist() == [*"abc"]
+    assert re.search("Row 'd'.*--on-error warn", run.errors)
+    found = table(run("quality predict wiki.sslda TMP/new.csv --on-error warn"))
+    assert (found["label"] == "").tolist() == [False, False, False, True, False]
+    report = table(run("quality evaluate wiki.sslda TMP/new.csv --on-error warn"))
+    assert report["support"].tolist() == [4]
+
+
+def test_a_chinese_page_without_the_extra_is_named_and_teaches_nothing(run, tmp_path, monkeypatch):
+    shutil.copytree("pages", tmp_path / "pages")
+    (tmp_path / "pages/Games/Chess/zh.txt").write_bytes(("国际象棋是两个人下的棋。" * 9).encode())
+    (tmp_path / "pages/Games/cut.txt.gz").write_bytes(b"\x1f\x8b\x08")
+    monkeypatch.setitem(sys.modules, "rjieba", None)
+    found = table(run("predict pages.sslda TMP/pages --n-jobs 1 --on-error warn"))
+    assert found["id"][found["label"] == ""].tolist() == ["Games/Chess/zh.txt", "Games/cut.txt.gz"]
+    run("train TMP/pages -o TMP/m --n-estimators 10 --n-jobs 1 --on-error warn")
+    assert (tmp_path / "m").read_bytes() == Path("pages.sslda").read_bytes()
+    (tmp_path / "pages/Games/cut.txt.gz").unlink()
+    for command in "predict pages.sslda", "topics pages.sslda", "train -o TMP/m":
+        run(f"{command} TMP/pages --n-jobs 1", status=1)
+        assert re.search(r"Games/Chess/zh\.txt.*Chinese.*--on-error warn", run.errors)
+
+
+def test_a_fault_of_the_model_is_blamed_on_no_row(run, tmp_path):
+    (tmp_path / "numbers.csv").write_text("size\n1\n2\n3\n")
+    assert run("quality predict wiki.sslda TMP/numbers.csv --on-error warn", status=1) == ""
+    assert "DATA has no text" in run.errors
+    assert "left blank" not in run.errors
+
+
+def test_a_table_without_a_header_in_single_quotes(run, tmp_path):
+    rows = pd.DataFrame({"label": NEW_PATHS, "text": NEW_PAGES})
+    rows.to_csv(tmp_path / "a.csv", header=False, index=False, quotechar="'", quoting=csv.QUOTE_ALL)
+    run("evaluate pages.sslda TMP/a.csv", status=1)
+    assert "--no-header" in run.errors
+    found = run("evaluate pages.sslda TMP/a.csv --no-header --label 1 --text 2 --quote '")
+    assert found == run("evaluate pages.sslda new.csv")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import sys
 import tracemalloc
 import zipfile
@@ -18,7 +19,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from sslda.datasets import _open, _readers, _records, iter_pages, read_pages
+from sslda.datasets import _lines, _open, _readers, _records, iter_pages, read_pages
 
 ROWS = [
     ["id", "text", "label"],
@@ -200,6 +201,37 @@ def test_tsv_without_quoting_keeps_its_quotes():
     assert read('text\tlabel\n"Check" he said\tA\n')["text"][0] == '"Check" he said'
 
 
+def test_two_stray_quotes_in_tsv_swallow_no_row():
+    data = 'text\tlabel\n"Check, he said\tA\nowls\tB\na disk of 3.5"\tC\nwrens\tD\n'
+    with pytest.warns(UserWarning, match="line 2, opens a quote.*quote=none"):
+        assert read(data)["label"].tolist() == [*"ABCD"]
+    assert read(data, quote='"')["label"].tolist() == [*"CD"]
+    assert read(data.replace('3.5"', "3.5"))["label"].tolist() == [*"ABCD"]
+    assert read('a\ttext\n"Disks\tof 3.5"\n', format="tsv")["text"].tolist() == ['of 3.5"']
+
+
+def test_an_unnamed_last_column_is_dropped_but_hides_no_stray_delimiter():
+    pages = read("text\tlabel\t\nowls\tA\t\nwrens\tB\task Ann\nrooks\tC\t\n")
+    assert pages.to_numpy().tolist() == [
+        ["2", "owls", "A"],
+        ["3", "wrens", "B"],
+        ["4", "rooks", "C"],
+    ]
+    for data in "a,A,\nb, c,B,\nd,D,\n", "a,A\nb, c,B\nd,D\n":
+        with pytest.raises(ValueError, match="row 3, has 3 cells"):
+            read("text,label,\n" + data)
+
+
+@pytest.mark.parametrize("blank", ["\n", "\r\n", " ,\n", '"",""\n'])
+def test_a_million_blank_rows_come_as_a_few_and_are_counted(blank):
+    data = f'text,label\n"a{blank * 99}b",A\n{blank * 10**6};\n{blank * 99}owls,B\n'.encode()
+    assert len(list(_lines.iter_lines(_open.Stream(io.BytesIO(data), ""), None))) < 20_000
+    with pytest.warns(UserWarning, match="fewer cells"):
+        pages = read_pages(io.BytesIO(data))
+    assert pages["id"].tolist() == ["2", "1000003", "1000103"]
+    assert pages["text"][0].count("\n") == 99
+
+
 def test_a_long_cell_is_read_and_the_csv_module_is_left_alone():
     limit = csv.field_size_limit()
     for data in (as_csv([["text"], ["a\n" * 200_000]]), json.dumps({"text": "a\n" * 200_000})):
@@ -211,6 +243,56 @@ def test_json_keys_may_turn_up_late():
     with pytest.warns(UserWarning, match="null or no text.*line 1501"):
         pages = read('{"text": "a"}\n' * 1500 + '{"Label": 7, "text": null, "more": [1]}')
     assert pages.iloc[-1].tolist() == ["1501", "", "7", [1]]
+
+
+def test_a_json_row_may_hold_its_text_under_another_known_key():
+    pages = read('{"text": "a"}\n' * 1500 + '{"html": "<p>Owls"}\n{"text": "b"}')
+    assert pages["text"].tolist()[-3:] == ["a", "<p>Owls", "b"]
+
+
+def test_json_with_a_new_key_in_every_row_keeps_a_bounded_number_of_them():
+    data = "".join(f'{{"text": "a", "key{n}": 1}}\n' for n in range(1100))
+    with pytest.warns(UserWarning, match="limit of 1,000 keys.*'key1001'"):
+        pages = read(data + '{"text": "b", "label": "B"}')
+    assert pages.shape == (1101, 1004)
+    assert pages.iloc[-1, :3].tolist() == ["1101", "b", "B"]
+
+
+def edited(workbook, old, new):
+    with zipfile.ZipFile(io.BytesIO(workbook)) as source:
+        parts = {name: source.read(name) for name in source.namelist()}
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as target:
+        for name, part in parts.items():
+            target.writestr(name, re.sub(old, new, part))
+    return file.getvalue()
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_formula_without_a_value_is_named_and_so_is_strict_open_xml():
+    data = as_xlsx(Pages=[["text", "label"], ["owls", "=A1"], ["wrens", "B"]])
+    no_value = rb"<v ?/>|<v></v>"
+    for uncached in data, edited(data, no_value, b""), edited(data, no_value, b"<v>0</v>"):
+        with pytest.warns(UserWarning, match="never calculated.*B2"):
+            read(uncached)
+    assert read(edited(data, no_value, b"<v>7</v>"))["label"].tolist() == ["7", "B"]
+    assert read(edited(data, rb'r="B2"', b'r="B2" t="str"'))["label"].tolist() == ["", "B"]
+    usual = rb"http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    with pytest.raises(ValueError, match="Strict Open XML"):
+        read(edited(data, usual, b"http://purl.oclc.org/ooxml/spreadsheetml/main"))
+
+
+def test_parquet_with_times_that_python_cannot_hold():
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    times = arrow.array([0, 2**62], arrow.timestamp("us"))
+    days, lists = (
+        arrow.array([0, 2**30], arrow.date32()),
+        arrow.ListArray.from_arrays([0, 1, 2], times),
+    )
+    table = arrow.table({"text": ["a", "b"], "until": times, "day": days, "seen": lists})
+    parquet.write_table(table, file := io.BytesIO())
+    pages = read(file.getvalue())
+    assert pages["text"].tolist() == ["a", "b"]
+    assert pages["until"].tolist() == [pd.Timestamp(0), "timestamp[us] out of range"]
 
 
 def test_workbook_numbers_merged_cells_and_sheets():
@@ -249,6 +331,7 @@ def test_a_workbook_keeps_leading_zeros_and_the_merged_cells_of_the_right_sheet(
         ("text,label,Label\na,A,B\n", {}, "several columns named 'label'"),
         ("text,label\na,A\n", {"label": "kind"}, "no column 'kind', which label="),
         ("text,x,y\na,,B\n", {"label": ["x", "y"]}, "row 2, has an empty layer"),
+        ("text,x,y\na,Music,Blues/Soul\n", {"label": ["x", "y"]}, "row 2, .* '/' inside a name"),
         ('{"text": "a"}\n{"text": "b', {}, "line 2, is not valid JSON"),
         ('[{"text": "a"},\n', {}, "cut short"),
         ('{"text": "a"}\n7', {}, "line 2, has '7' in place of a JSON object"),
@@ -273,6 +356,7 @@ def test_bad_input_is_named(data, options, message):
     ("rows", "message"),
     [
         ("a,Games/Go\nb,games/Chess", "differ only in letter case.*'Games' and 'games'"),
+        ("a,Tech > I/O Cards\nb,Tech > Mice", 'pass separator=" > "'),
         ("a,#N/A\nb,B", "spreadsheet's error.*row 2"),
         ("a\nb,B", "fewer cells.*row 2"),
         ("a,A\nTotal,", "row 3, .* totals"),
