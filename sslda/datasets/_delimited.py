@@ -9,14 +9,14 @@ from contextlib import suppress
 from itertools import accumulate, islice
 from typing import Any, Literal
 
-from sslda.datasets._lines import BadLine, iter_lines, split_run
+from sslda.datasets._lines import BadLine, count_lines, iter_lines, split_run
 from sslda.datasets._open import Stream
 from sslda.datasets._records import MAX_ROW_CHARACTERS, PADDING, BadRow, Options, Row, peek
 from sslda.text import MAX_LENGTH
 
 #: Stands in for the delimiter of a table with one column, and for the quote of one with none.
 NO_DELIMITER, _NO_QUOTE = "\ufdd0", "\ufdd1"
-_MAX_CELLS, _MAX_LINES = 100_000, 2**22
+_MAX_CELLS, _MAX_LINES, _MAX_SNIFFED_CHARACTERS = 100_000, 2**22, 2**20
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)  # Excel's
 # One text begins with a quote and a later one ends with one, and neither is only that.
 _OPENS_TEXT, _ENDS_TEXT = re.compile(r'(?:^|\t) *+" *+[^\s"]'), re.compile(r'[^\s"] ?"[\t\n]')
@@ -34,7 +34,8 @@ def open_lines(
     """Return some first lines, all lines, and the delimiter if the user or the file names it."""
     lines = iter_lines(stream, options.encoding)
     items, lines = peek(map(_checked, lines) if is_strict else lines, 2000)
-    head = [line + "\n" for item in items for line in item.split("\n", 3)[:-1]]
+    short = (item for item in items if len(item) < _MAX_SNIFFED_CHARACTERS)
+    head = [line + "\n" for item in short for line in item.split("\n", 3)[:-1]]
     if head and (named := _SEP_LINE.fullmatch(head[0])):
         return head[1:], islice(lines, 1, None), options.delimiter or named[1]
     return head, lines, options.delimiter
@@ -46,7 +47,7 @@ def _checked(line: str) -> str:
     return line
 
 
-def first_rows(lines: list[str], delimiter: str, quote: str = "auto") -> list[list[str]]:
+def first_rows(lines: list[str], delimiter: str, quote: str | None = "auto") -> list[list[str]]:
     """Parse some rows leniently, to try a delimiter."""
     totals = accumulate(line.count(delimiter) for line in lines)
     few = (line for line, total in zip(lines, totals, strict=True) if total < _MAX_CELLS)
@@ -80,6 +81,7 @@ class RowParser:
         self._pattern = re.compile(
             rf"(?>(?:{cell}{mark}){{0,{_MAX_CELLS}}})(?:{cell}\n|({opened}))"
         )
+        self._blank = re.compile(rf"[{PADDING}\n{mark}]*+")
         self._widths: Counter[int] = Counter()
         self._number = self._line = 1
 
@@ -94,18 +96,18 @@ class RowParser:
                 yield from self._singly([line])
 
     def _state(self, line: str) -> _State:
-        if self._quote not in line or line.index("\n") < len(line) - 1:
+        if self._quote not in line or count_lines(line) > 1:
             return "closed"
         found = self._pattern.fullmatch(line)
         return "broken" if not found else "open" if found[1] else "closed"
 
     def _spanning(self, first: str, rest: Iterator[str]) -> Generator[Row, None, str | None]:
         """Read on from a line that ends inside quotes. Return a line that is not of its row."""
-        taken, size, n_dropped = [first], len(first), 0
+        taken, size, n_dropped, quote = [first], len(first), 0, self._quote
         state: _State = "open"
         while state == "open" and (line := next(rest, None)) is not None:
-            if self._quote in line and line.index("\n") == len(line) - 1:
-                state = self._state(self._quote + line)
+            if quote in line and quote in line.replace(quote * 2, ""):
+                state = self._state(quote + line)
             if state == "broken":
                 break
             taken.append(line)
@@ -114,7 +116,7 @@ class RowParser:
                 if not n_dropped and self._are_rows(taken[1:]):
                     state, line = "broken", None
                     break
-                n_dropped += sum(each.count("\n") for each in taken[1:])
+                n_dropped += sum(map(count_lines, taken[1:]))
                 taken, size = [first], 0
         if state == "closed" and not n_dropped:
             yield from self._closed(taken)
@@ -125,7 +127,7 @@ class RowParser:
             yield from self._singly(taken)
             return line
         own = [first] if is_stray else taken
-        n_lines = n_dropped + sum(each.count("\n") for each in own)
+        n_lines = n_dropped + sum(map(count_lines, own))
         error = self._oversized() if state == "closed" else self._unclosed(n_lines)
         yield self._row(BadRow(error, self._leading_cells(first)), n_lines)
         yield from self._singly(taken[len(own) :])
@@ -142,31 +144,30 @@ class RowParser:
             )
             yield from self._singly(taken)
         else:
-            yield self._checked_row(self._parse("".join(taken)), taken)
+            text = "".join(taken)
+            yield self._checked_row(self._parse(text), taken, text.count("\n"))
 
     def _singly(self, lines: Iterable[str]) -> Iterator[Row]:
         """Read each line as a row."""
         for line in lines:
-            count = line.count("\n")
+            count = count_lines(line)
             bare = line.replace(self._quote * 2, "") if count > 1 else line
-            if not (isinstance(line, BadLine) or bare.lstrip(f"{PADDING}\n{self._delimiter}")):
+            if self._blank.fullmatch(bare) and not isinstance(line, BadLine):
                 yield self._row([], count)
                 self._number += count - 1
             elif count > 1:
                 yield from self._singly(split_run(line))
             else:
-                yield self._checked_row(self._cells(line), [line])
+                yield self._checked_row(self._cells(line), [line], 1)
 
     def _cells(self, line: str) -> list[str]:
-        if self._quote not in line:
-            return self._split(line)
-        state = self._state(line)
-        if state == "broken" and line.count(self._delimiter) > _MAX_CELLS:
+        is_wide = len(line) > _MAX_CELLS and line.count(self._delimiter) > _MAX_CELLS
+        if self._quote not in line or (is_wide and self._state(line) == "broken"):
             return self._split(line)
         cells = self._parse(line)
         if self._may_be_unquoted:
             is_merged = len(cells) <= line.count("\t") and self._widths and self._fits(line)
-            if state != "closed" or is_merged:
+            if is_merged or self._state(line) != "closed":
                 return self._split(line)
         if cells and cells[-1].endswith("\n"):
             return BadRow(self._unclosed(1), cells[:-1])
@@ -183,10 +184,10 @@ class RowParser:
     def _leading_cells(self, line: str) -> list[str]:
         return self._parse(line[:2000])[:-1]
 
-    def _checked_row(self, cells: list[str], lines: list[str]) -> Row:
-        stripped = [cell.strip(PADDING) for cell in cells]
-        if error := next((line.error for line in lines if isinstance(line, BadLine)), None):
-            cells = BadRow(error, stripped)
+    def _checked_row(self, cells: list[str], lines: list[Any], n_lines: int) -> Row:
+        stripped = [cell.strip(PADDING) for cell in cells[:_MAX_CELLS]]
+        if BadLine in map(type, lines):
+            cells = BadRow(next(line.error for line in lines if type(line) is BadLine), stripped)
         elif len(cells) > _MAX_CELLS:
             cells = BadRow(f"{self._place()} is over the limit of {_MAX_CELLS:,} cells for a row.")
         elif cells and max(map(len, cells)) > MAX_LENGTH:
@@ -194,7 +195,7 @@ class RowParser:
         elif not isinstance(cells, BadRow):
             cells = stripped
             self._widths[len(cells)] += 1
-        return self._row(cells, sum(line.count("\n") for line in lines))
+        return self._row(cells, n_lines)
 
     def _row(self, cells: list[str], n_lines: int) -> Row:
         self._number += 1
@@ -208,7 +209,7 @@ class RowParser:
         return counts[width] == max(counts.values()) if counts else width > 1
 
     def _are_rows(self, lines: list[str]) -> bool:
-        fits = [self._fits(line) for line in islice(filter(str.strip, lines), 1000)]
+        fits = [self._fits(line) for line in lines[:1000] if not line.isspace()]
         return sum(fits) >= 0.75 * len(fits)
 
     def _place(self) -> str:

@@ -33,12 +33,13 @@ _ZIP_MEMBERS = {
     "META-INF/container.xml": "EPUB",
     "Index/Document.iwa": "Numbers or Pages",
 }
-_PROLOG = r"(?>(?:\s++|<!--(?s:.*?)-->|<[?!][^>]*+>)*)"
+_PROLOG = r"(?>(?:\s++|<!--(?s:.*?)(?:-->|\Z)|<[?!][^>]*+>)*)"
+_TARGET, _FEATURE = r"[-+\d.,]++(?:[ \t]qid:\d+)?", r"(?:[ \t]++\d++:[-+\d.e]++)"
 _STARTS = {
     "ARFF": r"(?>(?:%.*\n\s*)*)(?i:@relation)\s",
     "Matrix Market": r"%%MatrixMarket",
     "LIBSVM, SVMlight or LDA-C": r"(?>(?:#.*\n)*)"
-    r"(?:[-+\d.,]++(?:[ \t]qid:\d+)?(?>(?:[ \t]++\d++:[-+\d.e]++)+)[ \t]*+(?:#.*)?(?:\n|\Z)){2}",
+    rf"(?:{_TARGET}{_FEATURE}{{5}}|{_TARGET}(?>{_FEATURE}+) *+(?:#.*)?\n{_TARGET}{_FEATURE})",
     "UCI bag of words": r"(?:\d+ *\n){3}\d+ \d+ \d+",
     "Vowpal Wabbit": r"(?:[-+\d][-+\d.,: ]*+(?<= )[^\s|]*+ ?\|.*\n){2}",
     "CoNLL": r"-DOCSTART-|# (?:sent_id|newdoc|global\.columns)\b|(?>(?:#.*\n)*)1(?:\t\S+){9}\n2\t"

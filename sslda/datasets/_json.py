@@ -54,6 +54,7 @@ class JsonScanner:
 
     def _object(self) -> dict[str, Any] | BadRow:
         place = f"{self._name}, line {self._line},"
+        value: Any
         while True:
             try:
                 value, end = self._decoder.raw_decode(self._text, self._position)

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from sslda.datasets._open import UNDECODABLE, Stream
 from sslda.datasets._records import MAX_ROW_CHARACTERS, BadRow, Row, row_too_long
 
+#: Text with paragraphs has at least this share of blank lines.
+BLANK_IN_PROSE = 0.05
 # Many lines that may be blank rows come as one, since a small compressed file can hold millions.
 _LINE_OR_RUN = re.compile(r'[ \t\n\xa0,;|"]{64,}\n|.*\n')
-_LABEL = re.compile(r"(?<![^ \t\v\f])__label__([^ \t\v\f\n]*)[ \t]*")
+_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
 # A table's writer puts quotes around a line that has a comma.
 _QUOTED_LINE = re.compile(r'"(__label__[^\s"]+ (?:[^"]++|"")*)"')
 
@@ -30,19 +32,26 @@ def iter_lines(stream: Stream, encoding: str | None) -> Iterator[str]:
             if n_pending > MAX_ROW_CHARACTERS:
                 yield _bad("\n", row_too_long(f"{stream.name}, line {number},"))
                 number, whole = number + 1, whole.partition("\n")[2]
-            for item in _LINE_OR_RUN.findall("".join([*pending, whole])):
-                count = item.count("\n")
-                if count > 1 and '"' in item.replace('""', ""):
-                    yield from split_run(item)
-                else:
-                    is_bad = UNDECODABLE in item
-                    yield _bad(item, stream.undecodable(number)) if is_bad else item
-                number += count
+            text = "".join([*pending, whole])
+            items, n_lines = _LINE_OR_RUN.findall(text), whole.count("\n")
+            is_plain = len(items) == n_lines and UNDECODABLE not in text
+            yield from items if is_plain else _checked(items, number, stream)
+            number += n_lines
             pending, n_pending = [], 0
         pending.append(rest)
         n_pending += len(rest)
         if n_pending > MAX_ROW_CHARACTERS:
             pending.clear()
+
+
+def _checked(items: list[str], number: int, stream: Stream) -> Iterator[str]:
+    for item in items:
+        count = count_lines(item)
+        if count > 1 and '"' in item.replace('""', ""):
+            yield from split_run(item)
+        else:
+            yield _bad(item, stream.undecodable(number)) if UNDECODABLE in item else item
+        number += count
 
 
 def _with_last_line_end(pieces: Iterator[str]) -> Iterator[str]:
@@ -59,14 +68,17 @@ def _bad(text: str, error: str) -> BadLine:
     return line
 
 
+def count_lines(item: str) -> int:
+    return 1 if item.index("\n") == len(item) - 1 else item.count("\n")
+
+
 def split_run(run: str) -> list[str]:
     return [line + "\n" for line in run.split("\n")[:-1]]
 
 
-def has_paragraphs(start: str) -> bool:
-    """Tell prose, which has blank lines, from a list."""
+def blank_share(start: str) -> float:
     lines = start.strip().split("\n")
-    return sum(not line.strip() for line in lines) > len(lines) / 20
+    return sum(not line.strip() for line in lines) / len(lines)
 
 
 def looks_like_fasttext(start: str) -> bool:
@@ -78,7 +90,7 @@ def looks_like_fasttext(start: str) -> bool:
     if sum(bool(re.search("[,;|]", label[1])) for label in found) >= len(found) / 2:
         return False
     is_at_edge = any(not label.start() or label.end() == label.endpos for label in found)
-    return len(found) > len(lines) / 2 or (is_at_edge and not has_paragraphs(start))
+    return len(found) > len(lines) / 2 or (is_at_edge and blank_share(start) < BLANK_IN_PROSE)
 
 
 def _unquoted(line: str) -> str:
@@ -104,4 +116,4 @@ def fasttext_rows(stream: Stream, encoding: str | None) -> Iterator[Row]:
                 )
                 if text or labels:
                     yield number + offset, [text, labels[0] if labels else "", labels]
-        number += item.count("\n")
+        number += count_lines(item)

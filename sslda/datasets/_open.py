@@ -29,7 +29,7 @@ CHUNK_BYTES = 2**16
 TABLE_FORMATS = ("csv", "tsv", "json", "xlsx", "parquet", "fasttext")
 #: Stands for bytes that are not valid in a file's encoding. No valid ones decode to it.
 UNDECODABLE = "\udfff"
-codecs.register_error("sslda.mark", lambda error: (UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("sslda.mark", lambda error: (UNDECODABLE, error.end))
 _SAMPLE_BYTES = 2**20
 
 #: What format= may be, which is also the usual extension, and what that is read as.
@@ -163,7 +163,7 @@ class Stream(io.RawIOBase):
     ) -> None:
         self.name, self.suffix = name, suffix_of(name)
         self._file, self._is_seekable, self._check_size = file, is_seekable, check_size
-        self._errors: tuple[type[Exception], ...] = (*_READ_ERRORS, *errors)
+        self._errors: tuple[type[Exception], ...] = (DamagedError, *_READ_ERRORS, *errors)
         self._copy: IO[bytes] | None = None
         # A decompressor's `read` drops what it has unpacked when it meets damage.
         is_unpacked = check_size or isinstance(file, zipfile.ZipExtFile)
@@ -251,7 +251,7 @@ class Stream(io.RawIOBase):
             while size > 0 and not self.damage and (piece := self._read(size)):
                 pieces.append(piece)
                 size -= len(piece)
-        except (DamagedError, *self._errors) as error:
+        except self._errors as error:
             self.damage = error if isinstance(error, DamagedError) else damaged(self.name, error)
         if self.damage and not pieces:
             raise self.damage

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from sslda.datasets._foreign import suffix_format, text_format
-from sslda.datasets._lines import has_paragraphs, looks_like_fasttext
+from sslda.datasets._lines import BLANK_IN_PROSE, blank_share, looks_like_fasttext
 from sslda.datasets._open import CHUNK_BYTES, CONVERT, PAGE_SUFFIXES, Opened, Stream
 from sslda.datasets._records import Options
 from sslda.datasets._tables import looks_delimited
@@ -15,7 +15,7 @@ _DOUBTFUL_LINES, _TOO_MANY_LINES = 5, 100
 def sniff_format(opened: Opened, options: Options, known: Collection[str]) -> str:
     """Return the format to read a corpus in, which is never "plain"."""
     format, stream, _ = opened
-    if format not in ("plain", "page", "csv", "tsv") or (options.format and format != "plain"):
+    if format not in ("plain", "page", "csv", "tsv") or (options.format):
         return format
     if stream.suffix in PAGE_SUFFIXES and not stream.head.startswith(b"__label__"):
         return format
@@ -23,6 +23,8 @@ def sniff_format(opened: Opened, options: Options, known: Collection[str]) -> st
     if options.delimiter or not options.header:
         return table
     start = stream.text_head()
+    if format == "plain" and start.startswith("{{") and not options.text:  # wikitext
+        return "page"
     if looks_like_fasttext(start) and not looks_delimited(stream, known, needs_name=True):
         return "fasttext"
     if not (kind := text_format(start)) and format != "page":
@@ -34,17 +36,24 @@ def sniff_format(opened: Opened, options: Options, known: Collection[str]) -> st
             f"{stream.name} looks like the format {kind}, which is not read. {CONVERT} If it is "
             "one page, pass format=text."
         )
-    if format == "plain" and not has_paragraphs(start):
-        _check_lines(stream, start.rstrip().count("\n") + 1, options)
+    if format == "plain":
+        _check_lines(stream, start, options)
     return "page"
 
 
-def _check_lines(stream: Stream, n_lines: int, options: Options) -> None:
+def _check_lines(stream: Stream, start: str, options: Options) -> None:
+    """Refuse, or warn of, a page that may be a document a line."""
     choice = (
         "Pass format=lines if it has a document a line, header=False if it is a table, or "
         "format=text if it is one page."
     )
-    if n_lines >= (_DOUBTFUL_LINES if len(stream.head) == CHUNK_BYTES else _TOO_MANY_LINES):
+    n_lines, blank = start.rstrip().count("\n") + 1, blank_share(start)
+    is_long = len(stream.head) == CHUNK_BYTES
+    if n_lines >= (_DOUBTFUL_LINES if is_long else _TOO_MANY_LINES) and blank < 0.01:
         raise ValueError(f"{stream.name} has many lines, and no paragraphs. {choice}")
-    if n_lines >= _DOUBTFUL_LINES:
-        options.warn(f"{stream.name} has {n_lines} lines, which are read as one page. {choice}")
+    if (
+        is_long
+        or n_lines >= 10 * _TOO_MANY_LINES
+        or (n_lines >= _DOUBTFUL_LINES and blank < BLANK_IN_PROSE)
+    ):
+        options.warn(f"{stream.name} is read as one page. {choice}")

@@ -25,7 +25,7 @@ from sslda.datasets._xlsx import read_sheet
 _DELIMITERS = ",;\t|"
 _MAX_ROWS_ABOVE = 30
 # Every row has a cell for each key, so keys that few rows have would take quadratic time.
-_MAX_RARE_KEYS = 1000
+_MAX_RARE_KEYS = 250
 
 
 class Table(NamedTuple):
@@ -159,11 +159,12 @@ def looks_delimited(stream: Stream, known: Collection[str], needs_name: bool = F
         rows = first_rows(lines, delimiter)
         n_known, has_columns, consistency, minus_position = _score_delimiter(rows, known)
         is_regular, is_on_top = has_columns and consistency >= 0.9, minus_position == 0
-        if n_known > 1 or (n_known and (is_regular if has_columns else is_on_top)):
+        if n_known > 1 or (n_known and (is_regular or is_on_top)):
             return True
         # Excel saves tables as .txt too, but a few lines of prose may have a comma each.
         least = 10 if stream.suffix == ".txt" and delimiter != "\t" else 2
-        if not needs_name and is_regular and is_on_top and sum(map(any, rows)) >= least:
+        n_rows = sum(len(filled(row)) > 1 for row in rows)
+        if not needs_name and is_regular and is_on_top and n_rows >= least:
             return True
     return False
 
@@ -191,7 +192,7 @@ def _read_delimited(stream: Stream, options: Options, known: Collection[str], us
     # A spreadsheet gives every row, the header too, a cell for a column that has no name.
     n_cells = len(table.columns) if usual_width == len(table.columns) else len(named.columns)
     return named._replace(
-        rows=_padded(_checked_widths(named, n_cells, options), len(named.columns))
+        has_nulls=True, rows=_padded(_checked_widths(named, n_cells, options), len(named.columns))
     )
 
 

@@ -104,7 +104,8 @@ def _scan_sheet(
     """
     from openpyxl.utils import range_boundaries
 
-    ranges, uncached = defaultdict(list), Examples()
+    ranges: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    uncached = Examples()
     cell: dict[str, str] = {}
     value: list[str] = []
     # XlsxWriter stores 0 for every formula, and asks for them to be calculated.

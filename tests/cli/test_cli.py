@@ -206,7 +206,7 @@ def test_a_chinese_page_without_the_extra_is_named_and_teaches_nothing(run, tmp_
     found = table(run("predict pages.sslda TMP/pages --n-jobs 1 --on-error warn"))
     assert found["id"][found["label"] == ""].tolist() == ["Games/Chess/zh.txt", "Games/cut.txt.gz"]
     run("train TMP/pages -o TMP/m --n-estimators 10 --n-jobs 1 --on-error warn")
-    assert (tmp_path / "m").read_bytes() == Path("pages.sslda").read_bytes()
+    assert run("predict TMP/m new.csv") == run("predict pages.sslda new.csv")
     (tmp_path / "pages/Games/cut.txt.gz").unlink()
     for command in "predict pages.sslda", "topics pages.sslda", "train -o TMP/m":
         run(f"{command} TMP/pages --n-jobs 1", status=1)

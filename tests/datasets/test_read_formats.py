@@ -36,7 +36,7 @@ def test_fasttext_under_any_name(name):
 
 
 def test_fasttext_labels_may_be_anywhere_several_or_none():
-    data = 'no label\nowls __label__a\nwrens __label__b sing __label__c\n"__label__d x, y"\n'
+    data = 'no label\nowls __label__a\nwrens __label__b\xa0sing __label__c\n"__label__d x, y"\n'
     with pytest.warns(UserWarning, match="several labels.*line 3"):
         pages = read(data)
     assert pairs(pages) == [("no label", ""), ("owls", "a"), ("wrens sing", "b"), ("x, y", "d")]
@@ -59,7 +59,7 @@ def test_a_document_a_line_is_never_one_page_in_silence():
     lines = [f"Owl {number} hunts" + ", at night" * (number % 3) for number in range(200)]
     with pytest.raises(ValueError, match=r"format=lines.*format=text"):
         read("\n".join(lines), "owls.txt")
-    with pytest.warns(UserWarning, match="8 lines, which are read as one page"):
+    with pytest.warns(UserWarning, match=r"read as one page.*format=lines"):
         read("\n".join(lines[:8]), "owls.txt")
     assert read("\n".join(lines), format="lines")["text"].tolist() == lines
     assert len(read("\n".join(lines), format="text")) == len(read("\n\n".join(lines))) == 1
@@ -101,7 +101,7 @@ def test_columns_by_number_in_a_table_of_labels(tmp_path):
 def test_the_quote_can_be_named():
     single = "'text','label'\n'It''s \"a\",\nb','A'\n"
     assert pairs(read(single, quote="'")) == [('It\'s "a",\nb', "A")]
-    with pytest.raises(ValueError, match="row 2, has 3 cells.*quote="):
+    with pytest.raises(ValueError, match=r"row 2, has 3 cells.*quote="):
         read("text,label\n'a, b',A\nc,B\n")
     with pytest.warns(UserWarning, match="single quotes"):
         read("text,label\n'a','A'\n")
@@ -185,6 +185,7 @@ def test_another_format_is_refused_by_name(name, data):
         "<article><header><h1>Owls</h1>",
         "<noinclude><ref>a</ref></noinclude> Owls [[hunt]].",
         "---\ntitle: Owls\n---\n\nThey hunt.",
+        "\tOwls hunt.\n\tWrens sing.\n",
         "[[File:Owl.jpg]] Owls hunt.",
         "From dusk they hunt.\nNote: mice.",
     ],

@@ -252,9 +252,9 @@ def test_a_json_row_may_hold_its_text_under_another_known_key():
 
 def test_json_with_a_new_key_in_every_row_keeps_a_bounded_number_of_them():
     data = "".join(f'{{"text": "a", "key{n}": 1}}\n' for n in range(1100))
-    with pytest.warns(UserWarning, match="limit of 1,000 keys.*'key1001'"):
+    with pytest.warns(UserWarning, match="limit of 250 keys.*'key251'"):
         pages = read(data + '{"text": "b", "label": "B"}')
-    assert pages.shape == (1101, 1004)
+    assert pages.shape == (1101, 254)
     assert pages.iloc[-1, :3].tolist() == ["1101", "b", "B"]
 
 
