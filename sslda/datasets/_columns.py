@@ -147,7 +147,7 @@ class LabelReader:
 def _text_columns(table: Table, head: list[Row], options: Options) -> list[int]:
     if options.text is not None:
         return named_columns(table, as_list(options.text), "text")
-    if table.columns == ["1"]:
+    if not options.header and table.columns == ["1"]:
         return [0]
     if options.for_articles and "pictures_and_tables" in table.columns:
         return []  # the output of QualityIndexes, whose `text` has lost its markup
