@@ -82,6 +82,8 @@ class RowParser:
             rf"(?>(?:{cell}{mark}){{0,{_MAX_CELLS}}})(?:{cell}\n|({opened}))"
         )
         self._blank = re.compile(rf"[{PADDING}\n{mark}]*+")
+        #: A cell of several lines shows that the writer quotes.
+        self._has_spanned = False
         self._widths: Counter[int] = Counter()
         self._number = self._line = 1
 
@@ -135,7 +137,8 @@ class RowParser:
 
     def _closed(self, taken: list[str]) -> Iterator[Row]:
         first, last = taken[0], taken[-1]
-        is_prose = self._may_be_unquoted and _OPENS_TEXT.search(first) and _ENDS_TEXT.search(last)
+        is_doubtful = self._may_be_unquoted and not self._has_spanned
+        is_prose = is_doubtful and _OPENS_TEXT.search(first) and _ENDS_TEXT.search(last)
         if is_prose and self._fits(first) and self._fits(last) and self._are_rows(taken):
             self._options.warn(
                 f"{self._place()} opens a quote that ends further down, but these lines are read "
@@ -144,7 +147,7 @@ class RowParser:
             )
             yield from self._singly(taken)
         else:
-            text = "".join(taken)
+            text, self._has_spanned = "".join(taken), True
             yield self._checked_row(self._parse(text), taken, text.count("\n"))
 
     def _singly(self, lines: Iterable[str]) -> Iterator[Row]:

@@ -47,7 +47,7 @@ def iter_lines(stream: Stream, encoding: str | None) -> Iterator[str]:
 def _checked(items: list[str], number: int, stream: Stream) -> Iterator[str]:
     for item in items:
         count = count_lines(item)
-        if count > 1 and '"' in item.replace('""', ""):
+        if count > 1 and ('"""' in item or '"' in item.replace('""', "")):
             yield from split_run(item)
         else:
             yield _bad(item, stream.undecodable(number)) if UNDECODABLE in item else item

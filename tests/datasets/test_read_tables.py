@@ -206,6 +206,8 @@ def test_two_stray_quotes_in_tsv_swallow_no_row():
     with pytest.warns(UserWarning, match="line 2, opens a quote.*quote=none"):
         assert read(data)["label"].tolist() == [*"ABCD"]
     assert read(data, quote='"')["label"].tolist() == [*"CD"]
+    quoted = read(data.replace("label\n", 'label\n"a\nb"\tZ\n'))
+    assert quoted["label"].tolist() == [*"ZCD"]
     assert read(data.replace('3.5"', "3.5"))["label"].tolist() == [*"ABCD"]
     assert read('a\ttext\n"Disks\tof 3.5"\n', format="tsv")["text"].tolist() == ['of 3.5"']
 
