@@ -48,12 +48,10 @@ def _check_lines(stream: Stream, start: str, options: Options) -> None:
         "format=text if it is one page."
     )
     n_lines, blank = start.rstrip().count("\n") + 1, blank_share(start)
+    if n_lines < _DOUBTFUL_LINES:
+        return
     is_long = len(stream.head) == CHUNK_BYTES
-    if n_lines >= (_DOUBTFUL_LINES if is_long else _TOO_MANY_LINES) and blank < 0.01:
+    if (is_long or n_lines >= _TOO_MANY_LINES) and blank < 0.01:
         raise ValueError(f"{stream.name} has many lines, and no paragraphs. {choice}")
-    if (
-        is_long
-        or n_lines >= 10 * _TOO_MANY_LINES
-        or (n_lines >= _DOUBTFUL_LINES and blank < BLANK_IN_PROSE)
-    ):
+    if is_long or n_lines >= 10 * _TOO_MANY_LINES or blank < BLANK_IN_PROSE:
         options.warn(f"{stream.name} is read as one page. {choice}")

@@ -77,12 +77,11 @@ def _grid_table(
     """Return the table in a grid, whose rows are yet to be padded, and its first rows."""
     head, rows = peek(grid, 100)
     header = _find_header([() if isinstance(c, BadRow) else c for _, c in head], known)
-    bad = [row for row in head if isinstance(row[1], BadRow)]
     # A bad row above a header of unknown names may be the real header.
-    if bad and (
-        not header or (has_header and not header.n_known and bad[0] < head[header.position])
-    ):
-        raise ValueError(bad[0][1].error)  # type: ignore[attr-defined]
+    if header is None or (has_header and not header.n_known):
+        for _, cells in head[: header.position if header else None]:
+            if isinstance(cells, BadRow):
+                raise ValueError(cells.error)
     if header is None:
         raise ValueError(f"{name} is empty. It needs a row of column names, and rows below it.")
     header_number, names = head[header.position] if has_header else (0, ())
