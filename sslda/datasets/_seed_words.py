@@ -1,44 +1,59 @@
-"""Read seed words from JSON, or from a table in any of the layouts that people type."""
+"""Read seed words: tell the file's format, and parse JSON and YAML."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise, zip_longest
+from collections.abc import Iterator
 from typing import Any
 
-from sslda.datasets._delimited import NO_DELIMITER, open_lines, parse_rows
-from sslda.datasets._open import Opened, Source, Stream, open_source
+from sslda.datasets._open import Opened, Source, open_source
 from sslda.datasets._records import (
     Examples,
     Options,
     Readable,
-    Row,
     as_label,
-    as_string,
     check_size,
-    filled,
-    name_key,
     tidy,
     warn_of_case,
 )
-from sslda.datasets._xlsx import read_sheet
-
-#: Its place in the file, the layers of a label, and its words.
-_Entry = tuple[str, Sequence[str], list[str]]
-#: The row's number, the cells of its label, and the cells of its words.
-_SeedRow = tuple[int, Sequence[str], Sequence[str]]
-_Grid = list[tuple[int, list[str]]]
-
-_WORD_BREAK = re.compile("[,;|\n\uff0c\uff1b\u3001]")
-_LABEL_NAME = re.compile(
-    r"(?:sub)*(?:labels?|categor(?:y|ies|[ií]a)|[ck]at[eé]gorie|class|topics?|thema|theme|path"
-    r"|类别|分类|标签|категория)(?:name|path)?\d*|(?:layer|level)\d+"
+from sslda.datasets._seed_tables import (
+    OTHER_COMMAS,
+    Entry,
+    sheet_entries,
+    split_words,
+    text_entries,
+    without_quoted,
 )
-_WORD_NAME = re.compile(
-    r"(?:(?:seed|key)?(?:words?|terms?|phrases?)|seeds?|(?:stich|schlüssel)?(?:wort|wörter)"
-    r"|mots?(?:clés?)?|palabras?(?:clave)?|关键词|种子词|词|слов[оа])\d*"  # noqa: RUF001
-)
+
+_FORMAT_FIX = "Pass JSON, YAML, CSV, TSV, xlsx, or lines such as 'Games/Chess: pawn, gambit*'."
 _JSON_FIX = 'Write an object of lists, such as {"Games/Chess": ["pawn", "gambit*"]}.'
+_YAML_FIX = (
+    "Write 'label: [word, word]', indent with spaces, and put quotes around a word that has a "
+    "colon or starts with a sign such as # or @."
+)
+_MAX_DEPTH = 50
+
+_LEADING_COMMENTS = re.compile(r"(?:#++(?: .*+)?\n|[ \t]*+\n)*+")
+# These two are searched for in the start of the file, with "x" in place of what is in quotes.
+_OTHER_FORMATS = {
+    "a LIWC dictionary (.dic)": r"\A%\s*?\n",
+    "a WordStat dictionary (.cat)": r"^ *+\t[\t ]*+[^\t\n]+ \([01]\)$",
+    "a Lexicoder dictionary (.lc3)": r"\A\+[^\t\n,;:|]++\n",
+    "XML or HTML, as a Yoshikoder dictionary (.ykd) is": r"\A<[?!a-z][^>]*+>(?![\t,;:])",
+    "rich text (RTF)": r"\A\{\\rtf",
+    "lists of words without labels": r"\A\[\s*+(?:[\[']|x[,\]])",
+    "INI or TOML": r"^\[[^\n,\[\]]++\]\n++[^\n-]",
+    "TOML, or code such as Python or R": (
+        r"^[\w$. /-]+?(?:=|<-) *+(?:[\[{]|[\w.:]*+\(\s*+(?:['x][^)]|[\w.]++ ?[=(]))"
+        r"|\A(?:list|dict|dictionary|structure)\("
+    ),
+    "Markdown": r"^[*+] |^(?:- )?\*\*\w|^[|: ]*+-{3,}+[: ]*+\||^(?:#++ .++\n++\w[^#:=\t\n]*+\n++){2}",
+}
+_YAML = re.compile(
+    r"\A(?:---\s|%YAML|\{|- )"
+    r"|^[^\t\n#:]++:[ \t]++(?:[\[{]|[|>][-+]?$|[&!]\S++ *+(?:$|\[))"
+    r"|^[^\t\n#:]++:[ \t]*+(?:#.*+)?\n(?:[ \t]*+(?:#.*+)?\n)*+(?: ++\S|\t*+- )",
+    re.MULTILINE,
+)
 
 
 def read_seed_words(
@@ -49,15 +64,15 @@ def read_seed_words(
     delimiter: str | None = None,
     sheet: str | int | None = None,
 ) -> dict[str, list[str]]:
-    """Read the seed words of each category from JSON, CSV, TSV or xlsx.
+    """Read the seed words of each category from JSON, YAML, a list, CSV, TSV or xlsx.
 
     Parameters
     ----------
     source : path, "-" or binary file
-        A JSON object from labels to lists of words, or a table with or without a header. A row
-        holds a label and its words: one, one a cell, or several in a cell with commas between
-        them. One column a category is read too, if its labels are paths or have capitals and
-        the words do not.
+        A JSON or YAML dictionary from labels to lists of words, whose nesting gives the path;
+        lines such as ``birds:owl,wren``; or a table with or without a header. A row holds a label
+        and its words: one, one a cell, or several in a cell with commas between them. One column
+        a category is read too, if its labels are paths or have capitals and the words do not.
     separator, encoding, delimiter, sheet
         As in `read_pages`.
 
@@ -69,56 +84,114 @@ def read_seed_words(
     Raises
     ------
     ValueError
-        If the file is damaged, holds no seed words, or has a layout that can be read in two ways.
+        If the file is damaged, is in another format, holds no seed words, or has a layout that
+        can be read in two ways.
 
     Examples
     --------
     >>> from io import BytesIO
     >>> read_seed_words(BytesIO(b"Games/Chess;pawn, gambit*\\nBirds;barn owl\\nBirds;wren\\n"))
     {'Games/Chess': ['pawn', 'gambit*'], 'Birds': ['barn owl', 'wren']}
+    >>> read_seed_words(BytesIO(b"EUROPE:\\n  NO: [Norway, Norwegian*]\\n"))
+    {'EUROPE/NO': ['Norway', 'Norwegian*']}
     """
     options = Options(separator=separator, encoding=encoding, delimiter=delimiter, sheet=sheet)
-    seeds: dict[str, dict[str, None]] = {}
+    found: dict[str, dict[str, None]] = {}
+    listed = set()  # the labels whose words came as a list, which leaves no doubt
     with open_source(Source(source), options, needs_table=True) as opened:
-        name, is_json = opened.stream.name, opened.format == "json"
-        entries = _from_json(opened.stream, encoding) if is_json else _from_table(opened, options)
-        for place, cells, words in entries:
+        name = opened.stream.name
+        for place, cells, words in _entries(opened, options):
             label = as_label(cells, separator, place)
+            if isinstance(words, str):
+                words = split_words(words)
+            else:
+                listed.add(label)
             if not label:
                 raise ValueError(f"{place} has the words {words!r:.80} but no label. Add one.")
-            seeds.setdefault(label, {}).update(dict.fromkeys(filter(None, map(tidy, words))))
-    if not any(seeds.values()):
+            found.setdefault(label, {}).update(dict.fromkeys(filter(None, map(tidy, words))))
+    if not any(found.values()):
         raise ValueError(
             f"{name} holds no seed words. Write a label and its words in each row, as in "
             "'Games/Chess,pawn,gambit*', or check delimiter=."
         )
-    if not is_json and (wordless := Examples(repr(label) for label in seeds if not seeds[label])):
+    keeps_all = opened.format == "json"
+    seeds = {k: list(words) for k, words in found.items() if words or keeps_all or k in listed}
+    if wordless := Examples(repr(label) for label in found if label not in seeds):
         options.warn(f"{name} gives no words for {wordless}, which is left out.")
-        seeds = {label: words for label, words in seeds.items() if words}
+    if not listed:
+        seeds = _split_at_spaces(seeds, name, options)
+        if 0 < len(hashed := [label for label in seeds if label[0] == "#"]) < len(seeds):
+            options.warn(f"{name} has the label {hashed[0]!r:.80}. If that is a comment, drop it.")
     warn_of_case(seeds, name, options)
-    return {label: list(words) for label, words in seeds.items()}
+    return seeds
 
 
-def _bounded(pieces: Iterable[str], name: str) -> Iterator[str]:
-    size = 0
-    for piece in pieces:
-        size += len(piece)
-        check_size(size, name, "a file of seed words")
-        yield piece
+def _split_at_spaces(
+    seeds: dict[str, list[str]], name: str, options: Options
+) -> dict[str, list[str]]:
+    """Warn if each label has one seed, with spaces. Split these if too long for phrases."""
+    if any(len(words) != 1 for words in seeds.values()):
+        return seeds
+    split = {label: phrase.split() for label, (phrase,) in seeds.items()}
+    n_words = sum(map(len, split.values()))
+    if n_words < max(3, 2 * len(seeds)):
+        return seeds
+    are_words = n_words > 3 * len(seeds)
+    longest = " ".join(max(split.values(), key=len))
+    options.warn(
+        f"{name} has only spaces between a label's seeds, so {longest!r:.80} "
+        f"is read as {'single words' if are_words else 'one phrase'}. Put commas between seeds, "
+        "or write a lone phrase as 'label: [barn owl]'."
+    )
+    return {label: list(dict.fromkeys(split[label])) for label in seeds} if are_words else seeds
 
 
-# JSON
+def _entries(opened: Opened, options: Options) -> Iterator[Entry]:
+    """Go by the content, whatever the file's name."""
+    format, stream, _ = opened
+    name = stream.name
+    if format == "xlsx":
+        return sheet_entries(stream, options)
+    if format not in ("csv", "tsv", "json", "page"):
+        raise ValueError(f"{name} is no file of seed words. {_FORMAT_FIX}")
+    pieces, size = [], 0
+    for piece in stream.iter_text(options.encoding):
+        pieces.append(piece)
+        check_size(size := size + len(piece), name, "a file of seed words")
+    whole = "".join(pieces).removeprefix("\ufeff").rstrip() + "\n"
+    if format == "json" and whole.lstrip().startswith(("{", "[", "/")):
+        return _tree_entries(_parse_json(whole, name), (), name, _JSON_FIX)
+    text = _LEADING_COMMENTS.sub(lambda comments: "\n" * comments[0].count("\n"), whole, count=1)
+    start = without_quoted(text.lstrip("\n")[: 2**16])
+    if not options.delimiter:
+        for other, pattern in _OTHER_FORMATS.items():
+            # Markdown's headings look like comments.
+            sample = without_quoted(whole[: 2**16]) if other == "Markdown" else start
+            if re.search(pattern, sample, re.MULTILINE):
+                raise ValueError(f"{name} seems to be {other}, which is not read. {_FORMAT_FIX}")
+        if _YAML.search(start) or (stream.suffix in (".yml", ".yaml") and ": " in start):
+            return _tree_entries(_YamlParser(text, name).parse(), (), name, _YAML_FIX)
+    return text_entries(text, name, options)
 
 
 class _Pairs(tuple[tuple[str, Any], ...]):
-    """A JSON object, in which a key may come twice."""
+    """A dictionary, in which a key may come twice."""
 
 
-def _from_json(stream: Stream, encoding: str | None) -> Iterator[_Entry]:
-    name = stream.name
-    text = "".join(_bounded(stream.iter_text(encoding), name))
-    if not text.strip():
-        return
+def _tree_entries(pairs: _Pairs, parents: tuple[str, ...], name: str, fix: str) -> Iterator[Entry]:
+    if len(parents) > _MAX_DEPTH:
+        raise ValueError(f"{name} is nested too deeply. {fix}")
+    for key, value in pairs:
+        path = (*parents, key) if key else parents  # quanteda keeps a parent's own words under ""
+        if isinstance(value, _Pairs):
+            yield from _tree_entries(value, path, name, fix)
+        elif isinstance(value, str | list) and all(isinstance(word, str) for word in value):
+            yield name, path, value
+        else:
+            raise ValueError(f"{name} has {value!r:.80} as the words of {key!r}. {fix}")
+
+
+def _parse_json(text: str, name: str) -> _Pairs:
     try:
         value = json.loads(text, object_pairs_hook=_Pairs, parse_int=str, parse_float=str)
     except json.JSONDecodeError as error:
@@ -131,151 +204,95 @@ def _from_json(stream: Stream, encoding: str | None) -> Iterator[_Entry]:
         raise ValueError(f"{name} is nested too deeply. {_JSON_FIX}") from None
     if not isinstance(value, _Pairs):
         raise ValueError(f"{name} holds no JSON object. {_JSON_FIX}")
-    yield from _json_entries(value, (), name)
+    return value
 
 
-def _json_entries(pairs: _Pairs, parents: tuple[str, ...], name: str) -> Iterator[_Entry]:
-    for key, value in pairs:
-        if isinstance(value, _Pairs):
-            yield from _json_entries(value, (*parents, key), name)
-            continue
-        words = _WORD_BREAK.split(value) if isinstance(value, str) else value
-        if not (isinstance(words, list) and all(isinstance(word, str) for word in words)):
-            raise ValueError(f"{name} has {value!r:.80} as the words of {key!r}. {_JSON_FIX}")
-        yield name, (*parents, key), words
+class _YamlParser:
+    """Build a dictionary from PyYAML's events, in which NO, 007 and null are still the text typed.
 
+    No object is constructed, a repeated key is kept, and an alias counts at its full size.
+    """
 
-# Tables
+    # Wildcards, which YAML would take for an alias or a key, pass as characters of no meaning.
+    _HIDDEN = {"*": "\ufdd1", "?": "\ufdd2"}  # noqa: RUF012
+    _SHOWN = str.maketrans({hidden: mark for mark, hidden in _HIDDEN.items()})
 
+    def __init__(self, text: str, name: str) -> None:
+        import yaml
 
-def _from_table(opened: Opened, options: Options) -> Iterator[_Entry]:
-    format, stream, _ = opened
-    if format == "xlsx":
-        name, rows = read_sheet(stream, options.sheet, _score_sheet)
-    elif format in ("csv", "tsv"):
-        name, rows = stream.name, _delimited_rows(stream, options)
-    else:
-        raise ValueError(f"{stream.name} is no file of seed words. Pass JSON, CSV, TSV or xlsx.")
-    for number, label, cells in _seed_rows(_as_grid(rows), options.separator, name):
-        words = [word for cell in cells for word in _WORD_BREAK.split(cell)]
-        yield f"{name}, row {number},", label, words
-
-
-def _delimited_rows(stream: Stream, options: Options) -> Iterator[Row]:
-    head, lines, delimiter = open_lines(stream, options)
-    # Words have commas between them too, so the delimiter is the mark that ends the label.
-    unquoted = [line for line in re.sub(r'"[^"]*"', "x", "".join(head)).splitlines() if line]
-
-    def score(mark: str) -> tuple[int, int]:
-        first_marks = (re.search("[\t;,|]|: |$", line) for line in unquoted)
-        n_first = sum(bool(found and found[0][:1] == mark) for found in first_marks)
-        return sum(mark in line for line in unquoted) * bool(n_first), n_first
-
-    best = max("\t;,|:", key=score)
-    delimiter = delimiter or (best if any(score(best)) else NO_DELIMITER)
-    return parse_rows(_bounded(lines, stream.name), delimiter, stream.name)
-
-
-def _score_sheet(head: list[Row]) -> tuple[bool, bool]:
-    grid = _as_grid(head)
-    has_columns = any(len(filled(cells)) > 1 for _, cells in grid)
-    return _find_header(grid) is not None, has_columns
-
-
-def _as_grid(rows: Iterable[Row]) -> _Grid:
-    return [(number, [as_string(cell).strip() for cell in cells]) for number, cells in rows]
-
-
-def _seed_rows(grid: _Grid, separator: str | None, name: str) -> Iterator[_SeedRow]:
-    """Tell the layout: under a header, a word and then its label, a label a column, or a row."""
-    header = _find_header(grid)
-    if header is not None:
-        keys = [name_key(cell) for cell in grid[header][1]]
-        layers = [c for c, key in enumerate(keys) if _LABEL_NAME.fullmatch(key)]
-        layers = layers or [next(c for c, key in enumerate(keys) if key)]
-        # Words may run on past the last name; columns of notes are left out.
-        notes = [c for c, key in enumerate(keys) if key and not _WORD_NAME.fullmatch(key)]
-        has_word_name = any(map(_WORD_NAME.fullmatch, keys))
-        return _by_rows(grid[header + 1 :], layers, {*layers, *(notes if has_word_name else ())})
-    grid = _trimmed(grid)
-    if _has_words_first(grid, separator):
-        return _by_rows(grid, [1], {1})
-    if grid and _is_by_columns([cells for _, cells in grid], separator, name):
-        columns = zip_longest(*(cells for _, cells in grid), fillvalue="")
-        return ((grid[0][0], column[:1], column[1:]) for column in columns if any(column))
-    return _by_rows(grid, [0], {0})
-
-
-def _find_header(grid: _Grid) -> int | None:
-    """Return the position of the row that names a column of labels or of words."""
-    for position, (_, cells) in enumerate(grid[:30]):
-        keys = [name_key(cell) for cell in cells if cell]
-        labels = [key for key in keys if _LABEL_NAME.fullmatch(key)]
-        words = [key for key in keys if _WORD_NAME.fullmatch(key)]
-        is_first = all(len(filled(cells)) < 2 for _, cells in grid[:position])
-        # "word" may be a seed, and "Class" a category, so one name alone is too little.
-        may_be_seeds = all(key in ("word", "seed", "term", "phrase") for key in words)
-        names_labels = len(keys) > 1 and keys[0] in ("label", "labels", "category")
-        names_words = words == keys[1:] and not may_be_seeds
-        if (labels and words) or (is_first and (names_labels or names_words)):
-            return position
-    return None
-
-
-def _by_rows(grid: _Grid, layers: list[int], not_words: set[int]) -> Iterator[_SeedRow]:
-    label = [""] * len(layers)
-    for number, cells in grid:
-        if any(cells):
-            own = [cells[layer] if layer < len(cells) else "" for layer in layers]
-            # In a list that is grouped by label, only the first row of each group names it.
-            first = next((depth for depth, cell in enumerate(own) if cell), len(own))
-            label = label[:first] + own[first:]
-            yield number, label, [cell for c, cell in enumerate(cells) if c not in not_words]
-
-
-def _trimmed(grid: _Grid) -> _Grid:
-    """Drop blank rows, a title that one sets apart, and empty columns on the left."""
-    counts = [len(filled(cells)) for _, cells in grid]
-    start = next((position for position, count in enumerate(counts) if count > 1), 0)
-    start = max((position for position in range(start) if not counts[position]), default=0)
-    grid = [(number, cells) for number, cells in grid[start:] if any(cells)]
-    margin = min((next(c for c, cell in enumerate(row) if cell) for _, row in grid), default=0)
-    return [(number, cells[margin:]) for number, cells in grid]
-
-
-def _has_words_first(grid: _Grid, separator: str | None) -> bool:
-    if len(grid) < 2 or any(len(cells) != 2 for _, cells in grid):
-        return False
-    left, right = zip(*(cells for _, cells in grid), strict=True)
-    is_plain = not _share_of_paths(left, separator) and _share_of_capitals(left) < 0.5
-    return is_plain and _share_of_paths(right, separator) > 0.5
-
-
-def _is_by_columns(rows: list[list[str]], separator: str | None, name: str) -> bool:
-    """Tell whether the labels are across the top. They are down the side unless that shows."""
-    across, down = [cell for cell in rows[0][1:] if cell], [cells[0] for cells in rows[1:]]
-    if not across or not down:
-        return False
-    named = [cell for cell in down if cell]
-    by_paths = _share_of_paths(across, separator) - _share_of_paths(named, separator)
-    by_capitals = _share_of_capitals(across) - _share_of_capitals(named)
-    if min(by_paths, by_capitals) <= -0.5:
-        return False
-    # Seeds may be names, but a label in the corner is written as the other labels are.
-    if by_paths >= 0.5 or (by_capitals >= 0.5 and rows[0][0][:1].isupper()):
-        return True
-    has_gap = any(not above and below for above, below in pairwise(down))
-    if not down[-1] and not has_gap:
-        raise ValueError(
-            f"{name} may have a category in each row or in each column. Put the header "
-            "'label,words' above one category a row."
+        aliases = {f"*{anchor}" for anchor in re.findall(r"(?<![^\s\[,])&([\w-]+)", text)}
+        text = re.sub(
+            r"\*[\w-]*+(?![*?])|\*|\?(?<=\S\?)|\?(?=\S)",
+            lambda m: m[0] if m[0] in aliases else self._HIDDEN[m[0][0]] + m[0][1:],
+            text,
         )
-    return False
+        self._events = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        self._name, self._size = name, 0
+        self._anchors: dict[str, tuple[Any, int]] = {}
 
+    def parse(self) -> _Pairs:
+        import yaml
 
-def _share_of_paths(cells: Sequence[str], separator: str | None) -> float:
-    return sum(separator in cell for cell in cells) / len(cells) if separator and cells else 0.0
+        try:
+            roots = [self._value(e, 0) for e in self._events if isinstance(e, yaml.NodeEvent)]
+        except yaml.YAMLError as error:
+            mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
+            cause = getattr(error, "problem", None) or getattr(error, "reason", "")
+            raise self._error(mark, f"is not valid YAML ({cause})") from None
+        if not all(isinstance(root, _Pairs) for root in roots if root):
+            raise ValueError(f"{self._name} is a YAML or Markdown list without labels. {_YAML_FIX}")
+        return _Pairs(("", root) for root in roots if root)
 
+    def _value(self, event: Any, depth: int) -> Any:
+        import yaml
 
-def _share_of_capitals(cells: Sequence[str]) -> float:
-    return sum(cell[:1].isupper() for cell in cells) / max(len(cells), 1)
+        mark, size_before = event.start_mark, self._size
+        if depth > _MAX_DEPTH:
+            raise self._error(mark, "is nested too deeply")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._error(mark, f"uses the alias *{event.anchor} before it is defined")
+            value, size = self._anchors[event.anchor]
+            self._size += size
+            check_size(self._size, f"{self._name}, with its aliases,", "a file of seed words")
+            return value
+        if event.tag and not re.fullmatch("tag:yaml.org,2002:(?:str|seq|o?map)", event.tag):
+            raise self._error(mark, f"has the YAML tag {event.tag:.80}")
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value.translate(self._SHOWN)
+            self._size += len(value) + 8
+        else:
+            items = []
+            while not isinstance(item := next(self._events), yaml.CollectionEndEvent):
+                items.append(self._value(item, depth + 1))
+            is_mapping = isinstance(event, yaml.MappingStartEvent)
+            value = self._mapping(items, mark) if is_mapping else self._sequence(items, mark)
+            self._size += 8
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._size - size_before
+        return value
+
+    def _mapping(self, items: list[Any], mark: Any) -> _Pairs:
+        keys = items[::2]
+        if not all(isinstance(key, str) for key in keys) or "<<" in keys:
+            raise self._error(mark, "has a merge key (<<), or a key that is no label")
+        return _Pairs(zip(keys, items[1::2], strict=True))
+
+    def _sequence(self, items: list[Any], mark: Any) -> list[str] | _Pairs:
+        """Return the words, or, if subcategories are among them, a dictionary."""
+        words: list[str] = []
+        children = []
+        for item in items:
+            if not item and isinstance(item, str):
+                raise self._error(mark, "starts a list that has an empty item")
+            if not isinstance(item, _Pairs):
+                words += re.split(f"[{OTHER_COMMAS}]", item) if isinstance(item, str) else item
+            elif any(isinstance(value, str) for _, value in item):
+                raise self._error(mark, "has 'name: text' in a list, as Markdown or records do")
+            else:
+                children.append(("", item))
+        return _Pairs(([("", words)] if words else []) + children) if children else words
+
+    def _error(self, mark: Any, problem: str) -> ValueError:
+        place = f"{self._name}, line {mark.line + 1}," if mark else self._name
+        return ValueError(f"{place} {problem}. {_YAML_FIX}")
