@@ -35,6 +35,7 @@ _SUPERSETS = {
     # A declaration that can be read as ASCII is no UTF-16.
     **dict.fromkeys(["utf-16", "utf-16-le", "utf-16-be"], "utf-8"),
 }
+_MULTI_BYTE = {"utf-8", "gb18030", "big5hkscs", "cp932", "cp949", "euc_jp", "iso2022_jp"}
 # Labels that resiliparse does not know.
 _OTHER_LABELS = {
     **dict.fromkeys(["latin-1", "x-user-defined"], "cp1252"),
@@ -83,7 +84,16 @@ def apply_charset(page: bytes, content_type: str) -> str | bytes:
         return page.decode(own, "replace")
     with suppress(UnicodeError):
         return page.decode(encoding)
-    return page  # the server is wrong, so the page's own declaration decides
+    # A cut or a stray byte spoils one character. With more, or if another encoding of several
+    # bytes a character fits, the server is wrong, and the page's own declaration decides.
+    if encoding not in _MULTI_BYTE:
+        return page
+    n_valid, n_invalid = _count_characters(page, encoding)
+    declared = declared_encoding(page)
+    if declared in _MULTI_BYTE and _count_characters(page, declared)[1] < n_invalid:
+        return page
+    fits = n_valid > (2 if encoding == "utf-8" else 20) * n_invalid
+    return page.decode(encoding, "replace") if fits else page
 
 
 def iter_decode(read: Callable[[int], bytes], encoding: str | None, name: str) -> Iterator[str]:
@@ -185,10 +195,16 @@ def bom_encoding(data: bytes) -> str | None:
 
 def _is_mostly_utf8(data: bytes) -> bool:
     """Allow for a stray byte, for which a detector would pick a code page and garble all."""
-    decoder = codecs.getincrementaldecoder("utf-8")
+    n_valid, n_invalid = _count_characters(data, "utf-8")
+    return n_valid > 2 * n_invalid
+
+
+def _count_characters(data: bytes, encoding: str) -> tuple[int, int]:
+    """Count those beyond ASCII that are valid, and the invalid ones. The data may stop anywhere."""
+    decoder = codecs.getincrementaldecoder(encoding)
     valid = decoder("ignore").decode(data)
     n_invalid = len(decoder("replace").decode(data)) - len(valid)
-    return len(valid) - len(valid.encode("ascii", "ignore")) > 2 * n_invalid
+    return len(valid) - len(valid.encode("ascii", "ignore")), n_invalid
 
 
 def _charset(content_type: str) -> str | None:

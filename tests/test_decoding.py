@@ -9,7 +9,7 @@ import re
 import pytest
 from conftest import DATA, present
 
-from sslda._decoding import declared_encoding, decode, iter_decode
+from sslda._decoding import apply_charset, declared_encoding, decode, iter_decode
 
 CHINESE = "猫是一种小型的食肉动物而人类养猫的历史可以追溯到一万年以前" * 3
 PROSE = [
@@ -105,6 +105,38 @@ def test_utf_8_with_a_stray_byte():
 
 def test_utf_8_that_is_cut_short():
     assert decode("猫头鹰捕食".encode()[:-1]) == "猫头鹰捕\ufffd"
+
+
+@pytest.mark.parametrize("meta", ["iso-8859-1", "utf-8", "euc-kr"])
+@pytest.mark.parametrize(
+    "charset", ["gbk", "gb18030", "big5", "shift_jis", "euc-jp", "iso-2022-jp", "euc-kr", "utf-8"]
+)
+def test_a_cut_costs_one_character_whatever_the_meta_tag_says(charset, meta):
+    text = f"<meta charset={meta}>" + "山川日月" * 10
+    page = (text + "山").encode(charset).removesuffix(b"\x1b(B")[:-1]
+    decoded = apply_charset(page, f"text/html; charset={charset}")
+    assert decoded == text + "\ufffd"
+
+
+@pytest.mark.parametrize("charset", ["gbk", "utf-8"])
+def test_a_stray_byte_costs_one_character_whatever_the_meta_tag_says(charset):
+    start = f"<meta charset=latin1>{CHINESE}"
+    page = start.encode(charset) + b"\xff<p>"
+    assert apply_charset(page, f"text/html; charset={charset}") == start + "\ufffd<p>"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "charset"),
+    [
+        ("Un café", "cp1252", "utf-8"),
+        (PROSE[5][0], "cp1251", "gbk"),
+        (CHINESE + "丂", "gbk", "iso-8859-1"),
+        (CHINESE + "丂", "gbk", "euc-jp"),
+    ],
+)
+def test_the_meta_tag_wins_over_a_server_that_is_wrong(text, encoding, charset):
+    page = f"<meta charset={encoding}>{text}".encode(encoding)
+    assert apply_charset(page, f"text/html; charset={charset}") == page
 
 
 @pytest.mark.slow

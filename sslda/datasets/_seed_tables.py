@@ -63,7 +63,10 @@ def text_entries(text: str, name: str, options: Options) -> Iterator[Entry]:
     delimiter = given or _delimiter(sample)
     label_end = None if given else _label_end(sample, options.separator)
     if label_end and _is_list(sample, label_end, delimiter):
-        return _list_entries(enumerate(lines, 1), label_end, name, options)
+        # One blank line sets a title apart. More would only take time.
+        pairs = enumerate(pairwise(["", *text.split("\n")]), 1)
+        numbered = ((number, line) for number, (above, line) in pairs if above or line)
+        return _list_entries(numbered, label_end, name, options)
     grid = _as_grid(parse_rows(lines, delimiter, name))
     if label_end and delimiter == "," and _find_header(grid) is None:
         labels = [cells[0] for _, cells in grid if cells and label_end.search(cells[0])]

@@ -46,7 +46,10 @@ _OTHER_FORMATS = {
         r"^[\w$. /-]+?(?:=|<-) *+(?:[\[{]|[\w.:]*+\(\s*+(?:['x][^)]|[\w.]++ ?[=(]))"
         r"|\A(?:list|dict|dictionary|structure)\("
     ),
-    "Markdown": r"^[*+] |^(?:- )?\*\*\w|^[|: ]*+-{3,}+[: ]*+\||^(?:#++ .++\n++\w[^#:=\t\n]*+\n++){2}",
+    "Markdown": (
+        r"^[*+] |^(?:- )?\*\*\w|^[|: ]*+-{3,}+[: ]*+\|"  # bullets, bold type, a table
+        r"|^(?:#++ .++\n++\w[^#:=\t\n]*+\n++){2}"  # headings, each over a line of words
+    ),
 }
 _YAML = re.compile(
     r"\A(?:---\s|%YAML|\{|- )"
