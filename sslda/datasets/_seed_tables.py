@@ -21,9 +21,11 @@ _Grid = list[tuple[int, list[str]]]
 OTHER_COMMAS = "\uff0c\uff1b\u3001\u060c\u061b"
 _WORD_BREAK = re.compile(f"[,;|\t\n{OTHER_COMMAS}]")
 _QUOTED = re.compile(r'"[^"]*"')
+_IN_WORD = re.compile(r"=|(?<=\d):\d")  # as in "e=mc2" and "9:30"
 #: What may end the label in a list. Those that are least likely inside a label or word come first.
 _LABEL_ENDS = [
-    re.compile(mark) for mark in (" =>? ", r":(?!\S)", "\uff1a", "=>?", "[:=\uff1a](?!//)")
+    re.compile(mark)
+    for mark in (" =>? ", r":(?!\S)", "\uff1a", "=>?", ":(?!//)", "[:\uff1a](?!//)")
 ]
 _LABEL_NAME = re.compile(
     r"(?:sub)*(?:labels?|categor(?:y|ies|[ií]a)|[ck]at[eé]gorie|class|topics?|thema|theme|path"
@@ -37,7 +39,9 @@ _WORD_NAME = re.compile(
 
 def split_words(text: str) -> list[str]:
     """Split at commas and the like, and drop the brackets and quotes of a printed list."""
-    pieces = map(str.strip, _WORD_BREAK.split(_unwrapped(text.strip(), "[]")))
+    pieces = map(
+        str.strip, _WORD_BREAK.split(_unwrapped(text, "[]") if "," in text or "'" in text else text)
+    )
     # Quotes may be around each word, or around them all.
     return [_unwrapped(piece, "''").strip('"') for piece in pieces if piece]
 
@@ -116,13 +120,20 @@ def _is_list(lines: list[str], label_end: re.Pattern[str], delimiter: str) -> bo
     if delimiter == "\t" or (delimiter != "," and any("," in rest for _, rest in cells)):
         return False
     is_spaced = label_end in _LABEL_ENDS[:2]
-    return is_spaced or len({label for label, _ in splits}) == n_rows
+    # A prefix that comes twice, or that is Wikipedia's, is part of the labels.
+    return is_spaced or len({label for label, _ in splits} - {"Category"}) == n_rows
 
 
 def _list_entries(
     lines: Iterable[tuple[int, str]], label_end: re.Pattern[str], name: str, options: Options
 ) -> Iterator[Entry]:
     grid = _as_grid((number, _split_line(line, label_end)) for number, line in lines)
+    rows = [cells for _, cells in grid if len(cells) > 1]
+    if all(":" in label and not _WORD_BREAK.search(words) for label, words in rows) and rows:
+        options.warn(
+            f"{name} is read with labels such as {rows[0][0]!r:.80}. If colons stand between "
+            "the words too, put commas there, or pass delimiter=':'."
+        )
     return _entries(_seed_rows(grid, options.separator, name, is_list=True), name)
 
 
@@ -134,7 +145,8 @@ def _split_line(line: str, label_end: re.Pattern[str]) -> list[str]:
     if not (first := label_end.search(masked)):
         return [line]
     comma = _WORD_BREAK.search(masked, first.end())
-    *_, last = label_end.finditer(masked, first.start(), comma.end() if comma else len(masked))
+    later = label_end.finditer(masked, first.end(), comma.end() if comma else len(masked))
+    *_, last = first, *(mark for mark in later if not _IN_WORD.match(masked, mark.start()))
     return [_unwrapped(line[: last.start()].strip(), '""'), line[last.end() :]]
 
 
@@ -181,7 +193,7 @@ def _seed_rows(
     grid: _Grid, separator: str | None, name: str, is_list: bool = False
 ) -> Iterator[_SeedRow]:
     """Tell the layout: under a header, a word and then its label, a label a column, or a row."""
-    header = _find_header(grid)
+    header = _find_header(grid, is_list)
     if header is not None:
         keys = [name_key(cell) for cell in grid[header][1]]
         layers = [c for c, key in enumerate(keys) if _LABEL_NAME.fullmatch(key)]
@@ -199,7 +211,7 @@ def _seed_rows(
     return _by_rows(grid, [0], {0})
 
 
-def _find_header(grid: _Grid) -> int | None:
+def _find_header(grid: _Grid, is_list: bool = False) -> int | None:
     """Return the position of the row that names a column of labels or of words."""
     for position, (_, cells) in enumerate(grid[:30]):
         keys = [name_key(cell) for cell in cells if cell]
@@ -210,7 +222,7 @@ def _find_header(grid: _Grid) -> int | None:
         may_be_seeds = all(key in ("word", "seed", "term", "phrase") for key in words)
         names_labels = len(keys) > 1 and keys[0] in ("label", "labels", "category")
         names_words = words == keys[1:] and not may_be_seeds
-        if (labels and words) or (is_first and (names_labels or names_words)):
+        if (labels and words) or (is_first and not is_list and (names_labels or names_words)):
             return position
     return None
 
@@ -247,7 +259,7 @@ def _has_words_first(grid: _Grid, separator: str | None) -> bool:
 def _is_by_columns(rows: list[list[str]], separator: str | None, name: str) -> bool:
     """Tell whether the labels are across the top. They are down the side unless that shows."""
     across, down = [cell for cell in rows[0][1:] if cell], [cells[0] for cells in rows[1:]]
-    if not across or not down:
+    if not across or not down or (rows[0][0] and rows[0][0] in down):  # a label, again
         return False
     named = [cell for cell in down if cell]
     by_paths = _share_of_paths(across, separator) - _share_of_paths(named, separator)
@@ -267,8 +279,14 @@ def _is_by_columns(rows: list[list[str]], separator: str | None, name: str) -> b
 
 
 def _share_of_paths(cells: Sequence[str], separator: str | None) -> float:
-    return sum(separator in cell for cell in cells) / len(cells) if separator and cells else 0.0
+    n_paths = sum(separator in cell for cell in filter(_may_be_label, cells)) if separator else 0
+    return n_paths / max(len(cells), 1)
 
 
 def _share_of_capitals(cells: Sequence[str]) -> float:
-    return sum(cell[:1].isupper() for cell in cells) / max(len(cells), 1)
+    return sum(cell[:1].isupper() for cell in filter(_may_be_label, cells)) / max(len(cells), 1)
+
+
+def _may_be_label(cell: str) -> bool:
+    """Seeds have slashes and capitals too, as in "TCP/IP, dns" or a URL."""
+    return "://" not in cell and (cell.istitle() or not _WORD_BREAK.search(cell))

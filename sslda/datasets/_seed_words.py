@@ -140,7 +140,7 @@ def _split_at_spaces(
     if n_words < max(3, 2 * len(seeds)):
         return seeds
     are_words = n_words > 3 * len(seeds)
-    longest = " ".join(max(split.values(), key=len))
+    longest = max((phrase for (phrase,) in seeds.values()), key=len)
     options.warn(
         f"{name} has only spaces between a label's seeds, so {longest!r:.80} "
         f"is read as {'single words' if are_words else 'one phrase'}. Put commas between seeds, "

@@ -10,7 +10,12 @@ from contextlib import suppress
 from sslda._decoding import apply_charset, bom_encoding
 from sslda.datasets._open import Stream
 from sslda.datasets._records import Examples, Options, Record, unreadable
-from sslda.datasets._warc_blocks import MAX_BLOCK_BYTES, parse_headers, warc_blocks
+from sslda.datasets._warc_blocks import (
+    MAX_BLOCK_BYTES,
+    MAX_HEADER_BYTES,
+    parse_headers,
+    warc_blocks,
+)
 from sslda.text import MAX_LENGTH, is_binary
 
 _PAGE_RECORDS = {"response", "resource", "conversion"}
@@ -114,6 +119,8 @@ def _response(block: bytes) -> tuple[int, dict[str, str], bytes]:
     if not status:
         raise _Unreadable("broken HTTP headers")
     headers, end = parse_headers(block := block[status.end() :])
+    if end > MAX_HEADER_BYTES:
+        raise _Unreadable(f"HTTP headers of over {MAX_HEADER_BYTES:,} bytes")
     return int(status[1]), headers, block[end:]
 
 
@@ -138,7 +145,8 @@ def _decoded(body: bytes, headers: dict[str, str]) -> bytes:
 
 
 def _unchunked(body: bytes) -> bytes:
-    chunks, position = [], 0
+    chunks: list[bytes] = []
+    position = 0
     while header := _CHUNK_HEADER.match(body, position):
         if not (size := int(header[1], 16)):
             return b"".join(chunks)

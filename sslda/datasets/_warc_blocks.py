@@ -17,16 +17,19 @@ from sslda.datasets._open import CHUNK_BYTES, Stream, check_ratio, damaged, read
 from sslda.datasets._records import DamagedError
 from sslda.text import MAX_LENGTH
 
+MAX_HEADER_BYTES = 2**20
 #: The longest page with its HTTP headers. Of a longer block, only the start is kept.
-MAX_BLOCK_BYTES = MAX_LENGTH + 2**20
+MAX_BLOCK_BYTES = MAX_LENGTH + MAX_HEADER_BYTES
 
 _FIELD = re.compile(rb"^([\w-]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
 _HEADER_END = re.compile(rb"\n\r*+\n")
 _RECORD_START = re.compile(rb"WARC/\d\.\d++\r?\n")
+_HEADER_END_OR_START = re.compile(_HEADER_END.pattern + b"|" + _RECORD_START.pattern)
 _RECORD_END = re.compile(rb"\s*+(?:WARC/\d|\Z)")
 
 _GZIP, _ZSTD, _ZSTD_DICTIONARY = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\x5d\x2a\x4d\x18"
 _STEP_BYTES = 2**14
+_MAX_FAILURES = 100
 # How far to look back for the next member, which a cut one swallows until the data make no sense.
 _REWIND_BYTES = 2**20
 
@@ -50,7 +53,7 @@ def parse_headers(data: bytes) -> tuple[dict[str, str], int]:
     """
     end = found.end() if (found := _HEADER_END.search(data)) else len(data)
     fields: dict[str, list[str]] = {}
-    for name, value in _FIELD.findall(data, 0, end):
+    for name, value in _FIELD.findall(data, 0, min(end, MAX_HEADER_BYTES)):
         fields.setdefault(name.decode().lower(), []).append(value.decode(errors="replace").strip())
     return {name: ", ".join(dict.fromkeys(values)) for name, values in fields.items()}, end
 
@@ -112,13 +115,14 @@ def _take_record(buffer: _Buffer) -> tuple[dict[str, str], bytes | None]:
     data = buffer.data
     if not _RECORD_START.match(data):
         return {}, None
-    end = found.end() if (found := _HEADER_END.search(data, 0, CHUNK_BYTES)) else CHUNK_BYTES
-    if inner := _RECORD_START.search(data, 1, end):
-        found, end = None, inner.start()
+    # Headers end in a blank line, or, if they are cut, where the next record starts.
+    found = _HEADER_END_OR_START.search(data, 1, MAX_HEADER_BYTES)
+    is_whole = found and found[0].isspace()
+    end = (found.end() if is_whole else found.start()) if found else MAX_HEADER_BYTES
     head = bytes(data[:end])
     headers, _ = parse_headers(head[: head.rfind(b"\n")])  # half a URL would mislead
     del data[:end]
-    if not found or not re.fullmatch("[0-9]{1,18}", headers.get("content-length", "")):
+    if not is_whole or not re.fullmatch("[0-9]{1,18}", headers.get("content-length", "")):
         return headers, None
     length, start = int(headers["content-length"]), None
     if length > MAX_BLOCK_BYTES:
@@ -172,9 +176,9 @@ def _zstd_frames(stream: Stream) -> _Pieces:
 def _members(stream: Stream, magic: bytes, new: Callable[[], Any], bad: type[Exception]) -> _Pieces:
     """Unpack gzip members or zstd frames. Crawlers write one a record, so each stands alone."""
     packed = _Buffer(iter(partial(stream.read, CHUNK_BYTES), b""))
-    data, n_unpacked, is_lost = packed.data, 0, False
+    data, n_unpacked, n_failures = packed.data, 0, 0
     while packed.fill(_STEP_BYTES):
-        if is_lost and not data.startswith(magic):
+        if n_failures and not data.startswith(magic):
             packed.skip(found if (found := data.find(magic)) > 0 else max(len(data) - 4, 1))
             continue
         if not data[0]:  # padding
@@ -202,11 +206,13 @@ def _members(stream: Stream, magic: bytes, new: Callable[[], Any], bad: type[Exc
         yield held
         if decompressor.eof:
             del data[: position - len(decompressor.unused_data)]
-        else:
-            if held or not is_lost:  # or else the magic number came by chance
-                yield damaged(stream.name, "compressed data are broken or missing")
-            del data[:1]
-        is_lost = not decompressor.eof
+            n_failures = 0
+            continue
+        if held or not n_failures:  # or else the magic number came by chance
+            yield damaged(stream.name, "compressed data are broken or missing")
+        if (n_failures := n_failures + 1) > _MAX_FAILURES:
+            raise damaged(stream.name, f"{n_failures} broken parts in a row; the rest is not read")
+        del data[:1]
 
 
 def _drain(decompressor: Any, data: bytes) -> Iterator[bytes]:

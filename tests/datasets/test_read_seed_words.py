@@ -73,7 +73,12 @@ def test_the_name_does_not_decide_the_format(tmp_path, name, text):
         ("Arts, Crafts: glue, ink\nGo: ko", {"Arts, Crafts": ["glue", "ink"], "Go": ["ko"]}),
         ("Birds: Owl, Wren\nchess: pawn", {"Birds": ["Owl", "Wren"], "chess": ["pawn"]}),
         ("tags: #owl, C#", {"tags": ["#owl", "C#"]}),
-        # Tables with colons
+        ("a:tcp/ip,dns\nb:os/2,dos", {"a": ["tcp/ip", "dns"], "b": ["os/2", "dos"]}),
+        ("a:9:30,noon\nb:e=mc2", {"a": ["9:30", "noon"], "b": ["e=mc2"]}),
+        ("category: genre\nb: ko", {"category": ["genre"], "b": ["ko"]}),
+        # Tables
+        ("Category:Birds;owl;wren", {"Category:Birds": ["owl", "wren"]}),
+        ("a,tcp/ip\na,dns\nb,[x]", {"a": ["tcp/ip", "dns"], "b": ["[x]"]}),
         ("Cat:Birds\towl\twren", {"Cat:Birds": ["owl", "wren"]}),
         ("Cat:Birds;owl, wren", {"Cat:Birds": ["owl", "wren"]}),
         ('"Cat:Birds",owl', {"Cat:Birds": ["owl"]}),
@@ -113,6 +118,7 @@ def test_a_colon_that_is_the_separator_ends_no_label():
         ),
         ("a:owl wren lark tit", "single words", {"a": ["owl", "wren", "lark", "tit"]}),
         ("Cat:A,owl\nCat:B,ko", "labels such as 'Cat:A'", {"Cat:A": ["owl"], "Cat:B": ["ko"]}),
+        ("a:owl:wren", "labels such as 'a:owl'", {"a:owl": ["wren"]}),
         ("a,owl,0.9\nb,ko,1", "weights", {"a": ["owl", "0.9"], "b": ["ko", "1"]}),
         ("a,owl\n#b,ko", "comment", {"a": ["owl"], "#b": ["ko"]}),
         ("a: [owl]\nb:", "no words for 'b'", {"a": ["owl"]}),
