@@ -20,6 +20,7 @@ _Grid = list[tuple[int, list[str]]]
 #: The commas and semicolons of Chinese, Japanese and Arabic.
 OTHER_COMMAS = "\uff0c\uff1b\u3001\u060c\u061b"
 _WORD_BREAK = re.compile(f"[,;|\t\n{OTHER_COMMAS}]")
+_MAX_LABEL_LENGTH = 1000
 _QUOTED = re.compile(r'"[^"]*"')
 _IN_WORD = re.compile(r"=|(?<=\d):\d")  # as in "e=mc2" and "9:30"
 #: What may end the label in a list. Those that are least likely inside a label or word come first.
@@ -145,7 +146,8 @@ def _split_line(line: str, label_end: re.Pattern[str]) -> list[str]:
     if not (first := label_end.search(masked)):
         return [line]
     comma = _WORD_BREAK.search(masked, first.end())
-    later = label_end.finditer(masked, first.end(), comma.end() if comma else len(masked))
+    end = min(comma.end() if comma else len(masked), _MAX_LABEL_LENGTH)
+    later = label_end.finditer(masked, first.end(), end)
     *_, last = first, *(mark for mark in later if not _IN_WORD.match(masked, mark.start()))
     return [_unwrapped(line[: last.start()].strip(), '""'), line[last.end() :]]
 

@@ -31,6 +31,8 @@ _YAML_FIX = (
     "colon or starts with a sign such as # or @."
 )
 _MAX_DEPTH = 50
+# Stand-ins for the wildcards * and ?, with which YAML starts an alias and a key.
+_ANY, _ANY_ONE = "\ufdd1", "\ufdd2"
 
 _LEADING_COMMENTS = re.compile(r"(?:#++(?: .*+)?\n|[ \t]*+\n)*+")
 # These two are searched for in the start of the file, with "x" in place of what is in quotes.
@@ -53,8 +55,8 @@ _OTHER_FORMATS = {
 }
 _YAML = re.compile(
     r"\A(?:---\s|%YAML|\{|- )"
-    r"|^[^\t\n#:]++:[ \t]++(?:[\[{]|[|>][-+]?$|[&!]\S++ *+(?:$|\[))"
-    r"|^[^\t\n#:]++:[ \t]*+(?:#.*+)?\n(?:[ \t]*+(?:#.*+)?\n)*+(?: ++\S|\t*+- )",
+    r"|^ *+[^\t\n#][^\t\n]*?:[ \t]++(?:[\[{]|[|>][-+]?$|[&!]\S++ *+(?:$|\[))"
+    r"|^ *+[^\t\n#][^\t\n]*?:[ \t]*+(?:#.*+)?\n(?:[ \t]*+(?:#.*+)?\n)*+(?: ++\S|\t*+- )",
     re.MULTILINE,
 )
 
@@ -162,6 +164,7 @@ def _entries(opened: Opened, options: Options) -> Iterator[Entry]:
         pieces.append(piece)
         check_size(size := size + len(piece), name, "a file of seed words")
     whole = "".join(pieces).removeprefix("\ufeff").rstrip() + "\n"
+    whole = re.sub(r"(?m)^```\w*+$", "", whole)  # the fence of a block of code
     if format == "json" and whole.lstrip().startswith(("{", "[", "/")):
         return _tree_entries(_parse_json(whole, name), (), name, _JSON_FIX)
     text = _LEADING_COMMENTS.sub(lambda comments: "\n" * comments[0].count("\n"), whole, count=1)
@@ -216,19 +219,13 @@ class _YamlParser:
     No object is constructed, a repeated key is kept, and an alias counts at its full size.
     """
 
-    # Wildcards, which YAML would take for an alias or a key, pass as characters of no meaning.
-    _HIDDEN = {"*": "\ufdd1", "?": "\ufdd2"}  # noqa: RUF012
-    _SHOWN = str.maketrans({hidden: mark for mark, hidden in _HIDDEN.items()})
-
     def __init__(self, text: str, name: str) -> None:
         import yaml
 
-        aliases = {f"*{anchor}" for anchor in re.findall(r"(?<![^\s\[,])&([\w-]+)", text)}
-        text = re.sub(
-            r"\*[\w-]*+(?![*?])|\*|\?(?<=\S\?)|\?(?=\S)",
-            lambda m: m[0] if m[0] in aliases else self._HIDDEN[m[0][0]] + m[0][1:],
-            text,
-        )
+        text = re.sub(r"\?(?:(?<=\S\?)|(?=\S))", _ANY_ONE, text).replace("*", _ANY)
+        if anchors := set(re.findall(r"&(?<![^\s\[,]&)([\w-]+)", text)):
+            alias = rf"{_ANY}([\w-]++)(?![^\s,\]}}])"
+            text = re.sub(alias, lambda m: f"*{m[1]}" if m[1] in anchors else m[0], text)
         self._events = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         self._name, self._size = name, 0
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -262,7 +259,7 @@ class _YamlParser:
         if event.tag and not re.fullmatch("tag:yaml.org,2002:(?:str|seq|o?map)", event.tag):
             raise self._error(mark, f"has the YAML tag {event.tag:.80}")
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value.translate(self._SHOWN)
+            value = event.value.replace(_ANY, "*").replace(_ANY_ONE, "?")
             self._size += len(value) + 8
         else:
             items = []

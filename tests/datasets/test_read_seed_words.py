@@ -96,6 +96,7 @@ def test_the_name_does_not_decide_the_format(tmp_path, name, text):
         ("US:\n- Rome, NY\n- MA: [Boston]", {"US": ["Rome, NY"], "US/MA": ["Boston"]}),
         ("a:\n  b: [x]\na:\n  c: [猫，狗]", {"a/b": ["x"], "a/c": ["猫", "狗"]}),
         ("a:\n# Old\n- owl\n# New\n- wren", {"a": ["owl", "wren"]}),
+        ("```yaml\nC#:\n  Cat:Go: [ko]\n```", {"C#/Cat:Go": ["ko"]}),
         ("a: [pomme de terre]", {"a": ["pomme de terre"]}),
     ],
 )
