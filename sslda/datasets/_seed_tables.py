@@ -23,10 +23,12 @@ _WORD_BREAK = re.compile(f"[,;|\t\n{OTHER_COMMAS}]")
 _MAX_LABEL_LENGTH = 1000
 _QUOTED = re.compile(r'"[^"]*"')
 _IN_WORD = re.compile(r"=|(?<=\d):\d")  # as in "e=mc2" and "9:30"
+_SPACED_EQUALS, _SPACED_COLON = re.compile(" =>? "), re.compile(r":(?!\S)")
 #: What may end the label in a list. Those that are least likely inside a label or word come first.
 _LABEL_ENDS = [
-    re.compile(mark)
-    for mark in (" =>? ", r":(?!\S)", "\uff1a", "=>?", ":(?!//)", "[:\uff1a](?!//)")
+    _SPACED_EQUALS,
+    _SPACED_COLON,
+    *map(re.compile, ["\uff1a", "=>?", ":(?!//)", "[:\uff1a](?!//)"]),
 ]
 _LABEL_NAME = re.compile(
     r"(?:sub)*(?:labels?|categor(?:y|ies|[ií]a)|[ck]at[eé]gorie|class|topics?|thema|theme|path"
@@ -40,11 +42,11 @@ _WORD_NAME = re.compile(
 
 def split_words(text: str) -> list[str]:
     """Split at commas and the like, and drop the brackets and quotes of a printed list."""
-    pieces = map(
-        str.strip, _WORD_BREAK.split(_unwrapped(text, "[]") if "," in text or "'" in text else text)
-    )
-    # Quotes may be around each word, or around them all.
-    return [_unwrapped(piece, "''").strip('"') for piece in pieces if piece]
+    if _WORD_BREAK.search(text) or "'" in text or '"' in text:
+        text = _unwrapped(_unwrapped(text, "[]"), '""')
+    return [
+        _unwrapped(_unwrapped(word.strip(), "''"), '""') for word in _WORD_BREAK.split(text) if word
+    ]
 
 
 def _unwrapped(text: str, ends: str) -> str:
@@ -114,13 +116,13 @@ def _is_list(lines: list[str], label_end: re.Pattern[str], delimiter: str) -> bo
     n_first = sum(delimiter not in label for label, _ in splits)
     # What would be the first word, and what follows the delimiter.
     cells = [words.partition(delimiter)[::2] for _, words in splits]
-    if n_first <= n_rows / 2 and label_end is not _LABEL_ENDS[1]:
+    if n_first <= n_rows / 2 and label_end is not _SPACED_COLON:
         return False
     if not all(first.strip() for first, _ in cells):
         return True
     if delimiter == "\t" or (delimiter != "," and any("," in rest for _, rest in cells)):
         return False
-    is_spaced = label_end in _LABEL_ENDS[:2]
+    is_spaced = label_end in (_SPACED_EQUALS, _SPACED_COLON)
     # A prefix that comes twice, or that is Wikipedia's, is part of the labels.
     return is_spaced or len({label for label, _ in splits} - {"Category"}) == n_rows
 
@@ -130,7 +132,7 @@ def _list_entries(
 ) -> Iterator[Entry]:
     grid = _as_grid((number, _split_line(line, label_end)) for number, line in lines)
     rows = [cells for _, cells in grid if len(cells) > 1]
-    if all(":" in label and not _WORD_BREAK.search(words) for label, words in rows) and rows:
+    if rows and all(":" in label and not _WORD_BREAK.search(words) for label, words in rows):
         options.warn(
             f"{name} is read with labels such as {rows[0][0]!r:.80}. If colons stand between "
             "the words too, put commas there, or pass delimiter=':'."

@@ -64,6 +64,7 @@ def test_the_name_does_not_decide_the_format(tmp_path, name, text):
     [
         ("birds:owl\nchess:pawn,rook", {"birds": ["owl"], "chess": ["pawn", "rook"]}),
         ("鸟：猫头鹰，麻雀\n棋:车、马", {"鸟": ["猫头鹰", "麻雀"], "棋": ["车", "马"]}),
+        ('鸟：[猫头鹰，麻雀]\n盘：3.5"', {"鸟": ["猫头鹰", "麻雀"], "盘": ['3.5"']}),
         ("鸟，猫头鹰，麻雀", {"鸟": ["猫头鹰", "麻雀"]}),
         ("طيور: بومة، صقر", {"طيور": ["بومة", "صقر"]}),
         ("Cat:Birds:owl,wren\nCat:Go:ko", {"Cat:Birds": ["owl", "wren"], "Cat:Go": ["ko"]}),
