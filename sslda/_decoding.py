@@ -6,9 +6,7 @@ encoding"). The rest is guessed by uchardet, which Resiliparse wraps, and by cha
 """
 
 import codecs
-import io
 import re
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 _BYTE_ORDER_MARKS = {
@@ -21,8 +19,7 @@ _BYTE_ORDER_MARKS = {
 # With all of its encodings to choose from, chardet picks rare ones by chance.
 _COMMON_CODE_PAGES = [*(f"cp{number}" for number in range(1250, 1259)), "iso8859-2"]
 
-_PRESCAN_BYTES = _CHUNK_BYTES = 2**16
-_SAMPLE_BYTES = 2**20
+_PRESCAN_BYTES = 2**16
 # Browsers read these labels as the larger encodings, and pages rely on it.
 _SUPERSETS = {
     **dict.fromkeys(["ascii", "iso8859-1"], "cp1252"),
@@ -94,40 +91,6 @@ def apply_charset(page: bytes, content_type: str) -> str | bytes:
         return page
     fits = n_valid > (2 if encoding == "utf-8" else 20) * n_invalid
     return page.decode(encoding, "replace") if fits else page
-
-
-def iter_decode(read: Callable[[int], bytes], encoding: str | None, name: str) -> Iterator[str]:
-    """Decode a file in pieces, with "\\n" for every line end. Invalid bytes raise a ValueError.
-
-    A byte order mark wins over `encoding`. With neither, the first text that is not ASCII decides.
-    """
-    data = read(_CHUNK_BYTES)
-    if (own := unicode_encoding(data)) not in (None, "utf-8"):
-        encoding = own
-    decoder = codecs.getincrementaldecoder(encoding or "ascii")()
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    line = 1
-    while True:
-        if encoding is None and not data.isascii():
-            data += read(_SAMPLE_BYTES)
-            encoding = guess_encoding(data)
-            decoder = codecs.getincrementaldecoder(encoding)()
-        try:
-            text = newlines.decode(decoder.decode(data, final=not data), final=not data)
-        except UnicodeError as error:
-            before = data[: getattr(error, "start", 0)].decode(encoding or "ascii", "replace")
-            line += before.count("\n")
-            raise ValueError(
-                f"{name}, line {line}, is not valid {encoding}. Name the file's encoding with "
-                "encoding=, such as cp1252 or gbk. If it mixes encodings or is cut short, repair "
-                "that line."
-            ) from None
-        line += text.count("\n")
-        if text:
-            yield text
-        if not data:
-            return
-        data = read(_CHUNK_BYTES)
 
 
 def unicode_encoding(data: bytes) -> str | None:

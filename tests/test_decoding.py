@@ -9,7 +9,8 @@ import re
 import pytest
 from conftest import DATA, present
 
-from sslda._decoding import apply_charset, declared_encoding, decode, iter_decode
+from sslda._decoding import apply_charset, declared_encoding, decode
+from sslda.datasets._open import Stream
 
 CHINESE = "猫是一种小型的食肉动物而人类养猫的历史可以追溯到一万年以前" * 3
 PROSE = [
@@ -69,7 +70,7 @@ def test_encodings(text, encoding):
 def test_a_code_page_is_guessed_from_one_sentence_among_english(prose, encoding, end):
     text = f"<p>Owls hunt mice at night.{end}" * 5000 + f"<p>{prose}"
     assert decode(text.encode(encoding)) == text
-    assert "".join(iter_decode(io.BytesIO(text.encode(encoding)).read, None, "file")) == text
+    assert "".join(Stream(io.BytesIO(text.encode(encoding)), "file").iter_text(None)) == text
 
 
 def test_loanwords_in_english_are_windows_1252():
@@ -84,7 +85,7 @@ def test_loanwords_in_english_are_windows_1252():
 def test_one_western_word_among_english_is_windows_1252(word):
     text = "<p>Owls hunt mice at night.\n" * 50 + f"<p>See the {word} page.\n"
     assert decode(text.encode("cp1252")) == text
-    assert "".join(iter_decode(io.BytesIO(text.encode("cp1252")).read, None, "file")) == text
+    assert "".join(Stream(io.BytesIO(text.encode("cp1252")), "file").iter_text(None)) == text
 
 
 def test_decode_replaces_what_it_cannot_read():

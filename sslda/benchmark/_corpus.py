@@ -1,9 +1,8 @@
 """The counts to train and score on: the user's own, or drawn from LDA."""
 
-import gzip
 import re
+import warnings
 import zlib
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -53,26 +52,22 @@ def read_corpus(source: str | PathLike[str], encoding: str | None = None, **opti
         except (ValueError, TypeError, KeyError, EOFError, BadZipFile, zlib.error):
             raise ValueError(f"{path} holds no matrix from scipy.sparse.save_npz.") from None
     try:
-        pages = read_pages(source, label=False, encoding=encoding, **options)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* is read as one page")
+            pages = read_pages(source, label=False, encoding=encoding, **options)
         if len(pages) != 1:
             return pages
         page = pages["text"].iloc[0]
-    except ValueError:
+    except ValueError as error:
         # The lines may be too many for one page, or look like a table that has no header.
-        if any(options.values()) or not (page := _plain_text(path, encoding)):
+        is_structured = not _STRUCTURED.isdisjoint(map(str.lower, path.suffixes))
+        is_text = "format=lines" in str(error) or "for one page" in str(error)
+        if options or is_structured or not (is_text and path.is_file()):
             raise
+        return read_pages(source, label=False, encoding=encoding, format="lines")
     text = decode(page) if isinstance(page, bytes) else page
     lines = [line for line in re.split(r"[\r\n]", text) if line.strip()]
     return pd.DataFrame({"id": range(1, len(lines) + 1), "text": lines}, dtype=object)
-
-
-def _plain_text(path: Path, encoding: str | None) -> str | bytes | None:
-    if _STRUCTURED.isdisjoint(map(str.lower, path.suffixes)):
-        with suppress(OSError, EOFError, zlib.error, LookupError, UnicodeError):
-            raw = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-            if not is_binary(raw):
-                return raw.decode(encoding) if encoding else raw
-    return None
 
 
 def generate_counts(n_tokens: int, alpha: float = 0.1) -> csr_array:

@@ -106,7 +106,9 @@ class Source:
         self.is_folder = bool(self.path and self.path.is_dir())
 
     @contextmanager
-    def open(self, max_ratio: int | None = _MAX_RATIO) -> Iterator["Stream"]:
+    def open(
+        self, max_ratio: int | None = _MAX_RATIO, unpack_warc: bool = True
+    ) -> Iterator["Stream"]:
         """Give the bytes with gzip, bzip2, xz or zstd undone. None lifts the size limit."""
         with self._open_raw() as raw, ExitStack() as stack:
             is_seekable = self.is_file or self._copy is not None
@@ -117,7 +119,8 @@ class Source:
                     check_ratio(n_unpacked, packed.tell(), self.name, max_ratio)
 
             for _ in range(_MAX_COMPRESSION_LAYERS):
-                if not (found := _COMPRESSION.match(stream.head)):
+                found = _COMPRESSION.match(stream.head)
+                if not found or (not unpack_warc and _is_packed_warc(stream)):
                     break
                 opener, errors = _decompressor(found.lastgroup, self.name)
                 file = stack.enter_context(opener(io.BufferedReader(stream)))
@@ -287,7 +290,8 @@ def open_source(source: Source, options: Options, needs_table: bool = False) -> 
         yield Opened("folder", Stream(io.BytesIO(), source.name))
         return
     with ExitStack() as stack:
-        opened = _identify(stack.enter_context(source.open()), options, needs_table)
+        stream = stack.enter_context(source.open(unpack_warc=False))
+        opened = _identify(stream, options, needs_table)
         if len(opened.members) == 1:
             parts, opener = opened.members[0]
             if opener and (needs_table or _is_data_file(parts, options)):
@@ -337,6 +341,8 @@ def _identify(stream: Stream, options: Options, needs_table: bool) -> Opened:
 
 def _detect_format(stream: Stream, given: str | None) -> str:
     """Go by the magic number, then by format= or the extension, then by how the text begins."""
+    if _is_packed_warc(stream):
+        return "warc"
     for format, signature in _SIGNATURES.items():
         if signature.match(stream.head):
             return format
@@ -361,6 +367,20 @@ def _detect_format(stream: Stream, given: str | None) -> str:
     if stream.suffix in PAGE_SUFFIXES or start.startswith("<"):
         return "page"
     return "json" if _JSON.match(start) else "plain"
+
+
+def _is_packed_warc(stream: Stream) -> bool:
+    """Tell a WARC file in gzip or zstd, whose reader unpacks it so as to go on after damage."""
+    if stream.head.startswith(b"\x5d\x2a\x4d\x18"):  # the frame of a zstd dictionary
+        _decompressor("zst", stream.name)  # which may not be installed
+        return True
+    found = _COMPRESSION.match(stream.head)
+    if not found or found.lastgroup not in ("gz", "zst"):
+        return False
+    opener, errors = _decompressor(found.lastgroup, stream.name)
+    with suppress(*_READ_ERRORS, *errors), opener(io.BytesIO(stream.head)) as file:
+        return bool(_SIGNATURES["warc"].match(file.read(16)))
+    return stream.suffix in (".warc", ".wet")
 
 
 def _open_zip(file: IO[bytes], name: str) -> zipfile.ZipFile:
