@@ -69,10 +69,11 @@ def check_page(page: object, name: str) -> None:
         )
 
 
-def read_page(page: str | bytes) -> PageText:
+def read_page(page: str | bytes, *, rules: int = 2) -> PageText:
+    """`rules` is 1 for the models of format 1, which must read pages as they did in training."""
     source = decode(page) if isinstance(page, bytes) else page
     if "<" in source and _is_html(markup := _without_http_headers(source)):
-        return _extract_text(markup)
+        return _extract_text(markup, rules)
     return PageText("", source, is_html=False)
 
 
@@ -145,35 +146,37 @@ _REMOVED = "script, style, template, noembed, svg title, dialog:not([open])"
 _MAY_BE_REMOVED = re.compile(rb"<(?:script|style|template|noembed|svg|dialog)")
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)", re.I)
 _FRAME_TAG = re.compile(r"</?(?:frameset|noframes)\b[^<>]*+>", re.I)
+_ENDLESS_COMMENT = re.compile(r"<!--(?![^<>]*+>)")  # it has no ">" of its own either
 _TITLE_START = re.compile(r"<title>", re.I)
 _TITLE_END = re.compile(r"</title[\s>]", re.I)
 
 
 @avoid_dask_profiler
-def _extract_text(markup: str) -> PageText:
+def _extract_text(markup: str, rules: int) -> PageText:
     from sslda.text._body import read_body  # imports Numba
 
     # Looking for a word is much quicker than a search of the tags or the tree that finds nothing.
     lowered = markup.encode(errors="ignore").replace(b"\x00", b"").lower()
-    document = parse(_repaired(markup, lowered))
+    document = parse(_repaired(markup, lowered, rules))
     _remove_hidden(document, lowered)
     title, body = document.query_selector("title"), document.query_selector("body")
     summary = [
         "" if title is None else title.text,
         _description(document) if b"<meta" in lowered else "",
     ]
-    text, headings = read_body("" if body is None else body.html)
+    text, headings = read_body("" if body is None else body.html, separates_items=rules > 1)
     headings = [_shortened(heading) for heading in headings]
     return PageText(_as_lines(summary + headings), _as_lines([*summary, text]), is_html=True)
 
 
-def _repaired(markup: str, lowered: bytes) -> str:
+def _repaired(markup: str, lowered: bytes, rules: int) -> str:
     # Without these tags, what a page offers to browsers that show no frames becomes its body.
     if b"frame" in lowered:
         markup = _FRAME_TAG.sub(" ", markup)
     # Old browsers ended a comment at ">" if nothing closed it, and old pages rely on that.
     closed = max(markup.rfind("-->"), markup.rfind("--!>"), 0)
-    markup = markup[:closed] + markup[closed:].replace("<!--", "<!")
+    rest = _ENDLESS_COMMENT.sub(" ", markup[closed:]) if rules > 1 else markup[closed:]
+    markup = markup[:closed] + rest.replace("<!--", "<!")
     # An unclosed title would hold all the markup after it.
     return markup if _TITLE_END.search(markup) else _TITLE_START.sub("<p>", markup)
 

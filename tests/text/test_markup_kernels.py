@@ -146,3 +146,14 @@ def test_a_bodys_text_and_headings(markup):
     text, headings = _body.read_body(markup)
     found = [_as_lines([each]) for each in [text, *headings]]
     assert found == [naive_lines(each) for each in naive_body(markup)]
+
+
+SEAM = re.compile(rb"(?<=[^\s>])(?=(?:<[^>]*>)*</[^>]*>(?:<[^>]*>)*<\w)(?:<[^>]*>)++(?=[^\s<])")
+
+
+@FEW
+@given(st.lists(st.sampled_from([b"x", b" ", b"</a>", b"</a><a>", b"<i>", b"<p>", b"<!---->"])))
+def test_a_bodys_seams(pieces):
+    body = b"".join([b"<body>", *pieces, b"</body>"])
+    expected = [list(seam.span()) for seam in SEAM.finditer(body) if b"<p>" not in seam[0]]
+    assert _body._scan(body)[2] == expected

@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import re
 
 import pytest
 from hypothesis import given
@@ -48,6 +49,73 @@ PAGE = "<html><head><title>Owls</title></head><body><p>They hunt.</p></body></ht
 )
 def test_visible_text(page, text):
     assert html_to_text(page) == text
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<nav><a href=a>Home</a><a href=b>Sport</a></nav>", "Home Sport"),
+        ("<b><a href=a><i>c++</i></a></b><!----><a href=b><i class=icon></i>r</a>", "c++ r"),
+        ("<a href=#>home</a><a href=#>sport</a><a>news</a><a>shop</a>", "home sport news shop"),
+        ("<a href=a>中國</a><a href=b>古代</a>的<a href=c>猫</a>", "中國 古代的猫"),
+        ("<a href=a><ruby>猫<rt>ねこ</ruby></a><a href=b>犬</a>", "猫 犬"),
+        ("<b>Home</b><a href=b>Sport</a><span>3</span>", "Home Sport 3"),
+        ("<a href=a><b>Owls return</b></a><a href=a>Read more</a>", "Owls return Read more"),
+        ("<span style='color:red'>Дом</span><span style='color:red'>Спорт</span>", "Дом Спорт"),
+        ("<span>खेती</span><span>समाचार</span>", "खेती समाचार"),
+        ("<span class=tag>java</span><span class=tag>rust</span>", "java rust"),
+        ("<nav><span>home</span><span>sport</span></nav>", "home sport"),
+        ("<div><x-tab>HOME</x-tab><time>MAY</time>", "HOME MAY"),
+        ("<option>red<option>green", "red green"),
+    ],
+)
+def test_items_side_by_side_are_set_apart_except_for_old_models(page, text):
+    assert html_to_text(page) == text
+    assert read_page(page, rules=1).text == re.sub("<rt>[^<]*|<[^>]*>", "", page)
+    assert read_page(f"<h1>{page}</h1>").heading == text
+
+
+def test_past_the_limit_only_links_are_set_apart(monkeypatch):
+    monkeypatch.setattr("sslda.text._body._MAX_SEAMS", 1)
+    page = "<span>Aa</span><span>Bb</span><span><a>Cc</a></span><span><a>Dd</a></span>"
+    assert html_to_text(page) == "Aa BbCc Dd"
+
+
+@pytest.mark.parametrize(
+    ("page", "word"),
+    [
+        ("<b>O</b>wl", "Owl"),
+        ("<span class=cap>O</span><span>WL</span>", "OWL"),
+        ("<span>कि</span><span>सान</span>", "किसान"),
+        ("<nav><span class=l>o</span><span class=l>w</span><span class=l>l</span>", "owl"),
+        ("<b>You</b><i>Tube</i>", "YouTube"),
+        ("<nav></nav><span>Wiki</span><span>pedia</span>", "Wikipedia"),
+        ("<span lang=ar>مدر</span><span lang=ar>سة</span>", "مدرسة"),
+        ("<a href=a>owl</a>s", "owls"),
+        ("<a href=a>owl</a><i>ets</i>", "owlets"),
+        ("<a href=a>NA</a><a href=a><b>SA</b></a>", "NASA"),
+        ("<p>ow<a name=a></a><a name=b></a>ls", "owls"),
+        ("<span>Java</span><wbr><span>Script</span>", "JavaScript"),
+        ("<span><ruby>新幹<rt>しんかん</ruby></span><span>線路</span>", "新幹線路"),
+        ("<span>30</span><span>.25</span>", "30.25"),
+    ],
+)
+def test_the_parts_of_a_word_stay_together(page, word):
+    assert html_to_text(page) == word
+
+
+@pytest.mark.parametrize(
+    ("page", "text", "for_old_models"),
+    [
+        ("<html><body><p>before<!-- oops after words", "before oops after words", "before"),
+        ("<p>a<!-- b --><!-- c</p><p>d", "a c\nd", "a\nd"),
+        ("<p>a<!-- b ><p>c", "a\nc", "a\nc"),
+        ("<p>a<!-- b <p>c<!-- d -->e", "ae", "ae"),
+    ],
+)
+def test_an_unclosed_comment_hides_text_only_up_to_a_bracket_of_its_own(page, text, for_old_models):
+    assert html_to_text(page) == text
+    assert read_page(page, rules=1).text == for_old_models
 
 
 @pytest.mark.parametrize(
