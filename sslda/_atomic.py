@@ -3,10 +3,18 @@
 import os
 import secrets
 import shutil
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+if sys.platform != "win32":
+    import fcntl
+
+_STAGED = ".sslda-{}.part"
+_SECONDS_TO_RENAME = 60
 
 
 def check_writable(path: Path) -> Path:
@@ -24,18 +32,49 @@ def check_writable(path: Path) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yield a new file, which takes the place of `path` if the block ends without an error."""
+def replacing(path: Path, *, tidy: bool = True) -> Iterator[BinaryIO]:
+    """Yield a new file, which takes the place of `path` if the block ends without an error.
+
+    `tidy` lists the folder. For many files in a row, turn it off and call `remove_abandoned` once.
+    """
     target = check_writable(path)
-    # Not tempfile's, which only their owner may read.
-    staged = target.with_name(f".sslda-{secrets.token_hex(8)}.part")
+    if tidy:
+        remove_abandoned(target.parent)
+    staged, file = _create_locked(target.parent)
     try:
-        with staged.open("xb") as file:
+        with file:
             if target.exists():
                 shutil.copymode(target, staged)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        staged.replace(target)
+            if sys.platform == "win32":  # it renames no open file
+                file.close()
+            staged.replace(target)
     finally:
         staged.unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Remove what killed writers have left. A live one holds a lock, which ends with it."""
+    for staged in folder.glob(_STAGED.format("[0-9a-f]" * 16)):
+        with suppress(OSError):  # in use, gone, or another user's
+            if sys.platform != "win32":
+                with staged.open("r+b") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    staged.unlink()
+            elif time.time() - staged.stat().st_mtime > _SECONDS_TO_RENAME:
+                staged.unlink()  # Windows removes no open file
+
+
+def _create_locked(folder: Path) -> tuple[Path, BinaryIO]:
+    while True:
+        # Not tempfile's, which only their owner may read.
+        staged = folder / _STAGED.format(secrets.token_hex(8))
+        file = staged.open("xb")
+        if sys.platform != "win32":
+            with suppress(OSError):  # where there are no locks, nothing is removed either
+                fcntl.flock(file, fcntl.LOCK_EX)
+        if staged.exists():  # until it was locked, it looked abandoned
+            return staged, file
+        file.close()

@@ -12,7 +12,7 @@ import joblib
 import numpy as np
 
 from sslda import __version__
-from sslda._atomic import check_writable, replacing
+from sslda._atomic import check_writable, remove_abandoned, replacing
 from sslda._gibbs import Training
 
 _State = TypeVar("_State")
@@ -41,7 +41,7 @@ class Checkpoint:
             name = joblib.hash([__version__, json.dumps(asdict(training)), identity()])
             self._path = Path(folder).expanduser() / f"sslda-{name}.npz"
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            check_writable(self._path)
+            remove_abandoned(check_writable(self._path).parent)  # this fit may never write
 
     def write(self, training: Training, state: Callable[[], tuple[Any, ...]]) -> None:
         """Store the training, and the seed and arrays that `state` returns."""
