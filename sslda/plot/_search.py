@@ -1,6 +1,6 @@
 """The scores of a search over parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, Self
 
@@ -11,10 +11,13 @@ from sklearn.pipeline import Pipeline
 
 from sslda.plot._common import GREY, Axes, axes_or_new, despine, ordered_colours
 from sslda.plot._text import SLANTED, LabelStyle, add_legend, add_notes
+from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
 _MAX_LINES = 8
 _MAX_TICKS = 12
 _NOT_SET = "not set"
+# Besides the labels, these decide which topics an LDA names.
+_NAMING = {"seed_words", "use_labels", "separator"}
 
 
 class SearchDisplay:
@@ -27,6 +30,10 @@ class SearchDisplay:
     ----------
     cv_results : dict or DataFrame
         The `cv_results_` of a search, such as `GridSearchCV` or `RandomizedSearchCV`.
+    fitted_params : list of dict, default=None
+        For each candidate, the values that were fitted in place of those in its `params`, or None
+        for a value that is not known. `from_estimator` finds them for the number of topics, as an
+        LDA fits at least those that seeds and labels name.
 
     Attributes
     ----------
@@ -44,8 +51,14 @@ class SearchDisplay:
     'n_components'
     """
 
-    def __init__(self, cv_results: Mapping[str, Any] | pd.DataFrame) -> None:
+    def __init__(
+        self,
+        cv_results: Mapping[str, Any] | pd.DataFrame,
+        *,
+        fitted_params: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
         self.cv_results = cv_results
+        self.fitted_params = fitted_params
 
     @classmethod
     def from_estimator(
@@ -76,7 +89,8 @@ class SearchDisplay:
             )
         if metric is None and f"mean_test_{search.refit}" in search.cv_results_:
             metric = search.refit
-        return cls(search.cv_results_).plot(ax, x=x, hue=hue, metric=metric)
+        fitted = [_fitted_topics(search, params) for params in search.cv_results_["params"]]
+        return cls(search.cv_results_, fitted_params=fitted).plot(ax, x=x, hue=hue, metric=metric)
 
     def plot(
         self,
@@ -102,11 +116,15 @@ class SearchDisplay:
             Which score, if the search has several. None means the first.
         """
         metric = self._find_metric(metric)
-        settings, scores, notes = _read_candidates(pd.DataFrame(self.cv_results), metric)
+        results, changes = pd.DataFrame(self.cv_results), []
+        if self.fitted_params is not None:
+            params, changes = _as_fitted(list(results["params"]), self.fitted_params)
+            results = results.assign(params=params)
+        settings, scores, notes = _read_candidates(results, metric)
         x, hue, others = _choose_parameters(settings, x, hue)
         names = _ordered(settings[x])
         lines = [None] if hue is None else _ordered(settings[hue])
-        style = LabelStyle([*settings.columns, metric, *names, *lines])
+        style = LabelStyle([*settings.columns, *changes, metric, *names, *lines])
         self.ax_ = ax = axes_or_new(ax, 7, 4)
         self.figure_ = ax.figure
 
@@ -134,6 +152,7 @@ class SearchDisplay:
             add_legend(
                 ax, self.lines_, list(map(_show, lines)), style, title=style.shorten(hue, 28)
             )
+        notes += [style.shorten(change, 90) for change in changes]
         if others:
             notes.append(f"Each point is the best over {style.shorten(', '.join(others), 50)}.")
         add_notes(
@@ -149,6 +168,61 @@ class SearchDisplay:
         if metric is not None and metric not in metrics:
             raise ValueError(f"metric must be one of {metrics}, not {metric!r}.")
         return metric or metrics[0]
+
+
+def _fitted_topics(search: Any, params: dict[str, Any]) -> dict[str, int | None]:
+    """Return a candidate's numbers of topics. The refitted model tells how many are named."""
+    fitted: dict[str, int | None] = {}
+    best = getattr(search, "best_params_", {})
+    for key, asked in params.items():
+        *path, name = key.split("__")
+        if name != "n_components" or not isinstance(asked, int | np.integer):
+            continue
+        lda = _find_part(getattr(search, "best_estimator_", search.estimator), path)
+        if isinstance(lda, TopicCoverage):
+            lda = getattr(lda, "lda_", None)
+        is_like_best = all(
+            repr(params.get(each)) == repr(best.get(each))
+            for each in [*params, *best]
+            if each.rpartition("__")[2] in _NAMING or key.startswith(f"{each}__")
+        )
+        if lda is not None and not isinstance(lda, SemiSupervisedLDA):
+            continue
+        fitted[key] = None
+        if is_like_best and hasattr(lda, "topic_labels_"):
+            # Where this candidate leaves it unset, the best one's value may not be its own.
+            per_key = "__".join([*path, "topics_per_label"])
+            unset = _find_part(search.estimator, path) if per_key in best else lda
+            per_label = params.get(per_key, getattr(unset, "topics_per_label", 1))
+            fitted[key] = max(int(asked), len(set(lda.topic_labels_) - {""}) * per_label)
+    return fitted
+
+
+def _find_part(model: Any, path: list[str]) -> Any:
+    """Follow a parameter's prefixes, to fitted clones where the model has them."""
+    for name in path:
+        if not hasattr(model, "get_params"):
+            return None
+        parts = {**model.get_params(), **getattr(model, "named_transformers_", {})}
+        model = getattr(model, f"{name}_", parts.get(name))
+    return model
+
+
+def _as_fitted(
+    asked: list[dict[str, Any]], fitted: Sequence[Mapping[str, Any]]
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """Return the candidates' parameters as they were fitted, and notes of what differs."""
+    changed: dict[tuple[str, Any], dict[str, None]] = {}
+    candidates, unknown = [], {}
+    for params, own in zip(asked, fitted, strict=True):
+        candidates.append(params | {key: new for key, new in own.items() if new is not None})
+        for key, new in own.items():
+            if new is None:
+                unknown[key] = f"{key} is as asked; more may have been fitted."
+            elif new != params[key]:
+                changed.setdefault((key, new), {})[_show(params[key])] = None
+    notes = [f"{key}={', '.join(old)}: fitted as {new}." for (key, new), old in changed.items()]
+    return candidates, [*notes, *unknown.values()]
 
 
 def _read_candidates(

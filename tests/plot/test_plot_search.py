@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from samples import generated_pages
+from samples import D, generated_pages, page_classifier
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -48,6 +48,37 @@ def test_topics_go_along_the_axis_and_trees_get_a_line_each():
     assert scores_of(display) == search.cv_results_["mean_test_f1"].reshape(3, 2)[:, ::-1].tolist()
     assert display.ax_.lines[-1].get_ydata() == [search.best_score_]
     assert display.plot(metric="accuracy").ax_.get_ylabel() == "Mean test accuracy"
+
+
+def search_of(model, grid, **options):
+    scorer = {"scoring": lambda fitted, X, y: 0.5, "cv": [(np.arange(8), np.arange(8))]}
+    return GridSearchCV(model, grid, **scorer, **options).fit(D * 2, list("abcd") * 2)
+
+
+@pytest.mark.filterwarnings("ignore:n_components=. is fewer")
+@pytest.mark.parametrize(
+    ("model", "prefix"),
+    [
+        (SemiSupervisedLDA(), ""),
+        (make_pipeline(SemiSupervisedLDA()), "semisupervisedlda__"),
+        (page_classifier(method="paper"), "lda__"),
+    ],
+)
+def test_the_number_of_topics_is_the_one_that_was_fitted(model, prefix):
+    grid = {f"{prefix}n_components": [2, 3, 6]}
+    display = SearchDisplay.from_estimator(search_of(model, grid))
+    assert ticks(display) == ticks(display.plot()) == ["4", "6"]
+    assert "n_components=2, 3: fitted as 4." in note(display)
+    search = search_of(model, grid | {f"{prefix}topics_per_label": [2, 1]})
+    assert ticks(SearchDisplay.from_estimator(search)) == ["4", "6", "8"]
+    assert search.cv_results_["params"][0][f"{prefix}n_components"] == 2
+
+
+@pytest.mark.filterwarnings("ignore:n_components=. is fewer")
+@pytest.mark.parametrize(("more", "refit"), [({}, False), ({"use_labels": [False, True]}, True)])
+def test_a_number_of_topics_that_cannot_be_known_is_marked(more, refit):
+    search = search_of(SemiSupervisedLDA(), {"n_components": [2, 6]} | more, refit=refit)
+    assert "n_components is as asked" in note(SearchDisplay.from_estimator(search))
 
 
 def test_a_point_is_the_best_over_further_parameters():
