@@ -17,6 +17,11 @@ Validator = Callable[[Any, Sizes], Any]
 Length = int | str | Callable[[Sizes], int]
 
 _DTYPE_KINDS = {"integers": "iu", "reals": "f", "flags": "b", "labels": "OUbiuf"}
+#: The limit of a fitted number's size, unless it is in the user's units. A product of two such
+#: numbers is finite in float32.
+LARGEST = 1e15
+#: The least divisor that is in the user's units.
+SMALLEST = 1e-300
 
 
 class Damaged(Exception):
@@ -113,7 +118,7 @@ def fitted(cls: type, attribute: str) -> Validator:
     return check
 
 
-def number(lowest: float = -np.inf, highest: float = np.inf) -> Validator:
+def number(lowest: float = -LARGEST, highest: float = LARGEST) -> Validator:
     def check(value: Any, sizes: Sizes) -> Any:
         instance(int, float, np.number)(value, sizes)
         require(np.isfinite(value) and lowest <= value <= highest, f"{value} is out of range")
@@ -137,6 +142,7 @@ def array(
     lowest: float = -np.inf,
     below: Length | None = None,
     finite: bool = True,
+    largest: float = LARGEST,
 ) -> Validator:
     """`of` is a key of `_DTYPE_KINDS`, or the very type that a kernel reads."""
 
@@ -152,6 +158,8 @@ def array(
             least, most = value.min().item(), value.max().item()
             require(np.isfinite([least, most]).all(), "a number is NaN or infinite")
             require(least >= lowest, f"{least} is out of range")
+            size = 0 if of == "labels" else max(-least, most)
+            require(size <= largest, f"{size} is too large")
             require(below is None or most < _size(below, sizes), f"{most} is out of range")
         return value
 
@@ -170,7 +178,7 @@ def indices(below: Length, *shape: Length, lowest: int = 0) -> Validator:
 def sparse(*shape: Length) -> Validator:
     def check(value: Any, sizes: Sizes) -> Any:
         _check_shape(instance(csr_array)(value, sizes).shape, shape, sizes)
-        require(np.isfinite(value.data).all(), "a number is NaN or infinite")
+        require(np.all(np.abs(value.data) <= LARGEST), "a number is NaN or too large")
         return value
 
     return check

@@ -32,7 +32,7 @@ def read_vectorizer(vectorizer: CountVectorizer, stored: c.Record) -> None:
     c.require(len(vectorizer.vocabulary_) == len(words), "a word is there twice")
     vectorizer.fixed_vocabulary_ = vectorizer.vocabulary is not None
     if isinstance(vectorizer, TfidfVectorizer):
-        vectorizer.idf_ = stored.read("idf_", c.array("reals", "words"))
+        vectorizer.idf_ = _read_idf(stored, "words")
 
 
 def write_tfidf(tfidf: TfidfTransformer) -> dict[str, Any]:
@@ -40,7 +40,13 @@ def write_tfidf(tfidf: TfidfTransformer) -> dict[str, Any]:
 
 
 def read_tfidf(tfidf: TfidfTransformer, stored: c.Record) -> None:
-    tfidf.idf_ = stored.read("idf_", c.array("reals", "features"))
+    tfidf.idf_ = _read_idf(stored, "features")
+
+
+def _read_idf(stored: c.Record, length: str) -> np.ndarray:
+    idf = stored.read("idf_", c.array("reals", length))
+    c.require(idf.any(), "idf_ is all zero")
+    return idf
 
 
 def write_scaler(scaler: StandardScaler) -> dict[str, Any]:
@@ -52,6 +58,8 @@ def read_scaler(scaler: StandardScaler, stored: c.Record) -> None:
     by_feature = c.optional(c.array("reals", "features", finite=False))
     for name in "mean_", "var_", "scale_":
         setattr(scaler, name, stored.read(name, by_feature))
+    # NaN is the scale of a column that had no value.
+    c.require(scaler.scale_ is None or not np.any(scaler.scale_ < c.SMALLEST), "scale_ is zero")
 
 
 def write_logistic(model: LogisticRegression) -> dict[str, Any]:
@@ -68,7 +76,7 @@ def write_logistic(model: LogisticRegression) -> dict[str, Any]:
 def read_logistic(model: LogisticRegression, stored: c.Record) -> None:
     model.n_iter_ = stored.read("n_iter_", c.anything)
     model.intercept_ = stored.read("intercept_", c.array("reals", "scores"))
-    model.coef_ = stored.read("coef_", c.array("reals", "scores", "features"))
+    model.coef_ = stored.read("coef_", c.array("reals", "scores", "features", largest=1e100))
     model.classes_ = stored.read("classes_", c.array("labels", max(2, len(model.coef_))))
 
 

@@ -1,5 +1,6 @@
 """The record of `HierarchicalForestClassifier`, with its label tree and its decision trees."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,11 +46,13 @@ def read_hierarchy(model: HierarchicalForestClassifier, stored: c.Record) -> Non
         by_class=read("class_steps", c.indices(n_steps, "classes", "depth", lowest=NONE)),
         priors=read("step_priors", c.array("reals", n_steps, lowest=0)),
     )
+    totals = np.bincount(model._steps.origins + 1, model._steps.priors).round(6)
+    c.require(totals[0] == 1 and np.isin(totals, [0, 1]).all(), "step_priors do not add up to 1")
     model.estimators_ = read("estimators_", c.dict_of(_classifier, "forks"))
     model._estimator_steps = read("estimator_steps", c.list_of(c.indices(n_steps), "forks"))
     for each, steps in zip(model.estimators_.values(), model._estimator_steps, strict=True):
         c.check_length(len(steps), len(each.classes_), {})
-    model._estimator_weights = read("estimator_weights", c.array("reals", "forks"))
+    model._estimator_weights = read("estimator_weights", c.array("reals", "forks", largest=np.inf))
     model._stack = read("stacking", c.optional(c.record(_read_stacking)))
 
 
@@ -100,6 +103,9 @@ def read_forest(stored: c.Record) -> CompactForest:
     forest.feature_importances_ = read("feature_importances_", c.array("reals", "features"))
     forest._columns = read("used_columns", c.indices("features", "columns"))
     forest._trees = read("trees", c.record(read_trees))
+    shares = forest._trees.shares.round(9)
+    are_shares = shares.min() >= 0 and 0.5 / len(forest.classes_) < shares.max() <= 1
+    c.require(are_shares, "a leaf's shares do not add up to 1")
     return forest
 
 
@@ -172,12 +178,13 @@ def _write_stacking(stack: StackedForest) -> dict[str, Any]:
 
 def _read_stacking(stored: c.Record) -> StackedForest:
     read = stored.read
+    by_feature = partial(c.array, "reals", "features", largest=1e100)  # in the units of X
     scaler = Scaler(
         takes_roots=read("takes_roots", c.instance(bool)),
-        lows=read("lows", c.array("reals", "features")),
-        highs=read("highs", c.array("reals", "features")),
-        centres=read("centres", c.array("reals", "features")),
-        scales=read("scales", c.array("reals", "features", lowest=MIN_SCALE)),
+        lows=read("lows", by_feature()),
+        highs=read("highs", by_feature()),
+        centres=read("centres", by_feature()),
+        scales=read("scales", by_feature(lowest=MIN_SCALE)),
     )
     least = np.minimum(scaler.lows, scaler.highs).min()
     c.require(least >= 0 or not scaler.takes_roots, "the root of a negative number is asked for")

@@ -44,7 +44,8 @@ def read_lda(lda: SemiSupervisedLDA, stored: c.Record) -> None:
     lda.n_iter_ = read("n_iter_", c.number(0))
     lda.converged_ = read("converged_", c.anything)
     lda.sampling_time_ = lda.tokens_per_second_ = np.nan
-    lda._topic_totals = read("topic_totals", c.array(np.float64, "topics", lowest=MIN_PRIOR))
+    totals = c.array(np.float64, "topics", lowest=MIN_PRIOR, largest=2**32 * MAX_PRIOR)
+    lda._topic_totals = read("topic_totals", totals)
     lda._word_totals = read("word_totals", c.array(np.int64, "words", lowest=0))
     lda._topic_masks = read("topic_masks", _topic_masks)
     lda._word_masks = read("word_masks", c.array(np.uint32, "words", below="masks"))

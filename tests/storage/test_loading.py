@@ -110,6 +110,40 @@ def test_a_wrong_array_of_version_2_is_named(name, field, change, tmp_path):
         parts.load(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("lda", "components_", 1e49),
+        ("lda", "topic_totals", 0),
+        ("lda", "topic_totals", 1e308),
+        ("forest", "step_priors", 0),
+        ("pipeline_flat", "shares", 0),
+        ("pipeline_flat", "shares", 2),
+        ("pipeline_logistic", "coef_", 1e308),
+        ("pipeline_forests", "idf_", 0),
+        ("pages", "word_coefficients", 3e38),
+        ("pages", "idf", 0),
+        ("pages_extra", "scale_", 0),
+    ],
+)
+def test_numbers_that_no_fit_gives_are_refused(name, field, value, tmp_path):
+    parts = Parts(name, "v2")
+    stored = next(record[key] for record, key in parts.fields() if key == field)
+    parts.change(stored["array"], lambda array: np.full_like(array, value))
+    with pytest.raises(ValueError, match=rf"model\.sslda is damaged: .*{field}"):
+        parts.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("norm", 0.0), ("score_deviations", {"dict": [["words"], [0.0]]})]
+)
+def test_a_divisor_of_zero_is_refused(field, value, tmp_path):
+    parts = Parts("pages_extra", "v2")
+    next(record for record, key in parts.fields() if key == field)[field] = value
+    with pytest.raises(ValueError, match=rf"{field}, 0.0 is out of range"):
+        parts.load(tmp_path)
+
+
 @pytest.mark.parametrize("objects", [None, [1], [{"kind": "SemiSupervisedLDA"}]])
 def test_a_document_that_cannot_be_upgraded(objects, tmp_path):
     parts = Parts("lda")
