@@ -1,10 +1,13 @@
-"""Threads for work that releases the GIL, and progress bars."""
+"""Threads for work that releases the GIL, processes for other work, and progress bars."""
 
+import multiprocessing
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise, starmap
 from typing import Any, Self, TypeVar
+
+from joblib import Parallel, delayed
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -47,6 +50,24 @@ class Threads:
 
 #: Runs every task in the calling thread.
 SERIAL = Threads()
+
+
+def usable_backend() -> str | None:
+    """Return None for the user's joblib back end, or threads where no process can be started."""
+    return "threading" if multiprocessing.current_process().daemon else None
+
+
+def starmap_in_processes(
+    task: Callable[..., _Result], arguments: Iterable[tuple[Any, ...]], n_jobs: int | None
+) -> Iterable[_Result]:
+    """Return the results in order: as they come, if the back end can do that."""
+    if n_jobs == 1:
+        return starmap(task, arguments)
+    try:
+        parallel = Parallel(n_jobs, usable_backend(), return_as="generator")
+    except ValueError:  # joblib has no public way to ask
+        parallel = Parallel(n_jobs, usable_backend())
+    return parallel(starmap(delayed(task), arguments))
 
 
 def with_progress(

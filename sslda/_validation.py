@@ -2,18 +2,27 @@
 
 import inspect
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import effective_n_jobs, parallel_config
 from scipy.sparse import issparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _Part = TypeVar("_Part", bound=BaseEstimator)
+
+_MAX_TOTAL_WEIGHT = 1e300  # a score counts each row's weight once for each layer
+
+
+def with_plain_output(function: _Function) -> _Function:
+    """Decorate what uses transformers inside an estimator: `transform_output` is not for those."""
+    return config_context(transform_output="default")(function)
 
 
 def check_integer(name: str, value: Any, lowest: int) -> None:
@@ -38,7 +47,8 @@ def count_threads(n_jobs: Any) -> int:
         raise ValueError(
             f"n_jobs must be None, a number of threads, or -1 for all cores, not {n_jobs!r}."
         )
-    return effective_n_jobs(n_jobs)
+    with parallel_config("threading"):  # the limits of other back ends do not hold for threads
+        return effective_n_jobs(n_jobs)
 
 
 def check_classifier(estimator: Any, is_weighted: bool = False) -> None:
@@ -154,6 +164,19 @@ class EstimatorWithParts(BaseEstimator):
         return super().set_params(**nested)
 
 
+def is_arrow(X: Any) -> bool:
+    """Tell whether X is one of pyarrow's arrays or tables, without importing it."""
+    return type(X).__module__.startswith("pyarrow.")
+
+
+def from_arrow(X: Any) -> Any:
+    """Return pyarrow's table as a DataFrame and its array as a Series, and all else as it is.
+
+    NumPy's own conversion gives the nulls of a chunked dictionary array another row's value.
+    """
+    return X.to_pandas(maps_as_pydicts="lossy") if is_arrow(X) else X
+
+
 def count_rows(X: Any) -> int:
     return X.shape[0] if hasattr(X, "shape") else len(X)
 
@@ -161,6 +184,8 @@ def count_rows(X: Any) -> int:
 def take_rows(X: Any, rows: np.ndarray) -> Any:
     if hasattr(X, "iloc"):
         return X.iloc[rows]
+    if is_arrow(X):
+        return X.take(rows)
     if issparse(X):
         return X.tocsr()[rows]
     if hasattr(X, "shape"):
@@ -180,6 +205,11 @@ def read_weights(sample_weight: Any, is_labelled: np.ndarray) -> np.ndarray:
         )
     if not np.all(np.isfinite(weights) & (weights >= 0)):
         raise ValueError("sample_weight has negative, NaN or infinite values. Use 0 or more.")
+    if (weights / _MAX_TOTAL_WEIGHT).sum() > 1:
+        raise ValueError(
+            f"sample_weight adds up to more than {_MAX_TOTAL_WEIGHT:g}, so its sums could "
+            "overflow. Divide it by its largest value."
+        )
     if not weights[is_labelled].any():
         raise ValueError("sample_weight is zero for every labelled row. Give some a weight.")
     return weights

@@ -12,7 +12,8 @@ from sklearn.utils import check_random_state, indexable
 from sklearn.utils.parallel import Parallel, delayed
 
 from sslda._labels import NONE, check_one_label_a_row, read_labels
-from sslda._validation import check_choice, check_integer, count_rows, take_rows
+from sslda._parallel import usable_backend
+from sslda._validation import check_choice, check_integer, count_rows, is_arrow, take_rows
 
 __all__ = ["SemiSupervisedKFold", "cross_val_predict"]
 
@@ -158,7 +159,7 @@ def cross_val_predict(
         raise ValueError("cv must test every labelled row exactly once, as K-fold splitters do.")
     untested = np.flatnonzero(times_tested == 0)
     shares = [np.append(test, untested[fold :: len(tests)]) for fold, test in enumerate(tests)]
-    outputs = Parallel(n_jobs=n_jobs)(
+    outputs = Parallel(n_jobs, usable_backend())(
         delayed(_fit_and_predict)(
             clone(estimator), X, y, train, test, params or {}, method, classes
         )
@@ -198,4 +199,5 @@ def _fit_and_predict(
 
 def _has_rows(value: Any, n_rows: int) -> bool:
     is_table = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+    is_table = is_table or is_arrow(value) or hasattr(value, "to_arrow")  # polars has no ndim
     return is_table and count_rows(value) == n_rows

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
+from joblib import parallel_config
 from scipy.sparse import issparse
 from sklearn.ensemble import RandomForestClassifier
 
@@ -25,6 +26,7 @@ _CELLS_PER_CALL, _WALKS_PER_CALL = 2**21, 2**19
 _DRAWS_PER_TASK = 2**15
 # Under this many rows a tree costs mostly Python, which threads cannot share.
 _ROWS_WORTH_THREADS = 100
+_MIN_WEIGHT = 1e-100
 
 
 def is_plain(X: Any) -> bool:
@@ -151,10 +153,13 @@ class CompactForest:
         # The batches draw their trees' seeds from one stream, so their size changes nothing.
         seeds = np.random.RandomState(self.random_state)
         X = X.tocsc() if issparse(X) else X
+        if weights is not None:  # their squares must stay in range; a power of 2 rounds nothing
+            weights = np.maximum(np.ldexp(weights, 1 - np.frexp(weights.max())[1]), _MIN_WEIGHT)
         for done in range(0, self.n_estimators, batch_size):
             size = min(batch_size, self.n_estimators - done)
             forest = RandomForestClassifier(size, random_state=seeds, n_jobs=n_threads)
-            forest.fit(X, y, weights)
+            with parallel_config("threading"):
+                forest.fit(X, y, weights)
             yield from ((from_sklearn(t.tree_), t.feature_importances_) for t in forest.estimators_)
 
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from sslda._validation import from_arrow
 from sslda.pages import PageClassifier
 from sslda.quality import QualityForestClassifier, as_texts, find_text
 from sslda.text import as_documents, check_pages, materialize
@@ -164,13 +165,14 @@ def _best_estimator(search: BaseEstimator) -> BaseEstimator:
 
 
 def _texts_or_none(X: Any) -> list[Any] | None:
-    if getattr(X, "ndim", 1) == 2 and X.shape[1] != 1:
+    if len(shape := getattr(X, "shape", ())) == 2 and shape[1] != 1:
         return None
     return as_documents(X, strings_only=False)
 
 
 def _text_column(X: Any) -> list[Any]:
     """Return the texts of a table of indexes. The texts alone will do as well."""
+    X = from_arrow(X)
     name = find_text(getattr(X, "columns", []))
     texts = _texts_or_none(X) if name is None else as_texts(X[name])
     if texts is None:

@@ -6,11 +6,11 @@ The terms are those of Silla and Freitas (2011).
 from collections.abc import Iterator
 from copy import copy
 from functools import partial
-from operator import methodcaller
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
@@ -42,6 +42,7 @@ _TREES_IN_A_FOLD = 30
 # A row is out of the bag of 37% of the trees, so 80 give it about 30 votes.
 _MIN_OUT_OF_BAG_TREES, _MAX_OUT_OF_BAG_TREES = 20, 80
 _CELLS_PER_BATCH = 2**22
+_WEIGHT_RANGE = 1e30  # a user's estimator gets the weights as they are, and may use float32
 
 
 class HierarchicalForestClassifier(PathClassifier):
@@ -159,6 +160,12 @@ class HierarchicalForestClassifier(PathClassifier):
         classes, codes = read_target(y, count_rows(X))
         weights = read_weights(sample_weight, codes != NONE)
         codes[weights == 0] = NONE
+        heaviest = weights[codes != NONE].max()
+        if not (self._has_own_forests or 1 / _WEIGHT_RANGE <= heaviest <= _WEIGHT_RANGE):
+            raise ValueError(
+                f"The largest sample_weight is {heaviest:g}, and estimator may overflow unless it "
+                f"is from {1 / _WEIGHT_RANGE:g} to {_WEIGHT_RANGE:g}. Divide the weights by it."
+            )
 
         tree = LabelTree(classes, self.separator)
         given_weights = None if sample_weight is None else weights
@@ -193,7 +200,8 @@ class HierarchicalForestClassifier(PathClassifier):
     @property
     def feature_importances_(self) -> np.ndarray:
         importances = self.node_importances_.to_numpy()
-        summed = (importances * self._estimator_weights[:, np.newaxis]).sum(axis=0)
+        weights = self._estimator_weights / (self._estimator_weights.max(initial=0) or 1)
+        summed = (importances * weights[:, np.newaxis]).sum(axis=0)
         return summed / (summed.sum() or 1)
 
     def _check_parameters(self, is_weighted: bool) -> None:
@@ -264,8 +272,13 @@ class HierarchicalForestClassifier(PathClassifier):
 
     def _votes(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return the local classifiers' own probabilities of the nodes and of the classes."""
+
+        @config_context(**get_config())  # each thread has a configuration of its own
+        def vote(classifier: Any) -> np.ndarray:
+            return classifier.predict_proba(X)
+
         with Threads(count_threads(self.n_jobs)) as threads:
-            outputs = threads.map(methodcaller("predict_proba", X), self.estimators_.values())
+            outputs = threads.map(vote, self.estimators_.values())
         return self._steps.path_proba(count_rows(X), self._estimator_steps, outputs)
 
     def _out_of_bag_votes(

@@ -136,7 +136,7 @@ class StackedForest(NamedTuple):
     ) -> Self:
         """Learn from the rows whose code is not `NONE`. `held_out_votes` takes each fold's rows."""
         rows = np.flatnonzero(codes != NONE)
-        row_weights = row_weights / row_weights[rows].max()
+        row_weights = np.where(codes == NONE, 0, row_weights) / row_weights[rows].max()
         row_weights /= row_weights[rows].mean()
         n_svm_rows = _count_svm_rows(X, n_classes)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from joblib import parallel_config
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
@@ -421,7 +422,8 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
             name: inherited[name] if isinstance(value, str) and value == "auto" else value
             for name, value in self._part("estimator").get_params().items()
         }
-        forest = RandomForestClassifier(**params).fit(table, y)
+        with parallel_config("threading"):
+            forest = RandomForestClassifier(**params).fit(table, y)
         # Threads would add up the trees' votes in any order, which rounds differently.
         return forest.set_params(n_jobs=None, verbose=0)
 

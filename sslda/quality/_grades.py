@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from sslda._validation import from_arrow
+
 # Worst first. Names joined by "|" have the same rank.
 _KNOWN_SCALES = (
     "stub|小作品 start|list|初级|初級 c|丙级|丙級 b|乙级|乙級 "
@@ -31,8 +33,8 @@ def rank_grades(classes: np.ndarray, grades: Any) -> tuple[np.ndarray | None, np
 
 
 def order_of_categories(y: Any) -> list[Any] | None:
-    """Return the order that an ordered pandas Categorical carries."""
-    dtype = getattr(y, "dtype", None)
+    """Return the order that an ordered Categorical, or Arrow's dictionary, carries."""
+    dtype = getattr(from_arrow(y), "dtype", None)
     if dtype is None or not getattr(dtype, "ordered", False):
         return None
     return [name for name in dtype.categories.tolist() if name != ""]

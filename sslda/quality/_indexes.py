@@ -7,15 +7,14 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
 
 from sslda._decoding import decode
 from sslda._labels import is_missing
-from sslda._parallel import with_progress
-from sslda._validation import check_choice, count_threads
+from sslda._parallel import starmap_in_processes, with_progress
+from sslda._validation import check_choice, count_threads, from_arrow
 from sslda.quality._extended import BY_DIMENSION, MEASURES, Profile
 from sslda.quality._markup.html import looks_like_html, read_html
 from sslda.quality._markup.wikitext import read_wikitext
@@ -133,10 +132,9 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
 
         size = sum(len(content or "") for content in table["content"])
         n_jobs = self.n_jobs if size >= _MIN_PARALLEL_CHARACTERS else 1
-        results = Parallel(n_jobs, return_as="generator")(
-            delayed(_measure_article)(content, namespaces, self.markup, self.extended)
-            for content, namespaces in zip(table["content"], read_namespaces(table), strict=True)
-        )
+        articles = zip(table["content"], read_namespaces(table), strict=True)
+        tasks = ((*article, self.markup, self.extended) for article in articles)
+        results = starmap_in_processes(_measure_article, tasks, n_jobs)
         names = self.get_feature_names_out()[1:].tolist()
         texts, values = [], np.empty((len(table), len(names)))
         progress = with_progress(results, self.verbose, len(table), "article")
@@ -216,6 +214,7 @@ def check_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, 
     """Return the numeric columns as float32, and the `text` column if there is one."""
     if isinstance(X, str | bytes):
         raise ValueError(f"X is a single string. {_PIPELINE_HINT}")
+    X = from_arrow(X)
     if not hasattr(X, "columns"):
         if not reset and find_text(getattr(model, "feature_names_in_", [])):
             raise ValueError(

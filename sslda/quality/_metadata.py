@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sslda._labels import is_missing
+from sslda._validation import from_arrow, is_arrow
 from sslda.text import MAX_LENGTH
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ def as_article_table(X: Any) -> "pd.DataFrame":
 
     if isinstance(X, str | bytes):
         raise ValueError("X is a single string. Pass a list of articles, such as [content].")
+    if is_arrow(X):
+        X = from_arrow(X) if hasattr(X, "columns") else X.to_pylist()
     if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
         X = pd.DataFrame({name: list(X[name]) for name in X.columns}, dtype=object)
     elif isinstance(X, pd.Series):
@@ -120,7 +123,13 @@ def read_namespaces(table: "pd.DataFrame") -> list[Mapping[str, int] | None]:
                 f"{_name_row(table, row)} has {names!r:.60} in namespaces. "
                 "Pass a dict from names to numbers, or drop the column."
             )
-    return rows
+    # A column of structs gives every row the names of all rows, with None for those it lacks.
+    return [
+        {name: n for name, n in names.items() if n is not None}
+        if names and None in names.values()
+        else names
+        for names in rows
+    ]
 
 
 def read_metadata(table: "pd.DataFrame", now: datetime | None) -> list[dict[str, float]]:
