@@ -7,14 +7,13 @@ from numbers import Number
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from sslda._labels import is_missing
-from sslda._parallel import with_progress
-from sslda._validation import count_threads
+from sslda._parallel import starmap_in_processes, with_progress
+from sslda._validation import count_threads, from_arrow
 from sslda.text._html import check_page, is_binary, read_page
 from sslda.text._languages import LANGUAGES, OTHER
 from sslda.text._tokenize import CleanPage, Tokenizer, find_words, normalize
@@ -119,12 +118,8 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         tokenizer = self._make_tokenizer()
         pages = _with_binary_files_emptied(pages)
         batches = list(_in_batches(pages))
-        if len(batches) < 2 or count_threads(self.n_jobs) == 1:
-            results = (_clean_batch(tokenizer, pages[rows], rows.start) for rows in batches)
-        else:
-            results = Parallel(self.n_jobs, return_as="generator")(
-                delayed(_clean_batch)(tokenizer, pages[rows], rows.start) for rows in batches
-            )
+        tasks = ((tokenizer, pages[rows], rows.start) for rows in batches)
+        results = starmap_in_processes(_clean_batch, tasks, self.n_jobs if len(batches) > 1 else 1)
         return list(with_progress(chain.from_iterable(results), self.verbose, len(pages), "page"))
 
     def _normalize_seed(self, seed: str) -> str:
@@ -269,7 +264,7 @@ def _rows_that_may_be_text(X: Any) -> list[Any] | None:
             return None
     elif not hasattr(X, "__array__"):
         return list(X) if isinstance(X, Iterable) else None
-    array = np.asarray(X)
+    array = np.asarray(from_arrow(X))
     is_blank = array.ndim == 1 and array.dtype.kind == "f" and np.isnan(array).all()
     if not (is_blank or array.dtype.kind in "OSTU") or array.ndim not in (1, 2):
         return None
