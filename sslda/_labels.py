@@ -11,6 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.utils import column_or_1d
 
+from sslda._validation import from_arrow
+
 MAX_LAYERS = 100
 #: The code of an unlabelled row, and the parent of a node in layer 1.
 NONE = -1
@@ -110,7 +112,7 @@ def _as_rows(y: Any) -> list[Any]:
     if issparse(y):
         raise ValueError(f"y is a sparse matrix. {_JOIN_HINT}")
     if hasattr(y, "__array__"):
-        array = np.asarray(y)
+        array = np.asarray(from_arrow(y))
         if array.ndim == 2 and array.shape[1] == 1:
             array = column_or_1d(array.astype(object), warn=True)
         if array.ndim != 1:
@@ -239,7 +241,7 @@ def join_levels(levels: Any, *, separator: str = "/") -> np.ndarray:
     """
     if not (isinstance(separator, str) and separator):
         raise ValueError(f"separator must be a non-empty string, not {separator!r}.")
-    rows = np.asarray(levels, dtype=object) if hasattr(levels, "__array__") else levels
+    rows = np.asarray(from_arrow(levels), dtype=object) if hasattr(levels, "__array__") else levels
     paths = []
     for row, cells in enumerate(rows):
         if not isinstance(cells, list | tuple | np.ndarray):
