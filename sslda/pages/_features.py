@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
+from sslda._validation import with_plain_output
 from sslda.text import CleanPage, WordCounter, html_to_text, is_binary, select_words
 
 _MAX_WORDS = 100_000
@@ -191,6 +192,7 @@ class ExtraFeatures:
     def __init__(self, transformer: Any) -> None:
         self.transformer = transformer
 
+    @with_plain_output
     def fit_transform(self, pages: list[str | bytes]) -> np.ndarray | csr_array:
         table = _checked(self.transformer.fit_transform(_texts(pages)), len(pages))
         # Scaling sparse columns one by one would blow up the rare ones.
@@ -200,6 +202,7 @@ class ExtraFeatures:
         self.norm = float(np.sqrt((table * table).sum() / len(pages))) or 1.0
         return (table / self.norm).astype(np.float32)
 
+    @with_plain_output
     def transform(self, pages: list[str | bytes]) -> np.ndarray | csr_array:
         table = _checked(self.transformer.transform(_texts(pages)), len(pages))
         if table.shape[1] != self.scaler.n_features_in_:

@@ -32,7 +32,7 @@ class PaperModel:
         lda: SemiSupervisedLDA,
         forest: HierarchicalForestClassifier,
     ) -> Self:
-        theta = lda.fit_transform(texts, lda_labels(self.tree, codes))
+        theta = np.ascontiguousarray(lda.fit_transform(texts, lda_labels(self.tree, codes)))
         self.topics = TopicScorer.of(lda, self.tree)
         if self.tree.layers.max() > 1:
             # A parent that no page is labelled with takes pseudo-labels from the top topic.
