@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 
 from sslda._gibbs import MAX_TOKENS, Restrictions, check_fits, fingerprint
 from sslda._labels import Label, check_one_label_a_row, read_label_sets
+from sslda._validation import with_plain_output
 from sslda.text import WordCounter, as_documents, counter_of, materialize, quickened
 
 _T = TypeVar("_T")
@@ -347,6 +348,7 @@ def unfitted_vectorizer(given: Any, vocabulary: Any) -> Any:
     return vectorizer
 
 
+@with_plain_output
 def _count(method: Callable[[list[Any]], Any], documents: list[Any]) -> csr_array:
     try:
         return as_counts(method(documents))

@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sslda._labels import Label
+from sslda._validation import with_plain_output
 from sslda.topics._input import Vocabulary
 
 if TYPE_CHECKING:
@@ -223,7 +224,7 @@ class SeedMatcher:
         if self._has_analyzer:
             return list(self._vectorizer.build_analyzer()(seed))
         try:
-            found = self._vectorizer.transform([seed])
+            found = with_plain_output(self._vectorizer.transform)([seed])
         except (AttributeError, TypeError):  # it reads no text, as DictVectorizer does not
             return []
         return self._words[found.nonzero()[1]].tolist()
