@@ -86,7 +86,7 @@ def _read_extra_features(stored: c.Record) -> ExtraFeatures:
     extra = ExtraFeatures(stored.read("transformer", c.anything))
     extra.scaler = stored.read("scaler", c.fitted(StandardScaler, "n_features_in_"))
     c.check_length(extra.scaler.n_features_in_, "extra features", stored.sizes)
-    extra.norm = stored.read("norm", c.number(0))
+    extra.norm = stored.read("norm", c.number(c.SMALLEST, np.inf))
     return extra
 
 
@@ -105,8 +105,8 @@ def _write_word_features(vectorizer: PageVectorizer) -> dict[str, Any]:
 def _read_word_features(extra: ExtraFeatures | None, stored: c.Record) -> PageVectorizer:
     read, vectorizer = stored.read, PageVectorizer(extra)
     vectorizer.set_vocabulary(read("vocabulary", c.array("labels", "words")))
-    vectorizer.idf = read("idf", c.array("reals", "words"))
-    vectorizer.unseen_idf = read("unseen_idf", c.number(0))
+    vectorizer.idf = read("idf", c.array("reals", "words", lowest=1))
+    vectorizer.unseen_idf = read("unseen_idf", c.number(1))
     vectorizer.heading_columns = read("heading_columns", c.indices("words", "heading words"))
     vectorizer.lsa_columns = read("lsa_columns", c.indices("words", "LSA words"))
     vectorizer.lsa_components = read("lsa_components", c.array("reals", "LSA words", "components"))
@@ -178,7 +178,7 @@ def _read_stacking(
     base.models = _read_base_models(base, stored)
     base.topics = _read_topics(model, stored)
     base.log_sizes = read("log_class_sizes", c.array("reals", "classes"))
-    base.stds = read("score_deviations", _WEIGHTS)
+    base.stds = read("score_deviations", c.dict_of(c.number(1 / c.LARGEST)))
     has_bayes = "bayes" in base.models and "bayes" not in excluded
     c.require(has_bayes == ("bayes" in base.stds), "naive Bayes lacks its weights or scale")
 
