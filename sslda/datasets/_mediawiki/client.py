@@ -25,7 +25,7 @@ import urllib3
 from urllib3.exceptions import HTTPError, ResponseError
 
 from sslda import __version__
-from sslda._atomic import replacing
+from sslda._atomic import remove_abandoned, replacing
 from sslda._validation import check_integer, check_real
 
 Reply = dict[str, Any]
@@ -75,6 +75,7 @@ class Client:
         self._cache_dir = None if cache_dir is None else Path(cache_dir).expanduser()
         if self._cache_dir:
             self._cache_dir.mkdir(parents=True, exist_ok=True)
+            remove_abandoned(self._cache_dir)
 
     def query(self, **parameters: object) -> Iterator[Reply]:
         """Yield a query's replies, to the end of its continuation."""
@@ -100,7 +101,7 @@ class Client:
             if _is_api_reply(reply := json.loads(gzip.decompress(path.read_bytes()))):
                 return reply
         reply = self._get_with_retries(url)
-        with replacing(path) as file:
+        with replacing(path, tidy=False) as file:
             file.write(gzip.compress(json.dumps(reply).encode(), compresslevel=3))
         return reply
 
