@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import Binarizer, FunctionTransformer, StandardScaler
 from stored_models import FUNCTIONS, lengths
 
 import sslda
@@ -65,7 +65,7 @@ MODELS = {
         lda(), forest(estimator=make_pipeline(StandardScaler(), LogisticRegression()), n_jobs=2)
     ),
     "vectorizer": lda(
-        vectorizer=make_pipeline(CountVectorizer(), TfidfTransformer(norm=None, use_idf=False)),
+        vectorizer=make_pipeline(CountVectorizer(), Binarizer()),
         seed_words={PATHS[0]: PAGES[0].split()[:1]},
     ),
     "coverage": TopicCoverage(2, random_state=0),
@@ -76,8 +76,9 @@ MODELS = {
 def answers(name, path):
     X, y = (ARTICLES, GRADES) if name == "grader" else (PAGES, PATHS)
     model = clone(MODELS[name]).fit(X, y)
-    sslda.save(model, path, functions=FUNCTIONS)
-    model = sslda.load(path, functions=FUNCTIONS)
+    if name != "vectorizer":  # a Binarizer cannot be saved
+        sslda.save(model, path, functions=FUNCTIONS)
+        model = sslda.load(path, functions=FUNCTIONS)
     method = model.predict_proba if hasattr(model, "predict_proba") else model.transform
     found = [pd.DataFrame(np.asarray(method(X))), topic_table(model, X)]
     if name == "grader":

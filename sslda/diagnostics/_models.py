@@ -165,7 +165,7 @@ def _best_estimator(search: BaseEstimator) -> BaseEstimator:
 
 
 def _texts_or_none(X: Any) -> list[Any] | None:
-    if len(shape := getattr(X, "shape", ())) == 2 and shape[1] != 1:
+    if len(getattr(X, "shape", ())) == 2 and X.shape[1] != 1:
         return None
     return as_documents(X, strings_only=False)
 

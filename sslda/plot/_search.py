@@ -116,7 +116,8 @@ class SearchDisplay:
             Which score, if the search has several. None means the first.
         """
         metric = self._find_metric(metric)
-        results, changes = pd.DataFrame(self.cv_results), []
+        results = pd.DataFrame(self.cv_results)
+        changes: list[str] = []
         if self.fitted_params is not None:
             params, changes = _as_fitted(list(results["params"]), self.fitted_params)
             results = results.assign(params=params)
@@ -189,7 +190,7 @@ def _fitted_topics(search: Any, params: dict[str, Any]) -> dict[str, int | None]
         if lda is not None and not isinstance(lda, SemiSupervisedLDA):
             continue
         fitted[key] = None
-        if is_like_best and hasattr(lda, "topic_labels_"):
+        if is_like_best and lda is not None and hasattr(lda, "topic_labels_"):
             # Where this candidate leaves it unset, the best one's value may not be its own.
             per_key = "__".join([*path, "topics_per_label"])
             unset = _find_part(search.estimator, path) if per_key in best else lda
