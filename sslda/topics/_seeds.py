@@ -20,6 +20,7 @@ from unicodedata import category
 import numpy as np
 
 from sslda._labels import Label
+from sslda._validation import with_plain_output
 from sslda.text import Reading, WordCounter, add_spaces, normalize_wildcard
 from sslda.topics._input import Vocabulary
 
@@ -295,7 +296,7 @@ class SeedMatcher:
         if self._has_analyzer:
             return list(self._vectorizer.build_analyzer()(seed))
         try:
-            found = self._vectorizer.transform([seed])
+            found = with_plain_output(self._vectorizer.transform)([seed])
         except (AttributeError, TypeError):  # it reads no text, as DictVectorizer does not
             return []
         return self._words[found.nonzero()[1]].tolist()
