@@ -75,7 +75,7 @@ def _make_parser() -> Parser:
 def _add_page_commands(commands: Any) -> None:
     train = _train(commands, "learn categories from pages, with labels, seed words or both")
     add = train.add_argument
-    add("--seeds", type=Path, metavar="FILE", help="seed words by category, in JSON or a table")
+    add("--seeds", type=Path, metavar="FILE", help="seed words: JSON, YAML, a list or a table")
     add("--n-components", type=_number(int, 1), metavar="K", help="the number of topics")
     add("--language", default="auto", help="such as en, de or zh; by default it is detected")
     add("--separator", default="/", help='between the layers of a label; "" for flat labels')

@@ -8,14 +8,14 @@ from sslda.datasets._open import CHUNK_BYTES, CONVERT, PAGE_SUFFIXES, Opened, St
 from sslda.datasets._records import Options
 from sslda.datasets._tables import looks_delimited
 
-# So many lines without paragraphs draw a warning, and so many an error.
-_DOUBTFUL_LINES, _TOO_MANY_LINES = 5, 100
+# So many lines draw a warning: without paragraphs, and with them.
+_FEW_LINES, _MANY_LINES = 5, 1000
 
 
 def sniff_format(opened: Opened, options: Options, known: Collection[str]) -> str:
     """Return the format to read a corpus in, which is never "plain"."""
     format, stream, _ = opened
-    if format not in ("plain", "page", "csv", "tsv") or (options.format):
+    if format not in ("plain", "page", "csv", "tsv") or options.format:
         return format
     if stream.suffix in PAGE_SUFFIXES and not stream.head.startswith(b"__label__"):
         return format
@@ -37,21 +37,16 @@ def sniff_format(opened: Opened, options: Options, known: Collection[str]) -> st
             "one page, pass format=text."
         )
     if format == "plain":
-        _check_lines(stream, start, options)
+        _warn_of_lines(stream, start, options)
     return "page"
 
 
-def _check_lines(stream: Stream, start: str, options: Options) -> None:
-    """Refuse, or warn of, a page that may be a document a line."""
-    choice = (
-        "Pass format=lines if it has a document a line, header=False if it is a table, or "
-        "format=text if it is one page."
-    )
-    n_lines, blank = start.rstrip().count("\n") + 1, blank_share(start)
-    if n_lines < _DOUBTFUL_LINES:
-        return
-    is_long = len(stream.head) == CHUNK_BYTES
-    if (is_long or n_lines >= _TOO_MANY_LINES) and blank < 0.01:
-        raise ValueError(f"{stream.name} has many lines, and no paragraphs. {choice}")
-    if is_long or n_lines >= 10 * _TOO_MANY_LINES or blank < BLANK_IN_PROSE:
-        options.warn(f"{stream.name} is read as one page. {choice}")
+def _warn_of_lines(stream: Stream, start: str, options: Options) -> None:
+    """A document a line cannot be told from a page without paragraphs, so it is no error."""
+    n_lines = start.rstrip().count("\n") + 1
+    is_long = len(stream.head) == CHUNK_BYTES or n_lines >= _MANY_LINES
+    if n_lines >= _FEW_LINES and (is_long or blank_share(start) < BLANK_IN_PROSE):
+        options.warn(
+            f"{stream.name} is read as one page. Pass format=lines if it has a document a line, "
+            "header=False if it is a table, or format=text if it is one page."
+        )

@@ -57,10 +57,9 @@ def test_what_only_mentions_fasttexts_labels_is_something_else():
 
 def test_a_document_a_line_is_never_one_page_in_silence():
     lines = [f"Owl {number} hunts" + ", at night" * (number % 3) for number in range(200)]
-    with pytest.raises(ValueError, match=r"format=lines.*format=text"):
-        read("\n".join(lines), "owls.txt")
-    with pytest.warns(UserWarning, match=r"read as one page.*format=lines"):
-        read("\n".join(lines[:8]), "owls.txt")
+    for n_lines in 8, 200:
+        with pytest.warns(UserWarning, match=r"read as one page.*format=lines"):
+            read("\n".join(lines[:n_lines]), "owls.txt")
     assert read("\n".join(lines), format="lines")["text"].tolist() == lines
     assert len(read("\n".join(lines), format="text")) == len(read("\n\n".join(lines))) == 1
 
