@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from sslda._gibbs import MAX_TOKENS, Restrictions
-from sslda._labels import Label, Path, split_path
+from sslda._labels import Label, Path, separator_warning, split_path
 from sslda.topics._input import LabelSets
 from sslda.topics._seeds import SeedMatch
 
@@ -87,6 +87,8 @@ def name_topics(
     seed_keys = [class_of.get(str(key), key) for key in seed_keys]
     paths = {str(label): split_path(label, separator) for label in seed_keys + classes}
     if warn:
+        if warning := separator_warning(seed_keys + classes, separator):
+            warnings.warn(warning, UserWarning, stacklevel=2)
         _warn_of_unmatched_keys(seed_keys, classes, paths)
     inner = {path[:end] for path in paths.values() for end in range(1, len(path))}
     leaves = [label for label in classes if paths[str(label)] not in inner]

@@ -191,3 +191,8 @@ def test_seed_names_never_miss_labels_in_silence():
     with pytest.warns(UserWarning, match=r"\[0\] of seed_words match no label"):
         fit({0: ["pawn"], 1: ["disk"]}, y=[1, 1, 2, 2])
     assert fit({1: ["disk"], "0": ["pawn"]}, y=[1, 1, 0, 0]).topic_labels_.tolist() == [0, 1]
+
+
+def test_labels_that_seem_to_have_another_separator_draw_a_warning():
+    with pytest.warns(UserWarning, match='separator=" > "'):
+        fit(None, y=["Tech > I/O Cards", "", "Tech > Mice", ""])
