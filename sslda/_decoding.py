@@ -6,9 +6,7 @@ encoding"). The rest is guessed by uchardet, which Resiliparse wraps, and by cha
 """
 
 import codecs
-import io
 import re
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 _BYTE_ORDER_MARKS = {
@@ -21,8 +19,7 @@ _BYTE_ORDER_MARKS = {
 # With all of its encodings to choose from, chardet picks rare ones by chance.
 _COMMON_CODE_PAGES = [*(f"cp{number}" for number in range(1250, 1259)), "iso8859-2"]
 
-_PRESCAN_BYTES = _CHUNK_BYTES = 2**16
-_SAMPLE_BYTES = 2**20
+_PRESCAN_BYTES = 2**16
 # Browsers read these labels as the larger encodings, and pages rely on it.
 _SUPERSETS = {
     **dict.fromkeys(["ascii", "iso8859-1"], "cp1252"),
@@ -35,6 +32,7 @@ _SUPERSETS = {
     # A declaration that can be read as ASCII is no UTF-16.
     **dict.fromkeys(["utf-16", "utf-16-le", "utf-16-be"], "utf-8"),
 }
+_MULTI_BYTE = {"utf-8", "gb18030", "big5hkscs", "cp932", "cp949", "euc_jp", "iso2022_jp"}
 # Labels that resiliparse does not know.
 _OTHER_LABELS = {
     **dict.fromkeys(["latin-1", "x-user-defined"], "cp1252"),
@@ -83,41 +81,16 @@ def apply_charset(page: bytes, content_type: str) -> str | bytes:
         return page.decode(own, "replace")
     with suppress(UnicodeError):
         return page.decode(encoding)
-    return page  # the server is wrong, so the page's own declaration decides
-
-
-def iter_decode(read: Callable[[int], bytes], encoding: str | None, name: str) -> Iterator[str]:
-    """Decode a file in pieces, with "\\n" for every line end. Invalid bytes raise a ValueError.
-
-    A byte order mark wins over `encoding`. With neither, the first text that is not ASCII decides.
-    """
-    data = read(_CHUNK_BYTES)
-    if (own := unicode_encoding(data)) not in (None, "utf-8"):
-        encoding = own
-    decoder = codecs.getincrementaldecoder(encoding or "ascii")()
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    line = 1
-    while True:
-        if encoding is None and not data.isascii():
-            data += read(_SAMPLE_BYTES)
-            encoding = guess_encoding(data)
-            decoder = codecs.getincrementaldecoder(encoding)()
-        try:
-            text = newlines.decode(decoder.decode(data, final=not data), final=not data)
-        except UnicodeError as error:
-            before = data[: getattr(error, "start", 0)].decode(encoding or "ascii", "replace")
-            line += before.count("\n")
-            raise ValueError(
-                f"{name}, line {line}, is not valid {encoding}. Name the file's encoding with "
-                "encoding=, such as cp1252 or gbk. If it mixes encodings or is cut short, repair "
-                "that line."
-            ) from None
-        line += text.count("\n")
-        if text:
-            yield text
-        if not data:
-            return
-        data = read(_CHUNK_BYTES)
+    # A cut or a stray byte spoils one character. With more, or if another encoding of several
+    # bytes a character fits, the server is wrong, and the page's own declaration decides.
+    if encoding not in _MULTI_BYTE:
+        return page
+    n_valid, n_invalid = _count_characters(page, encoding)
+    declared = declared_encoding(page)
+    if declared in _MULTI_BYTE and _count_characters(page, declared)[1] < n_invalid:
+        return page
+    fits = n_valid > (2 if encoding == "utf-8" else 20) * n_invalid
+    return page.decode(encoding, "replace") if fits else page
 
 
 def unicode_encoding(data: bytes) -> str | None:
@@ -185,10 +158,16 @@ def bom_encoding(data: bytes) -> str | None:
 
 def _is_mostly_utf8(data: bytes) -> bool:
     """Allow for a stray byte, for which a detector would pick a code page and garble all."""
-    decoder = codecs.getincrementaldecoder("utf-8")
+    n_valid, n_invalid = _count_characters(data, "utf-8")
+    return n_valid > 2 * n_invalid
+
+
+def _count_characters(data: bytes, encoding: str) -> tuple[int, int]:
+    """Count those beyond ASCII that are valid, and the invalid ones. The data may stop anywhere."""
+    decoder = codecs.getincrementaldecoder(encoding)
     valid = decoder("ignore").decode(data)
     n_invalid = len(decoder("replace").decode(data)) - len(valid)
-    return len(valid) - len(valid.encode("ascii", "ignore")) > 2 * n_invalid
+    return len(valid) - len(valid.encode("ascii", "ignore")), n_invalid
 
 
 def _charset(content_type: str) -> str | None:

@@ -11,6 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.utils import column_or_1d
 
+from sslda._validation import from_arrow
+
 MAX_LAYERS = 100
 #: The code of an unlabelled row, and the parent of a node in layer 1.
 NONE = -1
@@ -19,6 +21,8 @@ Label = str | int
 Path = tuple[str, ...]
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+# What people put between layers. A mark comes before those that it holds.
+_OTHER_SEPARATORS = (" >> ", " -> ", " > ", " :: ", " | ", " » ", " → ", "::", ">", "|")
 _JOIN_HINT = (
     'y must hold one path a row, such as "Games/Chess". '
     "If each column is a layer, join them with sslda.join_levels(y)."
@@ -110,7 +114,7 @@ def _as_rows(y: Any) -> list[Any]:
     if issparse(y):
         raise ValueError(f"y is a sparse matrix. {_JOIN_HINT}")
     if hasattr(y, "__array__"):
-        array = np.asarray(y)
+        array = np.asarray(from_arrow(y))
         if array.ndim == 2 and array.shape[1] == 1:
             array = column_or_1d(array.astype(object), warn=True)
         if array.ndim != 1:
@@ -190,10 +194,26 @@ def split_path(label: Label, separator: str | None) -> Path:
     return tuple(levels)
 
 
+def separator_warning(labels: Iterable[Any], separator: str | None) -> str | None:
+    """Return a warning if "/" cuts labels whose layers seem marked otherwise: "Tech > I/O"."""
+    paths = sorted(label for label in labels if isinstance(label, str)) if separator == "/" else []
+    cut = [path for path in paths if "/" in path]
+    for mark in _OTHER_SEPARATORS:
+        example = next((path for path in cut if mark in path), None)
+        if example and sum(mark in path for path in paths) >= len(cut):
+            return (
+                f"Labels such as {example!r:.200} are cut into layers at '/'. If {mark!r} is what "
+                f'stands between their layers, pass separator="{mark}".'
+            )
+    return None
+
+
 class LabelTree:
     """The nodes that some labels pass through, each after its parent."""
 
     def __init__(self, classes: np.ndarray, separator: str | None) -> None:
+        if warning := separator_warning(classes.tolist(), separator):
+            warnings.warn(warning, UserWarning, stacklevel=3)
         paths = [split_path(label, separator) for label in classes.tolist()]
         if classes.dtype == object and separator is not None:
             prefixes = sorted({path[: end + 1] for path in paths for end in range(len(path))})
@@ -239,7 +259,7 @@ def join_levels(levels: Any, *, separator: str = "/") -> np.ndarray:
     """
     if not (isinstance(separator, str) and separator):
         raise ValueError(f"separator must be a non-empty string, not {separator!r}.")
-    rows = np.asarray(levels, dtype=object) if hasattr(levels, "__array__") else levels
+    rows = np.asarray(from_arrow(levels), dtype=object) if hasattr(levels, "__array__") else levels
     paths = []
     for row, cells in enumerate(rows):
         if not isinstance(cells, list | tuple | np.ndarray):

@@ -9,7 +9,8 @@ import re
 import pytest
 from conftest import DATA, present
 
-from sslda._decoding import declared_encoding, decode, iter_decode
+from sslda._decoding import apply_charset, declared_encoding, decode
+from sslda.datasets._open import Stream
 
 CHINESE = "猫是一种小型的食肉动物而人类养猫的历史可以追溯到一万年以前" * 3
 PROSE = [
@@ -69,7 +70,7 @@ def test_encodings(text, encoding):
 def test_a_code_page_is_guessed_from_one_sentence_among_english(prose, encoding, end):
     text = f"<p>Owls hunt mice at night.{end}" * 5000 + f"<p>{prose}"
     assert decode(text.encode(encoding)) == text
-    assert "".join(iter_decode(io.BytesIO(text.encode(encoding)).read, None, "file")) == text
+    assert "".join(Stream(io.BytesIO(text.encode(encoding)), "file").iter_text(None)) == text
 
 
 def test_loanwords_in_english_are_windows_1252():
@@ -84,7 +85,7 @@ def test_loanwords_in_english_are_windows_1252():
 def test_one_western_word_among_english_is_windows_1252(word):
     text = "<p>Owls hunt mice at night.\n" * 50 + f"<p>See the {word} page.\n"
     assert decode(text.encode("cp1252")) == text
-    assert "".join(iter_decode(io.BytesIO(text.encode("cp1252")).read, None, "file")) == text
+    assert "".join(Stream(io.BytesIO(text.encode("cp1252")), "file").iter_text(None)) == text
 
 
 def test_decode_replaces_what_it_cannot_read():
@@ -105,6 +106,38 @@ def test_utf_8_with_a_stray_byte():
 
 def test_utf_8_that_is_cut_short():
     assert decode("猫头鹰捕食".encode()[:-1]) == "猫头鹰捕\ufffd"
+
+
+@pytest.mark.parametrize("meta", ["iso-8859-1", "utf-8", "euc-kr"])
+@pytest.mark.parametrize(
+    "charset", ["gbk", "gb18030", "big5", "shift_jis", "euc-jp", "iso-2022-jp", "euc-kr", "utf-8"]
+)
+def test_a_cut_costs_one_character_whatever_the_meta_tag_says(charset, meta):
+    text = f"<meta charset={meta}>" + "山川日月" * 10
+    page = (text + "山").encode(charset).removesuffix(b"\x1b(B")[:-1]
+    decoded = apply_charset(page, f"text/html; charset={charset}")
+    assert decoded == text + "\ufffd"
+
+
+@pytest.mark.parametrize("charset", ["gbk", "utf-8"])
+def test_a_stray_byte_costs_one_character_whatever_the_meta_tag_says(charset):
+    start = f"<meta charset=latin1>{CHINESE}"
+    page = start.encode(charset) + b"\xff<p>"
+    assert apply_charset(page, f"text/html; charset={charset}") == start + "\ufffd<p>"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "charset"),
+    [
+        ("Un café", "cp1252", "utf-8"),
+        (PROSE[5][0], "cp1251", "gbk"),
+        (CHINESE + "丂", "gbk", "iso-8859-1"),
+        (CHINESE + "丂", "gbk", "euc-jp"),
+    ],
+)
+def test_the_meta_tag_wins_over_a_server_that_is_wrong(text, encoding, charset):
+    page = f"<meta charset={encoding}>{text}".encode(encoding)
+    assert apply_charset(page, f"text/html; charset={charset}") == page
 
 
 @pytest.mark.slow

@@ -8,22 +8,34 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
+from sslda._labels import separator_warning
 from sslda._validation import check_integer
-from sslda.datasets._columns import ColumnTypes, known_names, table_records
+from sslda.datasets._columns import ColumnTypes, check_cells, known_names, table_records
 from sslda.datasets._folders import archive_records, folder_records, read_page_file
 from sslda.datasets._label_table import LabelTable
 from sslda.datasets._mediawiki import iter_mediawiki_export
-from sslda.datasets._open import TABLE_FORMATS, Opened, Source, Stream, check_format, open_source
+from sslda.datasets._open import (
+    TABLE_FORMATS,
+    Opened,
+    Source,
+    Stream,
+    check_format,
+    open_source,
+)
 from sslda.datasets._records import (
+    DamagedError,
     Names,
+    OnError,
     Options,
     Readable,
     Record,
     name_key,
     size_of,
+    unreadable,
     warn_of_case,
 )
-from sslda.datasets._tables import looks_delimited, read_table
+from sslda.datasets._sniffing import sniff_format
+from sslda.datasets._tables import read_table
 from sslda.datasets._warc import warc_records
 
 if TYPE_CHECKING:
@@ -37,13 +49,16 @@ def read_pages(
     *,
     text: Names = None,
     label: Names | Literal[False] = None,
-    id: str | None = None,
+    id: str | int | None = None,
     labels: "Readable | pd.DataFrame | None" = None,
     separator: str | None = "/",
     format: str | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
+    on_error: OnError = "raise",
+    header: bool = True,
+    quote: str | None = "auto",
 ) -> "pd.DataFrame":
     """Read pages and their labels from a folder, a table or a web archive.
 
@@ -51,8 +66,8 @@ def read_pages(
     ----------
     source : path, "-" or binary file
         A tree of HTML or text files whose folders are the labels, or a zip or tar archive of
-        one; a CSV, TSV, xlsx, JSON Lines or Parquet table; a WARC or WET file; a MediaWiki
-        export; or one page. Files may be compressed. "-" is standard input.
+        one; a CSV, TSV, xlsx, JSON Lines or Parquet table; fastText's lines; a WARC or WET file;
+        a MediaWiki export; or one page. Files may be compressed. "-" is standard input.
     text : str or list of str, optional
         The column of text, or several to join. The default is `text`, or else the only one of
         `html`, `content`, `wikitext` and `body`. Names match in any letter case.
@@ -67,14 +82,24 @@ def read_pages(
     separator : str or None, default="/"
         What stands between the layers of a label.
     format : str, optional
-        "csv", "tsv", "xlsx", "jsonl", "parquet", "warc", "wet", "mediawiki", "html" or "text".
-        By default, the content and the file's name tell.
+        "csv", "tsv", "xlsx", "jsonl", "parquet", "fasttext", "lines" (a document a line), "warc",
+        "wet", "mediawiki", or "html" or "text" for one page. By default, the content and the file's
+        name tell.
     encoding : str, optional
         The encoding of text that has no byte order mark. By default it is detected.
     delimiter : str, optional
         What stands between the cells of a CSV file. By default it is detected.
     sheet : str or int, optional
         The name of a workbook's sheet, or its number from 1. The default is the one with a table.
+    on_error : {"raise", "warn"}, default="raise"
+        With "warn", a page that cannot be read keeps its row, with no text and no label. A warning
+        names it, and so does one more column, `error`, which is "" in the other rows.
+    header : bool, default=True
+        False for a CSV, TSV or xlsx table whose first row is data. Its columns then go by their
+        numbers from 1, as in `text=[2, 3], label=1`.
+    quote : {"auto", '"', "'", "none"}, default="auto"
+        What stands around the cells of a CSV or TSV file. "auto" is the double quote, but allows
+        for TSV that quotes nothing.
 
     Returns
     -------
@@ -86,7 +111,8 @@ def read_pages(
     Raises
     ------
     ValueError
-        If the source is damaged or ambiguous, or a page is over 10 million characters.
+        If the source is damaged, ambiguous or of another format, or a page is over 10 million
+        characters.
 
     See Also
     --------
@@ -99,7 +125,20 @@ def read_pages(
     >>> read_pages(file).to_dict("list")
     {'id': ['2', '3'], 'text': ['The pawn moves.', 'Owls hunt.'], 'label': ['Games/Chess', '']}
     """
-    options = Options(text, label, id, labels, separator, format, encoding, delimiter, sheet)
+    options = Options(
+        text,
+        label,
+        id,
+        labels,
+        separator,
+        format,
+        encoding,
+        delimiter,
+        sheet,
+        on_error,
+        header,
+        quote,
+    )
     return _Reader(source, options).read()
 
 
@@ -109,13 +148,16 @@ def iter_pages(
     batch_size: int = 1000,
     text: Names = None,
     label: Names | Literal[False] = None,
-    id: str | None = None,
+    id: str | int | None = None,
     labels: "Readable | pd.DataFrame | None" = None,
     separator: str | None = "/",
     format: str | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
+    on_error: OnError = "raise",
+    header: bool = True,
+    quote: str | None = "auto",
 ) -> Iterator["pd.DataFrame"]:
     """Read pages a batch at a time, in bounded memory.
 
@@ -125,14 +167,14 @@ def iter_pages(
         Any source of `read_pages`.
     batch_size : int, default=1000
         The most rows in a batch. A batch also ends once it holds about 16 million characters.
-    text, label, id, labels, separator, format, encoding, delimiter, sheet
+    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error, header, quote
         As in `read_pages`.
 
     Returns
     -------
     batches : iterator of DataFrame
-        The rows of `read_pages`, numbered on from one batch to the next. Damage to the source
-        raises its error when the reading reaches it.
+        The rows of `read_pages`, numbered on from one batch to the next. An unreadable row
+        raises its error after all rows before it have been yielded.
 
     Examples
     --------
@@ -142,7 +184,20 @@ def iter_pages(
     [['pawn', 'owl'], ['rook']]
     """
     check_integer("batch_size", batch_size, 1)
-    options = Options(text, label, id, labels, separator, format, encoding, delimiter, sheet)
+    options = Options(
+        text,
+        label,
+        id,
+        labels,
+        separator,
+        format,
+        encoding,
+        delimiter,
+        sheet,
+        on_error,
+        header,
+        quote,
+    )
     return _Reader(source, options).batches(batch_size)
 
 
@@ -151,13 +206,16 @@ def read_articles(
     *,
     text: Names = None,
     label: Names | Literal[False] = None,
-    id: str | None = None,
+    id: str | int | None = None,
     labels: "Readable | pd.DataFrame | None" = None,
     separator: str | None = "/",
     format: str | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
+    on_error: OnError = "raise",
+    header: bool = True,
+    quote: str | None = "auto",
 ) -> "pd.DataFrame":
     """Read articles to grade, or a table of numbers about them.
 
@@ -165,7 +223,7 @@ def read_articles(
     ----------
     source : path, "-" or binary file
         Any source of `read_pages`. A table needs no column of text.
-    text, label, id, labels, separator, format, encoding, delimiter, sheet
+    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error, header, quote
         As in `read_pages`. The labels are also found under `grade`, and the ids under `title`.
 
     Returns
@@ -192,7 +250,21 @@ def read_articles(
       id         content label  edits_per_day
     0  2  Owls [[hunt]].  Stub           0.25
     """
-    options = Options(text, label, id, labels, separator, format, encoding, delimiter, sheet, True)
+    options = Options(
+        text,
+        label,
+        id,
+        labels,
+        separator,
+        format,
+        encoding,
+        delimiter,
+        sheet,
+        on_error,
+        header,
+        quote,
+        True,
+    )
     return _Reader(source, options).read()
 
 
@@ -202,13 +274,16 @@ def iter_articles(
     batch_size: int = 1000,
     text: Names = None,
     label: Names | Literal[False] = None,
-    id: str | None = None,
+    id: str | int | None = None,
     labels: "Readable | pd.DataFrame | None" = None,
     separator: str | None = "/",
     format: str | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
+    on_error: OnError = "raise",
+    header: bool = True,
+    quote: str | None = "auto",
 ) -> Iterator["pd.DataFrame"]:
     """Read articles a batch at a time, in bounded memory.
 
@@ -221,7 +296,7 @@ def iter_articles(
         Any source of `read_articles`.
     batch_size : int, default=1000
         The most rows in a batch. A batch also ends once it holds about 16 million characters.
-    text, label, id, labels, separator, format, encoding, delimiter, sheet
+    text, label, id, labels, separator, format, encoding, delimiter, sheet, on_error, header, quote
         As in `read_articles`.
 
     Returns
@@ -237,7 +312,21 @@ def iter_articles(
     [[1200.0, nan], [7.5]]
     """
     check_integer("batch_size", batch_size, 1)
-    options = Options(text, label, id, labels, separator, format, encoding, delimiter, sheet, True)
+    options = Options(
+        text,
+        label,
+        id,
+        labels,
+        separator,
+        format,
+        encoding,
+        delimiter,
+        sheet,
+        on_error,
+        header,
+        quote,
+        True,
+    )
     return _Reader(source, options).batches(batch_size)
 
 
@@ -252,11 +341,12 @@ class _Reader:
         # These are known once a table has been read.
         self._delimiter: str | None = None
         self._has_text = True
+        self._names: dict[str, None] = {}
 
     def read(self) -> "pd.DataFrame":
         with self._source.rereadable() if self._labels else nullcontext():
             self._match_labels()
-            records = list(self._records())
+            records = list(self._checked(self._records()))
         if self._options.for_articles:
             self._infer_types(records)
         return self._frame(records, 0)
@@ -270,7 +360,7 @@ class _Reader:
             if has_cells:
                 self._infer_types(self._records())
             start = 0
-            for records in _bounded_batches(self._records(), size):
+            for records in _bounded_batches(self._checked(self._records()), size):
                 if for_articles and not has_cells:
                     self._types.update(records)
                 yield self._frame(records, start)
@@ -286,25 +376,44 @@ class _Reader:
 
     def _has_cells(self) -> bool:
         with open_source(self._source, self._options) as opened:
-            return self._labels is not None or self._is_table(opened)
-
-    def _is_table(self, opened: Opened) -> bool:
-        if opened.format == "plain":
-            return looks_delimited(opened.stream, self._known)
-        return opened.format in TABLE_FORMATS
+            return (
+                self._labels is not None
+                or sniff_format(opened, self._options, self._known) in TABLE_FORMATS
+            )
 
     def _records(self) -> Iterator[Record]:
         """Yield the records with their final labels."""
-        records, labels = self._source_records(), {}
+        records, labels, options = self._source_records(), {}, self._options
         for record in self._labels.apply(records) if self._labels else records:
             labels[record.label] = True
-            yield record
-        warn_of_case(labels, self._source.name, self._options)
+            yield check_cells(record) if options.for_articles else record
+        warn_of_case(labels, self._source.name, options)
+        if not options.for_articles and (warning := separator_warning(labels, options.separator)):
+            options.warn(warning)
+
+    def _checked(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Apply `on_error`. Earlier passes over the source let unreadable rows by."""
+        for record in records:
+            if error := record.error:
+                if self._options.on_error == "raise":
+                    raise type(error)(f'{error} To go on without it, pass on_error="warn".')
+                self._options.warn(f"{error} The row {record.id!r:.300} is left blank.")
+            yield record._replace(label="") if error else record
 
     def _source_records(self) -> Iterator[Record]:
         with open_source(self._source, self._options) as opened:
-            read = self._table_records if self._is_table(opened) else self._page_records
-            yield from read(opened)
+            opened = opened._replace(format=sniff_format(opened, self._options, self._known))
+            read = self._table_records if opened.format in TABLE_FORMATS else self._page_records
+            record = None
+            try:
+                for record in read(opened):
+                    yield record
+            except DamagedError as error:
+                if record is None:
+                    raise
+                yield unreadable(
+                    f"after {record.id}", f"{error} Nothing after {record.id!r:.300} is read."
+                )
 
     def _table_records(self, opened: Opened) -> Iterator[Record]:
         options = self._options
@@ -314,7 +423,8 @@ class _Reader:
             is_own = name_key(options.id) in map(name_key, table.columns)
             options = replace(options, label=None, id=options.id if is_own else None)
         for record in table_records(table, options):
-            self._has_text = record.text is not None
+            if not record.error:
+                self._has_text = record.text is not None
             yield record
 
     def _page_records(self, opened: Opened) -> Iterable[Record]:
@@ -328,13 +438,16 @@ class _Reader:
         if format == "folder":
             return folder_records(self._source, options)
         if format in ("zip", "tar"):
-            return archive_records(members, stream.name, options)
+            return archive_records(members, stream, options)
         if format == "warc":
             return warc_records(stream, options)
         if format == "mediawiki":
             return _export_records(self._source, stream)
-        page = read_page_file(stream, options.encoding)
-        return [Record(PurePath(stream.name).name, page, "", {}, stream.name)]
+        name = PurePath(stream.name).name
+        try:
+            return [Record(name, read_page_file(stream, options.encoding), "", {}, stream.name)]
+        except ValueError as error:
+            return [unreadable(name, error)]
 
     def _frame(self, records: Sequence[Record], start: int) -> "pd.DataFrame":
         import pandas as pd
@@ -345,7 +458,8 @@ class _Reader:
             others = self._types.convert(records)
         else:
             texts = {"text": ["" if record.text is None else record.text for record in records]}
-            names = {name: None for record in records for name in record.others}
+            names = self._names
+            names.update((name, None) for record in records for name in record.others)
             others = {n: ([record.others.get(n) for record in records], object) for n in names}
         columns = {
             "id": ([record.id for record in records], object),
@@ -353,6 +467,8 @@ class _Reader:
             "label": ([record.label for record in records], object),
             **others,
         }
+        if self._options.on_error == "warn":
+            columns["error"] = [str(record.error or "") for record in records], object
         index = pd.RangeIndex(start, start + len(records))
         return pd.DataFrame(
             {name: pd.Series(cells, index, dtype) for name, (cells, dtype) in columns.items()}
@@ -376,11 +492,16 @@ def _export_records(source: Source, stream: Stream) -> Iterator[Record]:
 def _bounded_batches(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
     batch: list[Record] = []
     n_characters = 0
-    for record in records:
-        batch.append(record)
-        n_characters += len(record.text or "") + size_of(record.others)
-        if len(batch) == size or n_characters >= _BATCH_CHARACTERS:
+    try:
+        for record in records:
+            batch.append(record)
+            n_characters += len(record.text or "") + size_of(record.others)
+            if len(batch) == size or n_characters >= _BATCH_CHARACTERS:
+                yield batch
+                batch, n_characters = [], 0
+    except (ValueError, OSError, ImportError):
+        if batch:  # the rows before an error are good
             yield batch
-            batch, n_characters = [], 0
+        raise
     if batch:
         yield batch

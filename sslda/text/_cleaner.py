@@ -9,14 +9,13 @@ from numbers import Number
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from sslda._labels import is_missing
-from sslda._parallel import with_progress
-from sslda._validation import check_choice, count_threads
+from sslda._parallel import starmap_in_processes, with_progress
+from sslda._validation import check_choice, count_threads, from_arrow
 from sslda.text._html import check_page, is_binary, read_page
 from sslda.text._languages import (
     LANGUAGES,
@@ -153,19 +152,15 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         tokenizer = replace(self._make_tokenizer(), terms=terms or {})
         pages = _with_binary_files_emptied(pages)
         batches = list(_in_batches(pages))
-        if len(batches) < 2 or count_threads(self.n_jobs) == 1:
-            results = (_clean_batch(tokenizer, pages[rows], rows.start) for rows in batches)
-        else:
-            results = Parallel(self.n_jobs, return_as="generator")(
-                delayed(_clean_batch)(tokenizer, pages[rows], rows.start) for rows in batches
-            )
+        tasks = ((tokenizer, pages[rows], rows.start) for rows in batches)
+        results = starmap_in_processes(_clean_batch, tasks, self.n_jobs if len(batches) > 1 else 1)
         return list(with_progress(chain.from_iterable(results), self.verbose, len(pages), "page"))
 
     def _reading(self, pages: list[str | bytes]) -> Reading:
         """Return how most of the pages are read."""
         tokenizer = self._make_tokenizer()
         sample = pages[:: len(pages) // _PAGES_FOR_LANGUAGE + 1] if self.language == "auto" else []
-        texts = [read_page(page).text for page in sample if not is_binary(page)]
+        texts = [read_page(page, rules=self.rules).text for page in sample if not is_binary(page)]
         languages = Counter(tokenizer.language_of(tokenizer.normalize(text)) for text in texts)
         return tokenizer.reading(
             max(languages, key=languages.__getitem__, default=None) or tokenizer.language_of("")
@@ -296,7 +291,7 @@ def _in_batches(pages: list[str | bytes]) -> Iterator[slice]:
 def _clean_batch(tokenizer: Tokenizer, pages: list[str | bytes], start: int) -> list[CleanPage]:
     cleaned: list[CleanPage] = []
     try:
-        for page in tokenizer.clean(list(map(read_page, pages))):
+        for page in tokenizer.clean([read_page(page, rules=tokenizer.rules) for page in pages]):
             cleaned.append(page)
     except ImportError as error:
         if error.name != "rjieba":
@@ -368,7 +363,7 @@ def _rows_that_may_be_text(X: Any) -> list[Any] | None:
             return None
     elif not hasattr(X, "__array__"):
         return list(X) if isinstance(X, Iterable) else None
-    array = np.asarray(X)
+    array = np.asarray(from_arrow(X))
     is_blank = array.ndim == 1 and array.dtype.kind == "f" and np.isnan(array).all()
     if not (is_blank or array.dtype.kind in "OSTU") or array.ndim not in (1, 2):
         return None
