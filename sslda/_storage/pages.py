@@ -62,7 +62,7 @@ def read_pages(model: PageClassifier, stored: c.Record) -> None:
     c.require(model.lda_.vocabulary_ is not None, "the topics have no words")
     model.forest_ = read("forest_", c.optional(c.fitted(HierarchicalForestClassifier, "classes_")))
     model._seeds = read("seeds", c.record(_read_seeds))
-    extra = read("extra_features", c.optional(c.record(_read_extra_features)))
+    extra = read("extra_features", c.optional(c.record(partial(_read_extra_features, model))))
     vectorizer = read("word_features", c.optional(c.record(partial(_read_word_features, extra))))
     read_method = _read_paper if vectorizer is None else partial(_read_stacking, vectorizer)
     model._vectorizer, model._model = (
@@ -85,8 +85,8 @@ def _read_seeds(stored: c.Record) -> CleanSeeds:
     return seeds
 
 
-def _read_extra_features(stored: c.Record) -> ExtraFeatures:
-    extra = ExtraFeatures(stored.read("transformer", c.anything))
+def _read_extra_features(model: PageClassifier, stored: c.Record) -> ExtraFeatures:
+    extra = ExtraFeatures(stored.read("transformer", c.anything), model.cleaner_.rules)
     extra.scaler = stored.read("scaler", c.fitted(StandardScaler, "n_features_in_"))
     c.check_length(extra.scaler.n_features_in_, "extra features", stored.sizes)
     extra.norm = stored.read("norm", c.number(c.SMALLEST, np.inf))

@@ -17,8 +17,14 @@ from sslda._parallel import with_progress
 from sslda.hierarchy import held_out_rows, sample_rows, stratified_folds, weighted_sum
 from sslda.pages._features import Features, PageVectorizer, largest
 from sslda.pages._prototypes import class_sizes, cosine_similarity
-from sslda.topics import InitialScores, LabelModel, SemiSupervisedLDA, row_batches
-from sslda.topics._label_model import Examples, fit_weights
+from sslda.topics import (
+    Examples,
+    InitialScores,
+    LabelModel,
+    SemiSupervisedLDA,
+    fit_weights,
+    row_batches,
+)
 
 #: A page's words, and what each adds to a score.
 WordScores = tuple[np.ndarray, np.ndarray]

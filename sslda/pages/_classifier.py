@@ -199,6 +199,8 @@ class PageClassifier(PathClassifier):
         classes, given = _read_classes(y, len(pages), list(seeds.by_label), self.separator)
         tree = LabelTree(classes, self.separator)
         self._set_topics(lda, seeds, tree, has_unlabelled=NONE in given)
+        if not cleaner.lowercase and default_mark(self._part("lda")):
+            lda.set_params(vectorizer__lowercase=False)
         cleaned = seeds.clean(pages, cleaner)
         texts = [page.text for page in cleaned]
         _check_learnable(texts, seeds, given)
@@ -211,7 +213,9 @@ class PageClassifier(PathClassifier):
         else:
             # 1. Tf-idf of words, and of their character n-grams where those pay, and latent
             #    semantic analysis (Deerwester and others, 1990).
-            vectorizer = PageVectorizer(None if extra is None else ExtraFeatures(extra))
+            vectorizer = PageVectorizer(
+                None if extra is None else ExtraFeatures(extra, cleaner.rules)
+            )
             n_ngrams = 0 if "subwords" in self.exclude else affordable_ngrams(len(classes))
             features = vectorizer.fit_transform(pages, cleaned, seeds.whole_words, n_ngrams, seed)
             # 2. Dataless classification (Chang and others, 2008): a class that has only seeds

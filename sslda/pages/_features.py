@@ -15,8 +15,8 @@ from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
 from sslda._validation import with_plain_output
-from sslda.pages._subwords import Subwords, sublinear, subwords_pay
-from sslda.text import CleanPage, WordCounter, html_to_text, is_binary, select_words
+from sslda.pages._subwords import MAX_PAGE_WORDS, Subwords, sublinear, subwords_pay, widened
+from sslda.text import CleanPage, WordCounter, is_binary, read_page, select_words
 
 _MAX_WORDS = 100_000
 # Words of a single page are kept only while the vocabulary is this small.
@@ -28,7 +28,7 @@ _TF_POWER = 1.3
 # Few components suit few labels and many suit many, so the features hold each of these ranks.
 _LSA_RANKS = 16, 32, 64, 128, 256
 _LSA_TERMS = 20_000
-# The settings of a vectorizer that decide what the words of a text in lower case are.
+# The settings of a vectorizer that decide what the words of a text are, besides its case.
 _TOKEN_SETTINGS = ["input", "strip_accents", "preprocessor", "analyzer", "tokenizer"]
 _TOKEN_SETTINGS += ["token_pattern", "stop_words", "ngram_range"]
 
@@ -67,12 +67,20 @@ class WordCounts(NamedTuple):
         counts.sum_duplicates()
         return cls(words, counts)
 
+    def widened(self, pages: list[CleanPage]) -> Self:
+        """Return the counts of the same pages that subwords are taken from."""
+        texts = [widened(page.text) for page in pages]
+        return self if texts == [page.text for page in pages] else self.of(texts)
+
     def as_counted_by(self, vectorizer: Any) -> csr_array | None:
         """Return a fitted vectorizer's counts of the texts, or None if it has rules of its own."""
         if type(vectorizer) not in (CountVectorizer, WordCounter):
             return None
         settings = attrgetter(*_TOKEN_SETTINGS)
         if repr(settings(vectorizer)) != repr(settings(_counter())):
+            return None
+        joined = "".join(self.words)
+        if vectorizer.build_preprocessor()(joined) != joined:  # as if the cleaner kept the case
             return None
         counts = select_words(vectorizer.vocabulary_, *self)
         return counts.sign() if vectorizer.binary else counts
@@ -119,10 +127,12 @@ class PageVectorizer:
         self.heading_columns = np.unique(headings.indices)
 
         terms, subwords = words, None
-        distinct = list({page.text: row for row, page in enumerate(cleaned)}.values())
-        if n_ngrams and subwords_pay(counts[distinct]):
-            self.subwords, subwords = Subwords.fit_transform(all_words, counts, n_ngrams)
-            terms = subwords
+        if n_ngrams and counts.nnz <= MAX_PAGE_WORDS:
+            wide = WordCounts(all_words.tolist(), counts).widened(cleaned)
+            distinct = list({page.text: row for row, page in enumerate(cleaned)}.values())
+            if subwords_pay(wide.counts[distinct]):
+                self.subwords, subwords = Subwords.fit_transform(*wide, n_ngrams)
+                terms = subwords
 
         n_pages = np.bincount(terms.indices, minlength=terms.shape[1])
         self.lsa_columns = largest(n_pages, _LSA_TERMS)
@@ -145,7 +155,8 @@ class PageVectorizer:
         headings = self._tf_idf(WordCounts.of(_headings(cleaned)))
         subwords = None
         if self.subwords is not None:
-            subwords = self.subwords.transform(counted.words, sublinear(counted.counts))
+            wide = counted.widened(cleaned)
+            subwords = self.subwords.transform(wide.words, sublinear(wide.counts))
         by_rank = self._project(words, subwords)
         return self._features(words, headings, subwords, by_rank)._replace(extra=extra)
 
@@ -222,12 +233,12 @@ def _headings(pages: Sequence[CleanPage]) -> list[str]:
 class ExtraFeatures:
     """Gives a transformer the pages' text, and scales its output to rows of about unit norm."""
 
-    def __init__(self, transformer: Any) -> None:
-        self.transformer = transformer
+    def __init__(self, transformer: Any, rules: int) -> None:
+        self.transformer, self.rules = transformer, rules
 
     @with_plain_output
     def fit_transform(self, pages: list[str | bytes]) -> np.ndarray | csr_array:
-        table = _checked(self.transformer.fit_transform(_texts(pages)), len(pages))
+        table = _checked(self.transformer.fit_transform(self._texts(pages)), len(pages))
         # Scaling sparse columns one by one would blow up the rare ones.
         is_dense = not issparse(table)
         self.scaler = StandardScaler(with_mean=is_dense, with_std=is_dense).fit(table)
@@ -237,7 +248,7 @@ class ExtraFeatures:
 
     @with_plain_output
     def transform(self, pages: list[str | bytes]) -> np.ndarray | csr_array:
-        table = _checked(self.transformer.transform(_texts(pages)), len(pages))
+        table = _checked(self.transformer.transform(self._texts(pages)), len(pages))
         if table.shape[1] != self.scaler.n_features_in_:
             raise ValueError(
                 f"extra_features returned {table.shape[1]} columns, but "
@@ -245,9 +256,8 @@ class ExtraFeatures:
             )
         return (self.scaler.transform(table) / self.norm).astype(np.float32)
 
-
-def _texts(pages: list[str | bytes]) -> list[str]:
-    return ["" if is_binary(page) else html_to_text(page) for page in pages]
+    def _texts(self, pages: list[str | bytes]) -> list[str]:
+        return ["" if is_binary(page) else read_page(page, rules=self.rules).text for page in pages]
 
 
 def _checked(output: Any, n_pages: int) -> np.ndarray | csr_array:

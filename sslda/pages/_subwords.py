@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda.text import select_words
+from sslda.text import has_unspaced, select_words, widen_bigrams
 
 # In UTF-8, three bytes are three Latin letters, two Cyrillic ones, or one ideograph or syllable.
 _MIN_BYTES, _MAX_CHARACTERS = 3, 5
@@ -22,9 +22,11 @@ _IDF_POWER = 1.5
 
 # Subwords pay where the median page has this share of words that no other page has.
 _MIN_UNSEEN_SHARE = 0.12
+# In a small corpus they cost a second or two, so less will do.
+_SMALL_PAGE_WORDS, _MIN_UNSEEN_SHARE_IF_SMALL = 2**16, 0.05
 _MIN_PAGES = 10  # among fewer, most words of any text are unseen
 # A page has about 20 times as many n-grams as words. These bound a fit's memory, and a model's.
-_MAX_PAGE_WORDS, _MAX_COEFFICIENTS = 2**20, 2**24
+MAX_PAGE_WORDS, _MAX_COEFFICIENTS = 2**20, 2**24
 _MIN_NGRAMS, _MAX_NGRAMS = 30_000, 100_000
 
 
@@ -36,12 +38,13 @@ def affordable_ngrams(n_classes: int) -> int:
 
 def subwords_pay(counts: csr_array) -> bool:
     """Estimate by leave-one-out how much of a new page whole words miss. Pages must be distinct."""
-    if counts.shape[0] < _MIN_PAGES or counts.nnz > _MAX_PAGE_WORDS:
+    if counts.shape[0] < _MIN_PAGES:
         return False
     n_unseen = counts.sign() @ (np.bincount(counts.indices, minlength=counts.shape[1]) == 1)
     n_words = np.diff(counts.indptr)
     share = np.median(n_unseen[n_words > 0] / n_words[n_words > 0])
-    return bool(share >= _MIN_UNSEEN_SHARE)
+    is_small = counts.nnz <= _SMALL_PAGE_WORDS
+    return bool(share >= (_MIN_UNSEEN_SHARE_IF_SMALL if is_small else _MIN_UNSEEN_SHARE))
 
 
 class Subwords:
@@ -74,10 +77,11 @@ class Subwords:
         self, text: str, columns: np.ndarray, scores: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a page's words, and share out the scores of its n-grams among those."""
-        counts = Counter(text.split())
-        holders = select_words(self._column_of, *_split(list(counts)))[:, columns]
+        counts = Counter(zip(text.split(), widened(text).split(), strict=True))
+        holders = select_words(self._column_of, *_split([wide for _, wide in counts]))[:, columns]
         weights = 1 + np.log(list(counts.values()))
-        return np.array(list(counts), object), weights * (holders @ (scores / (weights @ holders)))
+        shares = weights * (holders @ (scores / (weights @ holders)))
+        return np.array([word for word, _ in counts], object), shares
 
     def _weigh(self, ngrams: list[str], table: csr_array) -> csr_array:
         """Unknown n-grams count in the norm, or new pages would score higher than held-out ones."""
@@ -85,6 +89,11 @@ class Subwords:
         table.data *= np.append(self.idf, self.unseen_idf)[columns][table.indices]
         table.data /= np.repeat(np.sqrt(table.power(2).sum(axis=1)), np.diff(table.indptr))
         return select_words(self._column_of, ngrams, table.astype(np.float32)).sorted_indices()
+
+
+def widened(text: str) -> str:
+    """Return what n-grams are taken from. Where words are bigrams, an n-gram must span them."""
+    return " ".join(widen_bigrams(text.split())) if has_unspaced(text) else text
 
 
 def sublinear(counts: csr_array) -> csr_array:

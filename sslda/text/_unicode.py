@@ -5,6 +5,7 @@ Properties of characters come from the `regex` library. `rules` is the version o
 
 import re
 import unicodedata
+from itertools import pairwise
 from operator import add
 
 import regex
@@ -116,6 +117,7 @@ _UNSPACED_RUNS = {
 _KATAKANA_LETTER = re.compile(f"[{_KATAKANA}]")
 _LETTER_WITH_MARKS = re.compile(r"\w\W*")
 _PAIRED_LETTER = regex.compile(rf"[[{PAIRED}]--\p{{M}}]", regex.VERSION1)
+_BIGRAM = regex.compile(rf"(?:{_PAIRED_LETTER.pattern}\p{{M}}*){{2}}", regex.VERSION1)
 _SPACE_IN_RUN = regex.compile(
     f" (?<=[{PAIRED}{KATAKANA}] )(?=[{PAIRED}{KATAKANA}])", regex.VERSION1
 )
@@ -167,6 +169,19 @@ def _segment_chinese(text: str) -> str:
     words = rjieba.cut("\n".join(["", *parts[1::2], ""]))
     parts[1::2] = " ".join(words).split("\n")[1:-1]
     return "".join(parts)
+
+
+def widen_bigrams(words: list[str]) -> list[str]:
+    """Give each bigram the letters of the neighbours that it overlaps. Other words stay."""
+    pairs = [
+        _LETTER_WITH_MARKS.findall(word) if _BIGRAM.fullmatch(word) else None for word in words
+    ]
+    widened = list(words)
+    for at, (left, right) in enumerate(pairwise(pairs)):
+        if left and right and left[-1] == right[0]:
+            widened[at] += right[-1]
+            widened[at + 1] = left[0] + widened[at + 1]
+    return widened
 
 
 def _bigrams(run: str) -> str:

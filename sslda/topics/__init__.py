@@ -14,7 +14,14 @@ from sslda.topics._input import (
     terms_among,
     unfitted_vectorizer,
 )
-from sslda.topics._label_model import LabelModel, TfIdf, infer_with, row_batches
+from sslda.topics._label_model import (
+    Examples,
+    LabelModel,
+    TfIdf,
+    fit_weights,
+    infer_with,
+    row_batches,
+)
 from sslda.topics._lda import Problem, Result, SemiSupervisedLDA
 from sslda.topics._seeds import Seed, SeedMatch, SeedMatcher, all_seeds, read_seeds, warn_of_seeds
 from sslda.topics._self_training import PseudoLabeler, SelfTraining, sampling_rates

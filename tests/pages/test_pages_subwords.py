@@ -45,6 +45,21 @@ def test_unseen_forms_are_known_by_their_stems(script):
     assert model.score(*inflected_pages(40, 1, script)) == 1
 
 
+def test_ngrams_span_the_bigrams_of_a_script_without_spaces():
+    rng = np.random.default_rng(0)
+    # The two classes have the same bigrams, and only the letters on both sides of one tell.
+    words = ["กขค งขจ", "กขจ งขค"]
+    pages = [
+        f"{words[row % 2]} {''.join(rng.choice(list('นบปผฝพฟภมยรลวศษ'), 8))}" for row in range(60)
+    ]
+    y = np.arange(60) % 2
+    model = page_classifier().fit(pages[:40], y[:40])
+    assert model.score(pages[40:], y[40:]) == 1
+    shown = set(model.explain(words[:1])["words"][0])
+    assert shown
+    assert shown <= {"กข", "ขค", "งข", "ขจ"}
+
+
 def test_two_labels_a_class_are_enough():
     assert page_classifier().fit(PAGES, keep_labels(TRUTH, 2)).score(NEW_PAGES, NEW_TRUTH) == 1
 
