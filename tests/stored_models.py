@@ -166,6 +166,11 @@ MAKERS = {
     "grader_blended": blended_grader,
     "grader_wiki": wiki_grader,
     "indexes_wiki": lambda: on_corpus(QualityIndexes(), stored_pages.WIKI),
+    "pages_terms": partial(seeded_pages, stored_pages.TERMS),
+    "lda_terms": lambda: on_corpus(
+        lda().set_params(seed_words=stored_pages.TERMS.seeds), stored_pages.TERMS
+    ),
+    "cleaner_options": lambda: on_corpus(TextCleaner("tr", lowercase=False), stored_pages.TURKISH),
     **{
         f"{kind}_{name}": partial(make, corpus)
         for kind, make in READERS.items()

@@ -121,6 +121,36 @@ TURKISH = corpus(
         "I\u0307zmir'de o\u0308lc\u0327u\u0308m",
     ],
 )
+TERMS = corpus(
+    {
+        "Health": [
+            "The WHO says that hepatitis A spreads by water.",
+            "病院で新しい予防接種が始まりました。",
+            "โรงพยาบาลเปิดให้ฉีดวัคซีน",
+            "افتتح الطَّبِيب مستشفى جديدا",
+            "Doctors vaccinated children against hepatitis-A.",
+        ],
+        "Trade": [
+            "AT&T raised its prices, and who can blame it?",
+            "電気自動車の輸出が増えています。",
+            "ธนาคารลดอัตราดอกเบี้ย",
+            "Le taux d’intérêt de la banque est en hausse.",
+            "<p>Prices rose at the <a href=a>Bank</a><a href=b>of England</a>",
+        ],
+        "": ["自動車の価格が上がりました。", "طبيب في مستشفى"],
+    },
+    {
+        "Health": ["WHO", "hepatitis A", "วัคซีน", "طبيب"],
+        "Trade": ["AT&T", "自動車", "taux d'intérêt", "Bank of Eng*"],
+    },
+    [
+        "Who told the WHO of hepatitis A?",
+        "軽自動車とAT & T",
+        "วัคซีนที่โรงพยาบาล",
+        "طَبِيب",
+        "Les taux d'intérêt, selon la Bank of England",
+    ],
+)
 HINDI = corpus(
     {
         "खेती": [

@@ -15,8 +15,8 @@ from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
 from sslda._validation import with_plain_output
-from sslda.pages._subwords import MAX_PAGE_WORDS, Subwords, sublinear, subwords_pay, widened
-from sslda.text import CleanPage, WordCounter, is_binary, read_page, select_words
+from sslda.pages._subwords import MAX_PAGE_WORDS, Subwords, sublinear, subwords_pay
+from sslda.text import CleanPage, WordCounter, is_binary, read_page, select_words, widen_bigrams
 
 _MAX_WORDS = 100_000
 # Words of a single page are kept only while the vocabulary is this small.
@@ -68,8 +68,8 @@ class WordCounts(NamedTuple):
         return cls(words, counts)
 
     def widened(self, pages: list[CleanPage]) -> Self:
-        """Return the counts of the same pages that subwords are taken from."""
-        texts = [widened(page.text) for page in pages]
+        """Return the counts that subwords are taken from. N-grams must span the bigrams of Thai."""
+        texts = [widen_bigrams(page.text) for page in pages]
         return self if texts == [page.text for page in pages] else self.of(texts)
 
     def as_counted_by(self, vectorizer: Any) -> csr_array | None:

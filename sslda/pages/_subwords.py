@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslda.text import has_unspaced, select_words, widen_bigrams
+from sslda.text import select_words, widen_bigrams
 
 # In UTF-8, three bytes are three Latin letters, two Cyrillic ones, or one ideograph or syllable.
 _MIN_BYTES, _MAX_CHARACTERS = 3, 5
@@ -77,7 +77,7 @@ class Subwords:
         self, text: str, columns: np.ndarray, scores: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a page's words, and share out the scores of its n-grams among those."""
-        counts = Counter(zip(text.split(), widened(text).split(), strict=True))
+        counts = Counter(zip(text.split(), widen_bigrams(text).split(), strict=True))
         holders = select_words(self._column_of, *_split([wide for _, wide in counts]))[:, columns]
         weights = 1 + np.log(list(counts.values()))
         shares = weights * (holders @ (scores / (weights @ holders)))
@@ -89,11 +89,6 @@ class Subwords:
         table.data *= np.append(self.idf, self.unseen_idf)[columns][table.indices]
         table.data /= np.repeat(np.sqrt(table.power(2).sum(axis=1)), np.diff(table.indptr))
         return select_words(self._column_of, ngrams, table.astype(np.float32)).sorted_indices()
-
-
-def widened(text: str) -> str:
-    """Return what n-grams are taken from. Where words are bigrams, an n-gram must span them."""
-    return " ".join(widen_bigrams(text.split())) if has_unspaced(text) else text
 
 
 def sublinear(counts: csr_array) -> csr_array:

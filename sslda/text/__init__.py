@@ -7,6 +7,6 @@ from sslda.text._html_parser import Node, avoid_dask_profiler, parse, remove, se
 from sslda.text._languages import is_chinese, stop_words_of
 from sslda.text._terms import Reading, normalize_wildcard
 from sslda.text._tokenize import CleanPage, keyword_candidates, segment, split_words
-from sslda.text._unicode import add_spaces, has_unspaced, normalize, widen_bigrams
+from sslda.text._unicode import add_spaces, normalize, widen_bigrams
 
 __all__ = ["TextCleaner", "WordCounter", "html_to_text", "stop_words"]

@@ -266,7 +266,8 @@ class WordCounter(CountVectorizer):
         texts = map(self.build_preprocessor(), map(self.decode, documents))
         tokenize, stop_words = self.build_tokenizer(), self.get_stop_words() or ()
         if self._has_own_words():
-            texts = map(mark_plain_words, texts, repeat(self.language), repeat(self._given_words()))
+            language = str(self.language)
+            texts = map(mark_plain_words, texts, repeat(language), repeat(self._given_words()))
             tokenize = find_plain_words
         chunks, counts = count_chunks(texts, _separators_to_spaces(self.token_pattern), tokenize)
         is_token = [len(each) > 1 and (each.isascii() or each.isalnum()) for each in chunks]

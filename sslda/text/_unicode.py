@@ -117,7 +117,7 @@ _UNSPACED_RUNS = {
 _KATAKANA_LETTER = re.compile(f"[{_KATAKANA}]")
 _LETTER_WITH_MARKS = re.compile(r"\w\W*")
 _PAIRED_LETTER = regex.compile(rf"[[{PAIRED}]--\p{{M}}]", regex.VERSION1)
-_BIGRAM = regex.compile(rf"(?:{_PAIRED_LETTER.pattern}\p{{M}}*){{2}}", regex.VERSION1)
+_BIGRAM = regex.compile(rf"(?:[{_OTHER_UNSPACED[RULES]}--\p{{M}}]\p{{M}}*){{2}}", regex.VERSION1)
 _SPACE_IN_RUN = regex.compile(
     f" (?<=[{PAIRED}{KATAKANA}] )(?=[{PAIRED}{KATAKANA}])", regex.VERSION1
 )
@@ -171,17 +171,20 @@ def _segment_chinese(text: str) -> str:
     return "".join(parts)
 
 
-def widen_bigrams(words: list[str]) -> list[str]:
-    """Give each bigram the letters of the neighbours that it overlaps. Other words stay."""
-    pairs = [
-        _LETTER_WITH_MARKS.findall(word) if _BIGRAM.fullmatch(word) else None for word in words
-    ]
-    widened = list(words)
+def widen_bigrams(text: str) -> str:
+    """Give each bigram of cleaned text the letters of the neighbours that it overlaps.
+
+    Japanese stays as it is, since a pair of its characters already says as much as a word.
+    """
+    if not _BIGRAM.search(non_ascii(text)):
+        return text
+    words = text.split()
+    pairs = [_LETTER_WITH_MARKS.findall(each) if _BIGRAM.fullmatch(each) else [] for each in words]
     for at, (left, right) in enumerate(pairwise(pairs)):
         if left and right and left[-1] == right[0]:
-            widened[at] += right[-1]
-            widened[at + 1] = left[0] + widened[at + 1]
-    return widened
+            words[at] += right[-1]
+            words[at + 1] = left[0] + words[at + 1]
+    return " ".join(words)
 
 
 def _bigrams(run: str) -> str:
