@@ -91,7 +91,8 @@ def in_parts(
     texts = usable.columns.intersection(["id", "text", "content", "label"])
     function(usable.iloc[:0].reindex(usable.index).assign(**dict.fromkeys(texts, "")))
     name = repr(usable["id"].iloc[0])
-    message = f"{options.data}: " + (error if name in error else f"Row {name} is refused. {error}")
+    source = "standard input" if options.data == "-" else options.data
+    message = f"{source}: " + (error if name in error else f"Row {name} is refused. {error}")
     if options.on_error != "warn":
         raise ValueError(f'{message} To go on without it, pass on_error="warn".')
     warnings.warn(f"{message} The row is left blank.", UserWarning, stacklevel=2)

@@ -122,9 +122,13 @@ class LabelReader:
 
     def __init__(self, options: Options) -> None:
         self._options, self._failed = options, Examples()
+        self._seen: dict[str, str] = {}
 
     def read(self, cells: Sequence[Any], layers: list[int], place: str) -> str:
         names = [cells[column] for column in layers]
+        is_one_string = len(names) == 1 and isinstance(names[0], str)
+        if is_one_string and names[0] in self._seen:
+            return self._seen[names[0]]
         if any(isinstance(name, str) and name in _SPREADSHEET_ERRORS for name in names):
             self._failed.add(place.rstrip(","))
             return ""
@@ -134,7 +138,10 @@ class LabelReader:
                 f"{place} {list(map(tidy, names))!r:.200}, has {separator!r} inside a name. Pass "
                 "another separator=, here and to the estimators."
             )
-        return as_label(names, separator, place)
+        label = as_label(names, separator, place)
+        if is_one_string:
+            self._seen[names[0]] = label
+        return label
 
     def warn(self) -> None:
         if self._failed:

@@ -18,7 +18,7 @@ from sslda.text import MAX_LENGTH
 NO_DELIMITER, _NO_QUOTE = "\ufdd0", "\ufdd1"
 _MAX_CELLS, _MAX_LINES, _MAX_SNIFFED_CHARACTERS = 100_000, 2**22, 2**20
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)  # Excel's
-# One text begins with a quote and a later one ends with one, and neither is only that.
+# A quote at the start or the end of a text that is more than that.
 _OPENS_TEXT, _ENDS_TEXT = re.compile(r'(?:^|\t) *+" *+[^\s"]'), re.compile(r'[^\s"] ?"[\t\n]')
 _QUOTING_FIX = (
     'A cell with a quote in it must be in quotes, with its own doubled (""). If the file quotes '
@@ -73,6 +73,7 @@ class RowParser:
     def __init__(self, delimiter: str, name: str, options: Options) -> None:
         self._delimiter, self._name, self._options = delimiter, name, options
         self._quote = _quote_mark(options.quote)
+        self._dialect = _csv_reader([], delimiter, self._quote).dialect
         # Many writers of TSV never quote.
         self._may_be_unquoted = delimiter == "\t" and options.quote == "auto"
         mark, quote = re.escape(delimiter), self._quote
@@ -136,19 +137,30 @@ class RowParser:
         return None if state == "closed" else line
 
     def _closed(self, taken: list[str]) -> Iterator[Row]:
-        first, last = taken[0], taken[-1]
-        is_doubtful = self._may_be_unquoted and not self._has_spanned
-        is_prose = is_doubtful and _OPENS_TEXT.search(first) and _ENDS_TEXT.search(last)
-        if is_prose and self._fits(first) and self._fits(last) and self._are_rows(taken):
+        if self._options.quote == "auto" and not self._has_spanned and self._may_be_rows(taken):
+            # A writer that quotes doubles the text's own quotes, and a tab may be an indent.
+            is_indented = taken[0][0] != "\t" and all(line[0] in "\t\n" for line in taken[1:])
+            is_one = not self._may_be_unquoted or is_indented or '""' in taken[0] + taken[-1]
             self._options.warn(
-                f"{self._place()} opens a quote that ends further down, but these lines are read "
-                "as rows, since each has the cells of one. To confirm that, pass quote=none, or "
-                """if they are one row, quote='"'."""
+                f"{self._place()} opens a quote that ends further down, but each of these lines "
+                f"has the cells of a row. They are read as {'one row' if is_one else 'rows'}. If "
+                """they are rows, pass quote=none, or if they are one row, quote='"'."""
             )
-            yield from self._singly(taken)
-        else:
-            text, self._has_spanned = "".join(taken), True
-            yield self._checked_row(self._parse(text), taken, text.count("\n"))
+            if not is_one:
+                yield from self._singly(taken)
+                return
+        text, self._has_spanned = "".join(taken), True
+        yield self._checked_row(self._parse(text), taken, text.count("\n"))
+
+    def _may_be_rows(self, taken: list[str]) -> bool:
+        """Tell whether one text may begin with a quote, and that of a later row end with one."""
+        first, last = (line.replace(self._delimiter, "\t") for line in (taken[0], taken[-1]))
+        if not (_OPENS_TEXT.search(first) and _ENDS_TEXT.search(last)):
+            return False
+        if self._may_be_unquoted:
+            return self._fits(taken[0]) and self._fits(taken[-1]) and self._are_rows(taken)
+        # Prose has commas, so two lines may fit by chance.
+        return len(taken) > 2 and self._delimiter in taken[0] and all(map(self._fits, taken))
 
     def _singly(self, lines: Iterable[str]) -> Iterator[Row]:
         """Read each line as a row."""
@@ -180,9 +192,10 @@ class RowParser:
         return line[:-1].split(self._delimiter, _MAX_CELLS)
 
     def _parse(self, text: str) -> list[str]:
-        with suppress(_csv().Error):
-            return next(_csv_reader([text], self._delimiter, self._quote))
-        return BadRow(self._oversized())
+        try:
+            return next(_csv().reader([text], self._dialect))
+        except _csv().Error:
+            return BadRow(self._oversized())
 
     def _leading_cells(self, line: str) -> list[str]:
         return self._parse(line[:2000])[:-1]

@@ -12,12 +12,12 @@ _SIGNATURES = {
     "SQLite": rb"SQLite format 3\x00",
     "pickle": rb"\x80[\x02-\x05][\x95(\]}cX]",
     "NumPy": rb"\x93NUMPY",
-    "Arrow or Feather": rb"ARROW1\x00|FEA1|\xff{4}..\x00\x00",
+    "Arrow or Feather": rb"ARROW1\x00|FEA1.{0,8}\x00|\xff{4}..\x00\x00",
     "Avro": rb"Obj\x01",
-    "ORC": rb"ORC(?:[^ -~\t\r\n]|\n[\x00-\x08])",
+    "ORC": rb"ORC.{0,2}[\x00-\x08]",
     "HDF5": rb"\x89HDF\r\n",
     "MATLAB": rb"MATLAB \d\.\d MAT-file",
-    "R data": rb"RD[AX]\d\n|X\n\x00\x00",
+    "R data": rb"RD[AX]\d\n[AX]\n|X\n\x00\x00",
     "SPSS": rb"\$FL[23]@",
     "Stata": rb"<stata_dta>",
     "7z": rb"7z\xbc\xaf",
@@ -35,25 +35,35 @@ _ZIP_MEMBERS = {
 }
 _PROLOG = r"(?>(?:\s++|<!--(?s:.*?)(?:-->|\Z)|<[?!][^>]*+>)*)"
 _TARGET, _FEATURE = r"[-+\d.,]++(?:[ \t]qid:\d+)?", r"(?:[ \t]++\d++:[-+\d.e]++)"
+_MAIL = r"From \S+ +\w{3} \w{3} .*\d{4}.*+\n[\w-]+:"
+_HTML = r"(?:html|head|body|div|p|br|a|span|h\d|table|li|img|b|i)\b"
+# These begin a page, but a corpus in XML may have them further in. Custom elements have a hyphen.
+_FIRST_IN_PAGE = (
+    r"(?:article|aside|blockquote|center|dl|em|figure|font|form|header|link|main|meta|nav|noinclude"
+    r"|onlyinclude|pre|script|section|strong|style|title)[\s>]|\w++-"
+)
 _STARTS = {
     "ARFF": r"(?>(?:%.*\n\s*)*)(?i:@relation)\s",
     "Matrix Market": r"%%MatrixMarket",
     "LIBSVM, SVMlight or LDA-C": r"(?>(?:#.*\n)*)"
     rf"(?:{_TARGET}{_FEATURE}{{5}}|{_TARGET}(?>{_FEATURE}+) *+(?:#.*)?\n{_TARGET}{_FEATURE})",
     "UCI bag of words": r"(?:\d+ *\n){3}\d+ \d+ \d+",
-    "Vowpal Wabbit": r"(?:[-+\d][-+\d.,: ]*+(?<= )[^\s|]*+ ?\|.*\n){2}",
+    "Vowpal Wabbit": r"(?:[-+\d][-+\d.,: ]*+(?<= )[^\s|]*+ ?\|.*\n){2}(?!\s*+[^\W\d])",
     "CoNLL": r"-DOCSTART-|# (?:sent_id|newdoc|global\.columns)\b|(?>(?:#.*\n)*)1(?:\t\S+){9}\n2\t"
     r"|(?:(?:\S+[ \t]){1,9}(?:O|[BIES]-[A-Za-z_-]+)\n+){5}",
-    "mbox": r"From \S+ +\w{3} \w{3} .*\d{4}.*\n[\w-]+:",
+    # One short mail is a page.
+    "mbox": rf"{_MAIL}(?s:.{{50000}}|.*?\n(?-s:{_MAIL}))",
     "RSS or Atom": rf"{_PROLOG}<(?:rss|feed|rdf:RDF)[\s>]",
     # A declared document of another kind, or nested elements with none of HTML's among them.
-    "XML or SGML": rf"(?i:(?=<\?xml|<!doctype (?!html)){_PROLOG}<(?!html|head|body|div|p\b)"
-    rf"|{_PROLOG}<(?:docs?|corpus|tei)[\s>]"
-    rf"|(?!(?s:.*?)(?:<(?:html|head|body|div|p|br|a|span|h\d|table|li|img|b|i)\b|\[\[|\{{\{{))"
-    rf"{_PROLOG}<\w[^>]*+>\s*+<\w)",
-    "YAML": r"%YAML|(?>(?:#.*\n|---\n|\n)*)"
-    r"(?:[\w-]+:\n *)?- [\w-]+: .*\n(?: +\S.*\n| *- [\w-]+: )",
-    "JSON array of strings or lists": r'\[\s*(?:\[\s*(?:[-\d.]+,\s*)?)?"',
+    "XML or SGML": r"(?i:(?!(?:<\?xml[^>]*+>\s*+)?<!doctype[^>]*?html)"
+    rf"(?:(?=<\?xml|<!doctype){_PROLOG}<(?!{_HTML})|{_PROLOG}<(?:docs?|corpus|tei)[\s>]"
+    rf"|{_PROLOG}<(?!{_FIRST_IN_PAGE})(?=\w[^>]*+>\s*+<\w)"
+    rf"(?!{_HTML}|(?s:.*?)(?:<{_HTML}|\[\[|\{{\{{))))",
+    # A list of records, unless prose follows it, as in Markdown.
+    "YAML": r"%YAML|(?>(?:#.*\n|---\n|\n)*)(?:[\w-]+:\n *)?- [\w-]+: .*\n(?= +\S.*\n| *- [\w-]+: )"
+    r"(?!(?s:.*?)\n(?![\w-]++(?::|\Z))\w)",
+    "JSON array of strings or lists": r'\[\s*(?:\[\s*(?:[-\d.]+,\s*)?)?"(?:[^"\\]++|\\.?)*+'
+    r'(?:"[\s\]]*+,|"?[\s\]]*+\Z|"\]\n\[)',
     "Python literal": r"(?:\[\s*)?\{'\w+': ",
 }
 _SUFFIXES = {

@@ -460,7 +460,10 @@ class _Reader:
             texts = {"text": ["" if record.text is None else record.text for record in records]}
             names = self._names
             names.update((name, None) for record in records for name in record.others)
-            others = {n: ([record.others.get(n) for record in records], object) for n in names}
+            others = {name: ([None] * len(records), object) for name in names}
+            for row, record in enumerate(records):
+                for name, cell in record.others.items():
+                    others[name][0][row] = cell
         columns = {
             "id": ([record.id for record in records], object),
             **{name: (cells, object) for name, cells in texts.items()},

@@ -246,6 +246,8 @@ def looks_numeric(cell: Any) -> bool:
 
 def tidy(cell: Any) -> str:
     """Return the cell as it looks: with single plain spaces, and with accents composed."""
+    if isinstance(cell, str) and cell.isascii():
+        return " ".join(cell.split())
     visible = as_string(cell).replace("\ufeff", "").replace("\u200b", "")
     whole = visible.encode(errors="ignore").decode()  # JSON can hold half of a character
     return unicodedata.normalize("NFC", " ".join(whole.split()))

@@ -122,9 +122,12 @@ def _is_list(lines: list[str], label_end: re.Pattern[str], delimiter: str) -> bo
         return True
     if delimiter == "\t" or (delimiter != "," and any("," in rest for _, rest in cells)):
         return False
-    is_spaced = label_end in (_SPACED_EQUALS, _SPACED_COLON)
+    if label_end in (_SPACED_EQUALS, _SPACED_COLON):
+        return True
+    if n_rows > 1 and all(first.istitle() and rest.islower() for first, rest in cells):
+        return False
     # A prefix that comes twice, or that is Wikipedia's, is part of the labels.
-    return is_spaced or len({label for label, _ in splits} - {"Category"}) == n_rows
+    return len({label for label, _ in splits} - {"Category"}) == n_rows
 
 
 def _list_entries(

@@ -262,10 +262,13 @@ class _YamlParser:
             value = event.value.replace(_ANY, "*").replace(_ANY_ONE, "?")
             self._size += len(value) + 8
         else:
-            items = []
+            items, is_mapping = [], isinstance(event, yaml.MappingStartEvent)
             while not isinstance(item := next(self._events), yaml.CollectionEndEvent):
                 items.append(self._value(item, depth + 1))
-            is_mapping = isinstance(event, yaml.MappingStartEvent)
+                # YAML would join a word a line into one phrase.
+                is_plain = is_mapping and isinstance(item, yaml.ScalarEvent) and not item.style
+                if is_plain and item.end_mark.line > item.start_mark.line and "," not in item.value:
+                    raise self._error(item.start_mark, "starts lines of words that lack '- '")
             value = self._mapping(items, mark) if is_mapping else self._sequence(items, mark)
             self._size += 8
         if event.anchor:

@@ -1,5 +1,6 @@
 """Give every format of table one form, with named columns, and find the header in a grid."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from statistics import median_high
 from typing import IO, Any, NamedTuple
@@ -25,7 +26,8 @@ from sslda.datasets._xlsx import read_sheet
 _DELIMITERS = ",;\t|"
 _MAX_ROWS_ABOVE = 30
 # Every row has a cell for each key, so keys that few rows have would take quadratic time.
-_MAX_RARE_KEYS = 250
+# There is more room for those that come twice in the first rows.
+_MAX_RARE_KEYS, _MAX_REPEATED_KEYS = 250, 1000
 
 
 class Table(NamedTuple):
@@ -135,7 +137,10 @@ def _find_header(head: Sequence[Sequence[Any]], known: Collection[str]) -> _Head
 
 def _extent(cells: Sequence[Any]) -> int:
     """Return the number of cells up to the last filled one."""
-    return next((n for n in range(len(cells), 0, -1) if not is_blank(cells[n - 1])), 0)
+    extent = len(cells)
+    while extent and is_blank(cells[extent - 1]):
+        extent -= 1
+    return extent
 
 
 # CSV and TSV
@@ -189,7 +194,9 @@ def _read_delimited(stream: Stream, options: Options, known: Collection[str], us
         )
     named = table._replace(columns=table.columns[: _extent(table.columns)], delimiter=delimiter)
     # A spreadsheet gives every row, the header too, a cell for a column that has no name.
-    n_cells = len(table.columns) if usual_width == len(table.columns) else len(named.columns)
+    # A comma too many is more likely part of a text than a tab is.
+    has_unnamed = usual_width == len(table.columns) or delimiter == "\t"
+    n_cells = len(table.columns if has_unnamed else named.columns)
     return named._replace(
         has_nulls=True, rows=_padded(_checked_widths(named, n_cells, options), len(named.columns))
     )
@@ -265,7 +272,7 @@ def _read_json(stream: Stream, options: Options, known: Collection[str]) -> Tabl
 
     def add_keys(values: dict[str, Any]) -> None:
         for key in values:
-            is_rare = len(keys) >= len(values) + _MAX_RARE_KEYS
+            is_rare = len(keys) >= len(values) + limit
             if key not in keys and (not is_rare or name_key(key) in known):
                 keys[key] = len(keys)
                 columns.append(tidy(key))
@@ -285,13 +292,16 @@ def _read_json(stream: Stream, options: Options, known: Collection[str]) -> Tabl
             yield number, cells
         if left_out:
             options.warn(
-                f"{stream.name} is over the limit of {_MAX_RARE_KEYS:,} keys that a row lacks, so "
+                f"{stream.name} is over the limit of {limit:,} keys that a row lacks, so "
                 f"the values of these are left out: {left_out}."
             )
 
     head, objects = peek(scanner.objects(), 1000)
-    for _, values in head:
-        add_keys({} if isinstance(values, BadRow) else values)
+    readable = [values for _, values in head if not isinstance(values, BadRow)]
+    counts = Counter(key for values in readable for key in values).values()
+    limit = _MAX_RARE_KEYS + min(sum(1 < n < len(readable) for n in counts), _MAX_REPEATED_KEYS)
+    for values in readable:
+        add_keys(values)
     if head and not columns and isinstance(head[0][1], BadRow):
         raise ValueError(head[0][1].error)
     return Table(

@@ -110,6 +110,32 @@ def test_the_quote_can_be_named():
         read(single, quote="single")
 
 
+@pytest.mark.parametrize("text", ["Code:\n\tx = 1\n\ty = 2", 'He said "hi"\nowl\twren'])
+def test_a_quoted_cell_whose_lines_look_like_rows_stays_whole(text):
+    table = pd.DataFrame({"label": ["a", "b"], "text": [text, "end"]})
+    with pytest.warns(UserWarning, match="line 2.*read as one row"):
+        assert pairs(read(table.to_csv(sep="\t", index=False))) == [(text, "a"), ("end", "b")]
+
+
+@pytest.mark.parametrize("delimiter", ",;|")
+def test_stray_quotes_merge_no_rows_of_csv_in_silence(delimiter):
+    data = 'text,label\nowl,a\n"wren,b\nrook,a\ndisk 3.5",c\n'.replace(",", delimiter)
+    with pytest.warns(UserWarning, match="line 3.*quote=none"):
+        read(data)
+    assert read(data, quote="none")["label"].tolist() == ["a", "b", "a", "c"]
+
+
+def test_a_note_in_an_unnamed_column_that_other_rows_lack():
+    data = "text\tlabel\t\nowl\ta\nwren\tb\tnote\nrook\ta\n"
+    assert pairs(read(data)) == [("owl", "a"), ("wren", "b"), ("rook", "a")]
+
+
+def test_json_keeps_many_sparse_keys_that_repeat():
+    pages = read("".join(f'{{"text": "a", "k{n % 400}": {n}}}\n' for n in range(1200)))
+    assert pages.shape == (1200, 403)
+    assert pages["k399"].dropna().tolist() == [399, 799, 1199]
+
+
 def written(write):
     write(file := io.BytesIO())
     return file.getvalue()
@@ -142,7 +168,7 @@ FOREIGN = [
     ("Vowpal Wabbit", "1 |text owls hunt\n-1 0.5 'b|text wrens\n"),
     ("CoNLL", "# text = Owls\n" + "".join(f"{n}\tOwls" + "\t_" * 8 + "\n" for n in (1, 2))),
     ("CoNLL", "EU B-ORG\nrejects O\nit O\n\nPeter B-PER\nBlack I-PER\n"),
-    ("mbox", "From a@example.org Mon Jan  1 00:00:00 2024\nSubject: Owls\n\nThey hunt.\n"),
+    ("mbox", "From a@example.org Mon Jan  1 00:00:00 2024\nSubject: Owls\n\nThey hunt.\n\n" * 2),
     ("RSS", '<?xml version="1.0"?>\n<rss version="2.0"><channel><title>Owls</title>'),
     ("XML", '<?xml version="1.0"?>\n<!-- a -->\n<news><p>Owls</p></news>'),
     ("XML", "<DOC>\n<DOCNO>1</DOCNO><P>Owls</P></DOC>"),
@@ -150,6 +176,8 @@ FOREIGN = [
     ("SGML", '<!DOCTYPE lewis SYSTEM "lewis.dtd">\n<REUTERS><BODY>Oil</BODY></REUTERS>'),
     ("YAML", "---\n- text: owls\n  label: A\n"),
     ("JSON array", '["owls hunt", "wrens sing"]'),
+    ("JSON array", '["A", "owls hunt"]\n["B", "wrens sing"]\n'),
+    ("XML", "<articles>\n<article>Owls</article></articles>"),
     ("Python literal", "{'text': 'owls'}\n{'text': 'wrens'}\n"),
     ("PDF", b"%PDF-1.4\n"),
     ("RTF", rb"{\rtf1\ansi Owls}"),
@@ -187,6 +215,17 @@ def test_another_format_is_refused_by_name(name, data):
         "\tOwls hunt.\n\tWrens sing.\n",
         "[[File:Owl.jpg]] Owls hunt.",
         "From dusk they hunt.\nNote: mice.",
+        "From a@example.org Mon Jan  1 00:00:00 2024\nSubject: Owls\n\nThey hunt.\n",
+        '<?xml version="1.0"?>\n<!DOCTYPE html>\n<meta charset="utf-8"><title>Owls</title>',
+        '<?xml encoding="utf-8"?><h1>Owls</h1>',
+        "<app-root><app-card>Owls hunt.</app-card></app-root>",
+        "<center><font size=3>Owls</font></center>",
+        "---\nauthors:\n  - name: Ann\n    url: x\n---\n\n# Owls\n\nThey hunt.\n",
+        "# Owls\n\n- Size: small\n- Food: mice\n\nThey hunt at night.\n",
+        '["Owls"](owls.html) hunt.',
+        "10:30 | Owls\n11:00 | Wrens\n\nAll are welcome.",
+        "ORC是一种格式",
+        "FEA1 is a gene.",
     ],
 )
 def test_a_page_that_begins_like_another_format_is_a_page(page):

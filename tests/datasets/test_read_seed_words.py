@@ -214,3 +214,14 @@ def test_bad_files(text, message):
 def test_warnings(text, message):
     with pytest.warns(UserWarning, match=message):
         assert len(read(text)) == 2
+
+
+def test_a_colon_before_the_only_capital_is_in_the_label():
+    with pytest.warns(UserWarning, match="is read as a table"):
+        seeds = read_seed_words(io.BytesIO(b"Sci:Space,nasa,orbit\nRec:Autos,car\n"))
+    assert seeds == {"Sci:Space": ["nasa", "orbit"], "Rec:Autos": ["car"]}
+
+
+def test_indented_words_without_dashes_are_not_joined_into_a_phrase():
+    with pytest.raises(ValueError, match="line 2, starts lines of words that lack '- '"):
+        read_seed_words(io.BytesIO(b"Birds:\n  owl\n  wren\nFish:\n  cod\n"))
