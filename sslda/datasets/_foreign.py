@@ -35,7 +35,7 @@ _ZIP_MEMBERS = {
 }
 _PROLOG = r"(?>(?:\s++|<!--(?s:.*?)(?:-->|\Z)|<[?!][^>]*+>)*)"
 _TARGET, _FEATURE = r"[-+\d.,]++(?:[ \t]qid:\d+)?", r"(?:[ \t]++\d++:[-+\d.e]++)"
-_MAIL = r"From \S+ +\w{3} \w{3} .*\d{4}.*+\n[\w-]+:"
+_MAIL = r"From \S+ +\w{3} \w{3} (?>.*?\d{4}).*+\n[\w-]+:"
 _HTML = r"(?:html|head|body|div|p|br|a|span|h\d|table|li|img|b|i)\b"
 # These begin a page, but a corpus in XML may have them further in. Custom elements have a hyphen.
 _FIRST_IN_PAGE = (
@@ -55,7 +55,7 @@ _STARTS = {
     "mbox": rf"{_MAIL}(?s:.{{50000}}|.*?\n(?-s:{_MAIL}))",
     "RSS or Atom": rf"{_PROLOG}<(?:rss|feed|rdf:RDF)[\s>]",
     # A declared document of another kind, or nested elements with none of HTML's among them.
-    "XML or SGML": r"(?i:(?!(?:<\?xml[^>]*+>\s*+)?<!doctype[^>]*?html)"
+    "XML or SGML": r"(?i:(?!(?:<\?xml[^>]*+>\s*+)?<!doctype[^>]*?(?:html|bookmark))"
     rf"(?:(?=<\?xml|<!doctype){_PROLOG}<(?!{_HTML})|{_PROLOG}<(?:docs?|corpus|tei)[\s>]"
     rf"|{_PROLOG}<(?!{_FIRST_IN_PAGE})(?=\w[^>]*+>\s*+<\w)"
     rf"(?!{_HTML}|(?s:.*?)(?:<{_HTML}|\[\[|\{{\{{))))",

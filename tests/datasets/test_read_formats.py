@@ -226,6 +226,7 @@ def test_another_format_is_refused_by_name(name, data):
         "10:30 | Owls\n11:00 | Wrens\n\nAll are welcome.",
         "ORC是一种格式",
         "FEA1 is a gene.",
+        "<!DOCTYPE NETSCAPE-Bookmark-file-1>\n<TITLE>Owls</TITLE>",
     ],
 )
 def test_a_page_that_begins_like_another_format_is_a_page(page):
