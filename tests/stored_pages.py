@@ -135,7 +135,7 @@ TERMS = corpus(
             "電気自動車の輸出が増えています。",
             "ธนาคารลดอัตราดอกเบี้ย",
             "Le taux d’intérêt de la banque est en hausse.",
-            "<p>Prices rose at the <a href=a>Bank</a><a href=b>of England</a>",
+            "<p>The Bank of England raised <a href=a>rates</a><a href=b>Home</a>",
         ],
         "": ["自動車の価格が上がりました。", "طبيب في مستشفى"],
     },

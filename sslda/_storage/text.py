@@ -11,14 +11,15 @@ from sslda.text import TextCleaner
 
 def write_cleaner(cleaner: TextCleaner) -> dict[str, Any]:
     return {
-        "stop_lists": {code: words for code, words in cleaner._library_lists().items() if words},
+        "stop_list": cleaner._library_stop_words(),
         "stemmer_version": _stemmer_version() if cleaner.stem else None,
     }
 
 
 def read_cleaner(cleaner: TextCleaner, stored: c.Record) -> None:
-    if lists := stored.read("stop_lists", c.dict_of(c.list_of(c.instance(str)))):
-        cleaner._saved_lists = lists
+    words = stored.read("stop_list", c.list_of(c.instance(str)))
+    if words != cleaner._library_stop_words():
+        cleaner._saved_lists = {cleaner._stop_language(): words}
     version = stored.read("stemmer_version", c.optional(c.instance(str)))
     if version not in (None, _stemmer_version()):
         warnings.warn(

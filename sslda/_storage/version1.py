@@ -154,7 +154,7 @@ def upgrade(kind: str, sections: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         sections.get("state", {})[field] = None
     if kind == "TextCleaner":
         sections["params"]["rules"] = 1
-        sections["state"] = {"stop_lists": {}, "stemmer_version": None}
+        sections["state"] = {"stop_list": [], "stemmer_version": None}
     if kind.endswith("SemiSupervisedLDA"):
         sections["params"]["init"] = "random"
     return kind, sections

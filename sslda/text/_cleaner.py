@@ -77,7 +77,7 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
     ['ann c++ pictures', 'bär eule']
     """
 
-    #: The library's stop lists as they were when this cleaner was saved.
+    #: The library's stop list as it was when this cleaner was saved, if it has changed since.
     _saved_lists: Mapping[str, list[str]] = {}
 
     def __init__(
@@ -173,23 +173,23 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         entries += [] if is_code else read_words("stop_words", self.stop_words)
         words = {word for entry in entries for word in self._spell(entry, self.language)}
         words |= {f"{word}'" for word in words}  # "l" also stands for "l'"
-        for language, listed in self._library_lists().items():
-            words |= stop_words_of(language)
-            # The words of a phrase are not stop words alone.
-            spelled = (self._spell(entry, language) for entry in listed)
-            words.update(found[0] for found in spelled if len(found) == 1)
+        language = self._stop_language()
+        listed = (self._spell(entry, language) for entry in self._library_stop_words())
+        # The words of a listed phrase are no stop words alone.
+        words |= stop_words_of(language) | {found[0] for found in listed if len(found) == 1}
         settings = self.tokenizer, bool(self.stem), bool(self.lowercase), self.rules
         drops_own = is_code and self.stop_words == "auto"
         return Tokenizer(self.language, frozenset(words), drops_own, *settings)
 
-    def _library_lists(self) -> dict[str, list[str]]:
-        """Return the language that is named for its stop words, with the library's entries."""
-        if not isinstance(self.stop_words, str):
-            return {}
-        language = self.language if self.stop_words == "auto" else self.stop_words
-        if not isinstance(language, str) or language == "auto":
-            return {}
-        return {language: self._saved_lists.get(language, library_stop_words(language))}
+    def _stop_language(self) -> str:
+        """Return the language whose stop words go from every page, or else OTHER."""
+        is_own = isinstance(self.stop_words, str) and self.stop_words == "auto"
+        language = self.language if is_own else self.stop_words
+        return language if isinstance(language, str) and language != "auto" else OTHER
+
+    def _library_stop_words(self) -> list[str]:
+        language = self._stop_language()
+        return self._saved_lists.get(language, library_stop_words(language))
 
     def _spell(self, entry: str, language: str) -> list[str]:
         return find_words(normalize(entry, language, rules=self.rules))

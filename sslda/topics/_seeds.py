@@ -171,7 +171,8 @@ class SeedMatcher:
                 "raw text as X and your vectorizer as SemiSupervisedLDA(vectorizer=...)."
             )
         if "*" in seed:
-            return self._match_wildcard(self._names_of_terms.get(seed, seed))
+            columns, reason = self._match_wildcard(self._names_of_terms.get(seed, seed))
+            return columns, _ABSENT if reason and seed in self._names_of_terms else reason
         name = self._name_as_term(seed) if self._names_of_terms else None
         if name is not None and name in self._column_of:
             return [self._column_of[name]], ""

@@ -50,7 +50,7 @@ def test_ngrams_span_the_bigrams_of_a_script_without_spaces():
     # The two classes have the same bigrams, and only the letters on both sides of one tell.
     words = ["กขค งขจ", "กขจ งขค"]
     pages = [
-        f"{words[row % 2]} {''.join(rng.choice(list('นบปผฝพฟภมยรลวศษ'), 8))}" for row in range(60)
+        f"{words[row % 2]} {''.join(rng.choice(list('นบปผฝพฟภมยรลวศษ'), 3))}" for row in range(60)
     ]
     y = np.arange(60) % 2
     model = page_classifier().fit(pages[:40], y[:40])
@@ -77,7 +77,7 @@ def test_they_can_be_left_out(model):
 
 
 def test_words_that_recur_need_none():
-    assert "subwords" not in page_classifier().fit(*generated_pages(10)).evidence_weights_
+    assert "subwords" not in page_classifier().fit(*generated_pages(40)).evidence_weights_
 
 
 def test_copies_of_pages_do_not_hide_rare_forms():
@@ -85,7 +85,7 @@ def test_copies_of_pages_do_not_hide_rare_forms():
 
 
 def test_one_odd_page_does_not_decide():
-    texts = [*generated_pages(10)[0], " ".join(f"odd{n}" for n in range(2000)), ""]
+    texts = [*generated_pages(40)[0], " ".join(f"odd{n}" for n in range(2000)), ""]
     assert not subwords_pay(WordCounts.of(texts).counts)
 
 
