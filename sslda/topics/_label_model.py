@@ -220,7 +220,7 @@ def fit_weights(X: csr_array, examples: Examples, stop_early: bool) -> np.ndarra
         if initial_scores is not None:
             return scaled(weights)
         # On snippets, naive Bayes does as well as an SVM (Wang and Manning, 2012).
-        shortness = 1 / (1 + (X.nnz / X.shape[0] / _WORDS_OF_SNIPPET) ** 2)
+        shortness = 1 / (1 + (X.nnz / X.shape[0] / _WORDS_OF_SNIPPET) ** 4)
         return scaled(
             weights + first + _SNIPPET_WEIGHT * shortness * scaled(_log_ratios(fixed_counts))
         )
