@@ -159,8 +159,10 @@ class RowParser:
             return False
         if self._may_be_unquoted:
             return self._fits(taken[0]) and self._fits(taken[-1]) and self._are_rows(taken)
-        # Prose has commas, so two lines may fit by chance.
-        return len(taken) > 2 and self._delimiter in taken[0] and all(map(self._fits, taken))
+        # Two lines of prose may fit by chance, but prose has a space after its commas.
+        if len(taken) == 2 and f"{self._delimiter} " in "".join(taken):
+            return False
+        return self._delimiter in taken[0] and all(map(self._fits, taken))
 
     def _singly(self, lines: Iterable[str]) -> Iterator[Row]:
         """Read each line as a row."""

@@ -125,6 +125,15 @@ def test_stray_quotes_merge_no_rows_of_csv_in_silence(delimiter):
     assert read(data, quote="none")["label"].tolist() == ["a", "b", "a", "c"]
 
 
+@pytest.mark.filterwarnings("error")
+def test_two_lines_in_quotes_are_named_unless_they_read_as_prose():
+    with pytest.warns(UserWarning, match="line 2.*quote=none"):
+        read('label,text\nbirds,"Owls hunt\ntech,disk 3.5"\n')
+    assert pairs(read('label,text\nbirds,"Owls hunt\nmice, voles"\n')) == [
+        ("Owls hunt\nmice, voles", "birds")
+    ]
+
+
 def test_a_note_in_an_unnamed_column_that_other_rows_lack():
     data = "text\tlabel\t\nowl\ta\nwren\tb\tnote\nrook\ta\n"
     assert pairs(read(data)) == [("owl", "a"), ("wren", "b"), ("rook", "a")]
