@@ -171,8 +171,7 @@ class SeedMatcher:
                 "raw text as X and your vectorizer as SemiSupervisedLDA(vectorizer=...)."
             )
         if "*" in seed:
-            columns, reason = self._match_wildcard(self._names_of_terms.get(seed, seed))
-            return columns, _ABSENT if reason and seed in self._names_of_terms else reason
+            return self._match_wildcard(seed)
         name = self._name_as_term(seed) if self._names_of_terms else None
         if name is not None and name in self._column_of:
             return [self._column_of[name]], ""
@@ -313,7 +312,7 @@ class SeedMatcher:
         return "shorter than the vectorizer's ngram_range allows"
 
     def _match_wildcard(self, seed: str) -> tuple[list[int], str]:
-        pattern = " ".join(seed.split())
+        pattern = " ".join(self._names_of_terms.get(seed, seed).split())
         flags = re.NOFLAG
         if self._has_analyzer:
             pattern = normalize_wildcard(pattern, self._vectorizer.build_preprocessor())
@@ -328,5 +327,6 @@ class SeedMatcher:
             for column, word in zip(candidates, self._words[candidates], strict=True)
             if matches(word) and word.count(" ") == spaces
         ]
-        hint = "; a phrase needs a wide enough ngram_range" if spaces else ""
+        needs_ngrams = spaces and seed not in self._names_of_terms
+        hint = "; a phrase needs a wide enough ngram_range" if needs_ngrams else ""
         return columns, "" if columns else f"matches no word in the vocabulary{hint}"
