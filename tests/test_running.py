@@ -161,7 +161,7 @@ def test_articles_in_arrow_arrays(pa):
         pa.chunked_array([articles[:1], articles[1:]], pa.large_string()),
         pa.chunked_array([pa.array(articles).dictionary_encode()]),
         pa.array([{"content": article} for article in articles]),
-        pa.record_batch({"content": articles}),
+        pa.RecordBatch.from_pydict({"content": articles}),
     ):
         pd.testing.assert_frame_equal(*map(QualityIndexes().transform, [X, articles]))
 

@@ -50,6 +50,8 @@ class CompactForest:
         grow = self._grow_exactly if exact else self._grow_in_batches
         grow = grow if is_plain(X) else self._grow_in_sklearn
         n_threads = self.n_jobs if len(y) >= _ROWS_WORTH_THREADS else 1
+        if sample_weight is not None:  # squares must stay in range; a power of 2 rounds nothing
+            sample_weight = np.ldexp(sample_weight, 1 - np.frexp(sample_weight.max())[1])
         trees, importances = [], np.zeros(X.shape[1])
         for batch, gains in grow(X, codes.astype(np.uint32), sample_weight, n_threads):
             trees.append(batch)
@@ -153,8 +155,8 @@ class CompactForest:
         # The batches draw their trees' seeds from one stream, so their size changes nothing.
         seeds = np.random.RandomState(self.random_state)
         X = X.tocsc() if issparse(X) else X
-        if weights is not None:  # their squares must stay in range; a power of 2 rounds nothing
-            weights = np.maximum(np.ldexp(weights, 1 - np.frexp(weights.max())[1]), _MIN_WEIGHT)
+        if weights is not None:
+            weights = np.maximum(weights, _MIN_WEIGHT)
         for done in range(0, self.n_estimators, batch_size):
             size = min(batch_size, self.n_estimators - done)
             forest = RandomForestClassifier(size, random_state=seeds, n_jobs=n_threads)

@@ -212,6 +212,8 @@ def dimension_of(column: str) -> str:
 
 def check_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, list[str] | None]:
     """Return the numeric columns as float32, and the `text` column if there is one."""
+    import pandas as pd
+
     if isinstance(X, str | bytes):
         raise ValueError(f"X is a single string. {_PIPELINE_HINT}")
     X = from_arrow(X)
@@ -234,7 +236,8 @@ def check_table(model: BaseEstimator, X: Any, reset: bool) -> tuple[np.ndarray, 
             ) from None
         return numbers, None
 
-    validate_data(model, X, reset=reset, skip_check_array=True)
+    # Older scikit-learn does not find the column names of polars 2.
+    validate_data(model, pd.DataFrame(columns=X.columns), reset=reset, skip_check_array=True)
     text = find_text(X.columns)
     columns = [_as_numbers(X[name], name) for name in X.columns if name != text]
     numbers = np.column_stack(columns) if columns else np.empty((len(X), 0))
