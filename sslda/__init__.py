@@ -10,7 +10,12 @@ if TYPE_CHECKING:
     from sslda._storage import load, save
     from sslda.hierarchy import HierarchicalForestClassifier
     from sslda.pages import PageClassifier
-    from sslda.quality import QUALITY_DIMENSIONS, QualityForestClassifier, QualityIndexes
+    from sslda.quality import (
+        QUALITY_DIMENSIONS,
+        ContentIndexes,
+        QualityForestClassifier,
+        QualityIndexes,
+    )
     from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
 __version__ = "0.1.0"
@@ -18,6 +23,7 @@ __version__ = "0.1.0"
 # Not "dask", which a star import would put in the place of the library.
 __all__ = [
     "QUALITY_DIMENSIONS",
+    "ContentIndexes",
     "HierarchicalForestClassifier",
     "PageClassifier",
     "QualityForestClassifier",
@@ -42,6 +48,7 @@ _SUBMODULES = [
     *["pages", "plot", "quality", "text", "topics"],
 ]
 _HOMES = {
+    "ContentIndexes": "quality",
     "HierarchicalForestClassifier": "hierarchy",
     "PageClassifier": "pages",
     "QUALITY_DIMENSIONS": "quality",

@@ -6,7 +6,7 @@ import numpy as np
 
 from sslda._storage import checks as c
 from sslda._storage.hierarchy import read_trees, write_trees
-from sslda.quality import OutOfBag, QualityForestClassifier, SoftVoting
+from sslda.quality import ContentIndexes, OutOfBag, QualityForestClassifier, SoftVoting
 from sslda.topics import TopicCoverage
 
 
@@ -16,11 +16,13 @@ def write_grader(grader: QualityForestClassifier) -> dict[str, Any]:
         "grades_": grader.grades_,
         "index_names_": grader.index_names_,
         "coverage_": grader.coverage_,
+        "content_": grader.content_,
         "estimator_": grader.estimator_,
         "blended_": grader.blended_,
         "class_ranks": grader._ranks,
         "is_known_index": grader._is_known,
         "class_medians": grader._class_medians,
+        "least_fluencies": grader._least_fluencies,
         "is_labelled": grader._is_labelled,
         "soft_voting": grader._voting and _write_soft_voting(grader._voting),
         "out_of_bag": grader._oob and _write_out_of_bag(grader._oob),
@@ -33,6 +35,7 @@ def read_grader(grader: QualityForestClassifier, stored: c.Record) -> None:
     grader.grades_ = read("grades_", c.optional(c.array("labels", "grades")))
     grader.index_names_ = read("index_names_", c.array("labels", "indexes"))
     grader.coverage_ = read("coverage_", c.optional(c.fitted(TopicCoverage, "lda_")))
+    grader.content_ = read("content_", c.optional(c.fitted(ContentIndexes, "classes_")))
     grader.estimator_ = read("estimator_", _estimator)
     grader.blended_ = read("blended_", c.instance(bool))
     grader._ranks = read("class_ranks", c.optional(c.indices("grades", "classes")))
@@ -40,6 +43,9 @@ def read_grader(grader: QualityForestClassifier, stored: c.Record) -> None:
     c.check_length(int(grader._is_known.sum()), "indexes", stored.sizes)
     grader._class_medians = read(
         "class_medians", c.array("reals", "classes", "indexes", finite=False)
+    )
+    grader._least_fluencies = read(
+        "least_fluencies", c.optional(c.array("reals", "classes", finite=False))
     )
     grader._is_labelled = read("is_labelled", c.array("flags", "rows"))
     grader._voting = read("soft_voting", c.optional(c.record(_read_soft_voting)))

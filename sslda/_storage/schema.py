@@ -14,6 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sslda._storage import checks as c
 from sslda._storage import foreign
+from sslda._storage.content import read_content, write_content
 from sslda._storage.hierarchy import read_hierarchy, write_hierarchy
 from sslda._storage.pages import read_pages, write_pages
 from sslda._storage.quality import read_grader, write_grader
@@ -23,7 +24,7 @@ from sslda._validation import default_mark, mark_default, unmarked_class
 from sslda.dask import DaskSemiSupervisedLDA
 from sslda.hierarchy import HierarchicalForestClassifier
 from sslda.pages import PageClassifier
-from sslda.quality import QualityForestClassifier, QualityIndexes
+from sslda.quality import ContentIndexes, QualityForestClassifier, QualityIndexes
 from sslda.text import TextCleaner, WordCounter
 from sslda.topics import SemiSupervisedLDA, TopicCoverage
 
@@ -65,6 +66,7 @@ SCHEMAS = FOREIGN_SCHEMAS | _by_name(
     Schema(PageClassifier, "classes_", write_pages, read_pages),
     Schema(QualityForestClassifier, "classes_", write_grader, read_grader),
     Schema(QualityIndexes),
+    Schema(ContentIndexes, "classes_", write_content, read_content),
     Schema(TextCleaner, "language", write_cleaner, read_cleaner),
     Schema(WordCounter, "vocabulary_", foreign.write_vectorizer, foreign.read_vectorizer),
     Schema(

@@ -7,7 +7,7 @@ import numpy as np
 from sslda._gibbs import MAX_PRIOR, MIN_PRIOR, OWN, RIVAL
 from sslda._storage import checks as c
 from sslda._storage.weights import weights_of, write_weights
-from sslda.topics import LabelModel, SeedMatch, SemiSupervisedLDA, TfIdf, TopicCoverage
+from sslda.topics import LabelModel, References, SeedMatch, SemiSupervisedLDA, TfIdf, TopicCoverage
 
 
 def write_lda(lda: SemiSupervisedLDA) -> dict[str, Any]:
@@ -75,6 +75,7 @@ def write_coverage(coverage: TopicCoverage) -> dict[str, Any]:
         "word_vectors_": coverage.word_vectors_,
         "n_keywords": coverage._n_keywords,
         "topic_keywords": coverage._topic_columns,
+        "references": coverage._references and _write_references(coverage),
     }
 
 
@@ -85,6 +86,12 @@ def read_coverage(coverage: TopicCoverage, stored: c.Record) -> None:
     coverage.word_vectors_ = read("word_vectors_", c.array("reals", "topic words", "dimensions"))
     coverage._n_keywords = read("n_keywords", c.number(1, stored.sizes["topic words"]))
     coverage._topic_columns = read("topic_keywords", c.list_of(c.indices("topic words"), "topics"))
+    graded = read("references", c.optional(c.record(_read_references)))
+    coverage.classes_, coverage._n_neighbors, coverage._references = graded or (
+        np.empty(0, object),
+        0,
+        None,
+    )
 
 
 def fitted_lda(lda: Any, sizes: c.Sizes) -> Any:
@@ -93,6 +100,24 @@ def fitted_lda(lda: Any, sizes: c.Sizes) -> Any:
     c.check_length(lda.n_components_, "topics", sizes)
     c.check_length(len(lda._word_totals), "topic words", sizes)
     return lda
+
+
+def _write_references(coverage: Any) -> dict[str, Any]:
+    return {
+        "classes_": coverage.classes_,
+        "n_neighbors": coverage._n_neighbors,
+        "keywords": coverage._references.keywords,
+        "grades": coverage._references.grades,
+    }
+
+
+def _read_references(stored: c.Record) -> tuple[np.ndarray, int, References]:
+    read = stored.read
+    classes = read("classes_", c.array("labels", "classes"))
+    keywords = read("keywords", c.sparse("topic words", "references"))
+    c.array(np.float32, len(keywords.data), lowest=0, largest=2)(keywords.data, {})
+    references = References(keywords, read("grades", c.indices("classes", "references")))
+    return classes, int(read("n_neighbors", c.number(1))), references
 
 
 def _write_seed_match(match: SeedMatch) -> dict[str, Any]:

@@ -14,8 +14,9 @@ from sklearn.utils import check_random_state
 
 from sslda._validation import check_integer
 from sslda.diagnostics._models import TopicPipeline, find_topic_pipeline
-from sslda.diagnostics._topics import rank_words, topic_table
+from sslda.diagnostics._topics import topic_table
 from sslda.text import materialize
+from sslda.topics import rank_words
 
 Models: TypeAlias = BaseEstimator | Sequence[BaseEstimator]
 

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.sparse import csc_array, csr_array
 from sklearn.base import BaseEstimator
 
-from sslda._validation import check_integer, check_real
+from sslda._validation import check_integer
 from sslda.diagnostics._models import Corpus, TopicPipeline, find_topic_pipeline
 from sslda.pages import PageClassifier
-from sslda.topics import SeedMatcher, SemiSupervisedLDA
+from sslda.topics import SeedMatcher, SemiSupervisedLDA, rank_words
 
 # Additive smoothing of a candidate seed's share in a label, or rare words would win by chance.
 _SMOOTHING_TOKENS = 5
@@ -213,24 +213,6 @@ def suggest_seeds(model: BaseEstimator, X: Any = None, n_words: int = 10) -> pd.
     if lda.vocabulary_ is None and words.dtype == object:
         table |= {"seed": columns, "word": words[columns]}
     return pd.DataFrame({**table, "score": best[columns]})
-
-
-def rank_words(
-    lda: SemiSupervisedLDA, n_words: int, relevance: float
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Return each topic's top columns, and their relevance (Sievert and Shirley, 2014)."""
-    check_integer("n_words", n_words, 1)
-    check_real("relevance", relevance, 0, 1)
-    # With the prior in it, no word has probability 0.
-    log_overall = np.log(lda.components_.sum(axis=0) / lda.components_.sum())
-    tops, scores = [], []
-    for weights in lda.components_:
-        used = np.flatnonzero(weights > lda.topic_word_prior_)
-        score = np.log(weights[used] / weights.sum()) - (1 - relevance) * log_overall[used]
-        best = np.argsort(-score, kind="stable")[:n_words]
-        tops.append(used[best])
-        scores.append(score[best])
-    return tops, scores
 
 
 def _exclusivity(lda: SemiSupervisedLDA, tops: list[np.ndarray]) -> list[float]:

@@ -1,5 +1,6 @@
 """The classifier from quality indexes to a grade."""
 
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,12 +19,14 @@ from sslda._validation import (
     check_classifier,
     check_integer,
     clone_with_seed,
+    count_rows,
     count_threads,
     default_mark,
     mark_default,
     warn_if_trees_ignored,
 )
 from sslda.metrics import path_accuracy_score
+from sslda.quality._content import FLUENCY, ContentIndexes
 from sslda.quality._grades import order_of_categories, rank_grades
 from sslda.quality._importance import Forest, OutOfBag, evaluate_out_of_bag, margins, shapley_values
 from sslda.quality._indexes import check_table, dimension_of, find_text
@@ -36,6 +39,11 @@ if TYPE_CHECKING:
 _DEFAULT_TREES = 500
 # On fewer rows a forest alone was as good as voting. Boosting grows a tree a class in every round.
 _MIN_VOTE_ROWS, _MAX_VOTE_CLASSES = 500, 12
+_DEFAULT_NEIGHBORS = 5
+#: The parameters whose parts read the text, in the order of their columns.
+_READERS = {"coverage": TopicCoverage, "content": ContentIndexes}
+# Quartiles of fewer rows are too unsteady, and those of texts from one template too close.
+_MIN_FENCE_ROWS, _MIN_FENCE = 10, 0.3
 
 
 class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
@@ -52,8 +60,12 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         The grades, worst first, which `predict_score` and `explain` need. Wikipedia's names are
         known, an ordered Categorical has its own order, and numbers are taken to rise with quality.
     coverage : "auto", TopicCoverage or None, default="auto"
-        What turns a column named `text` into the index `topic_coverage`; it is cloned. "auto" is
-        ``TopicCoverage()`` if there is any text. None leaves the text unread.
+        What turns a column named `text` into the indexes of topic coverage; it is cloned. "auto" is
+        ``TopicCoverage(n_neighbors=5)`` if there is any text. None leaves the text unread, unless
+        `content` is set.
+    content : "auto", ContentIndexes or None, default="auto"
+        What turns that column into indexes of what it says; it is cloned. "auto" is
+        ``ContentIndexes()`` if there is any text and `coverage` is not None. None turns it off.
     estimator : classifier, default=None
         Any classifier with `predict_proba`, cloned in place of the forest. It gets a seed from
         `random_state` where it has none. It wins over `n_estimators`.
@@ -66,7 +78,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
     random_state : int or RandomState, default=None
         An integer makes the fit repeatable.
     verbose : int, default=0
-        Above 0, report the progress of the topic model and the forest.
+        Above 0, report the progress of the parts and the forest.
 
     Attributes
     ----------
@@ -78,6 +90,8 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         The fitted forest. The out-of-bag figures and importances are its own, without the blend.
     coverage_ : TopicCoverage or None
         The fitted coverage, if the text is read.
+    content_ : ContentIndexes or None
+        The fitted content indexes, likewise.
     blended_ : bool
         Whether soft voting is used.
     index_names_ : ndarray of shape (n_indexes,)
@@ -96,7 +110,8 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
     dimension_importances_ : DataFrame
         The same by quality dimension, whose indexes are permuted together.
     feature_importances_ : ndarray of shape (n_features,)
-        The Gini shares in the order of the columns of `X`. That of `text` is its coverage's.
+        The Gini shares in the order of the columns of `X`. That of `text` is the sum for the
+        indexes that are read from it.
     n_features_in_ : int
         The number of columns of `X`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -126,6 +141,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         *,
         grades: Iterable[Any] | None = None,
         coverage: TopicCoverage | str | None = "auto",
+        content: ContentIndexes | str | None = "auto",
         estimator: BaseEstimator | None = None,
         blend: bool | str = "auto",
         n_jobs: int | None = None,
@@ -135,6 +151,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         self.n_estimators = n_estimators
         self.grades = grades
         self.coverage = coverage
+        self.content = content
         self.estimator = estimator
         self.blend = blend
         self.n_jobs = n_jobs
@@ -142,7 +159,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit the coverage on all rows, and the forest on the labelled ones.
+        """Fit the coverage and the content indexes on all rows, and the forest on the labelled ones.
 
         Parameters
         ----------
@@ -162,9 +179,12 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         self.grades_, self._ranks = rank_grades(classes, grades)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
 
-        table, names = self._fit_coverage(numbers, texts, seed)
         self._is_labelled = is_labelled = codes != NONE
-        self._is_known = ~np.isnan(table[is_labelled]).all(axis=0)
+        labels = np.where(is_labelled, classes.astype(object)[codes], None)
+        table, names = self._fit_readers(numbers, texts, labels, seed)
+        # A column of X wins over a content index of its name.
+        is_first = ~pd.Index(names).duplicated()
+        self._is_known = is_first & ~np.isnan(table[is_labelled]).all(axis=0)
         if not self._is_known.any():
             raise ValueError("X has no index with a known value in a labelled row. Pass some.")
         self.index_names_ = names[self._is_known]
@@ -176,6 +196,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
 
         # For `explain` and the out-of-bag attributes, so that the training rows need not be kept.
         self._class_medians = pd.DataFrame(table).groupby(codes).median().to_numpy(np.float32)
+        self._least_fluencies = self._fit_least_fluencies(table, codes)
         self._oob: OutOfBag | None = None
         if isinstance(self.estimator_, Forest) and self.estimator_.bootstrap:
             groups = np.unique(self._dimensions(), return_inverse=True)[1]
@@ -203,7 +224,10 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         X : array-like or DataFrame of shape (n_samples, n_features)
             Rows with the columns of the fit.
         """
-        return self._proba(self._read(X))
+        table = self._read(X)
+        proba = self._proba(table)
+        self._warn_if_unlike(table, proba.argmax(axis=1))
+        return proba
 
     def predict_score(self, X: Any) -> np.ndarray:
         """Return each row's expected rank: 0 for the worst of `grades_`, 1 for the next, and on.
@@ -277,10 +301,10 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         ranks = self._known_ranks()
         if n_indexes is not None:
             check_integer("n_indexes", n_indexes, 1)
-        table = self._read(X.to_frame().T if isinstance(X, pd.Series) else X)
-        if len(table) != 1:
-            raise ValueError(f"X has {len(table)} rows. Pass one, such as table.iloc[[row]].")
-        target_class = self._find_target(target, ranks, ranks[self._proba(table).argmax()])
+        table = self._read(_one_row(X))
+        predicted = self._proba(table).argmax(axis=1)
+        self._warn_if_unlike(table, predicted)
+        target_class = self._find_target(target, ranks, ranks[predicted[0]])
         medians = self._class_medians[target_class]
         typical = np.where(np.isnan(medians), table[0], medians)
         reasons = pd.DataFrame(
@@ -294,6 +318,30 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
             index=self.index_names_,
         ).sort_values("gain", ascending=False, kind="stable")
         return reasons if n_indexes is None else reasons[reasons["gain"] > 1e-9].head(n_indexes)
+
+    def missing_keywords(self, X: Any, n_keywords: int = 10) -> "pd.Series":
+        """List the keywords that one article lacks, and that good ones on its subject have.
+
+        Those are the nearest training articles in the better half of the grades.
+
+        Parameters
+        ----------
+        X : DataFrame or Series
+            One row, with the columns of the fit.
+        n_keywords : int, default=10
+            The most to list.
+
+        Returns
+        -------
+        keywords : Series
+            By keyword, its share of the subject's keywords, the largest first.
+        """
+        ranks = self._known_ranks()
+        if self.coverage_ is None:
+            raise ValueError("This model has no coverage. Fit it on a table with a 'text' column.")
+        texts = check_table(self, _one_row(X), reset=False)[1]
+        better = self.classes_[ranks >= np.median(ranks)] if len(self.coverage_.classes_) else None
+        return self.coverage_.missing_keywords(texts, n_keywords, grades=better)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -357,16 +405,18 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         return self._oob
 
     def _dimensions(self) -> list[str]:
-        return list(map(dimension_of, self.index_names_))
+        of_content = {} if self.content_ is None else self.content_.dimensions_
+        return [of_content.get(name) or dimension_of(name) for name in self.index_names_]
 
     def _check_parameters(self) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
         check_choice("blend", self.blend, ["auto", True, False])
         count_threads(self.n_jobs)
-        if not (self.coverage in ("auto", None) or isinstance(self.coverage, TopicCoverage)):
-            raise ValueError(
-                f"coverage must be 'auto', None or a TopicCoverage, not {self.coverage!r:.80}."
-            )
+        for name, cls in _READERS.items():
+            if not ((value := getattr(self, name)) in ("auto", None) or isinstance(value, cls)):
+                raise ValueError(
+                    f"{name} must be 'auto', None or a {cls.__name__}, not {value!r:.80}."
+                )
         if not self._has_default_forest():
             check_classifier(self.estimator)
             warn_if_trees_ignored(self.estimator, self.n_estimators, _DEFAULT_TREES)
@@ -380,34 +430,61 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         has_enough_rows = n_rows >= _MIN_VOTE_ROWS
         return self._has_default_forest() and has_enough_rows and 1 < n_classes <= _MAX_VOTE_CLASSES
 
-    def _fit_coverage(
-        self, numbers: np.ndarray, texts: list[str] | None, seed: int
+    def _fit_readers(
+        self, numbers: np.ndarray, texts: list[str] | None, y: np.ndarray, seed: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the table with the coverage's columns after its own, and their names."""
+        """Return the table with the cross-fitted indexes of the text after its own, and names."""
         unnamed = [f"x{column}" for column in range(self.n_features_in_)]
         names = list(getattr(self, "feature_names_in_", unnamed))
         if texts is not None:
             names.remove(find_text(names))
-        self.coverage_ = None
-        if self.coverage is None or (self.coverage == "auto" and not any(texts or [])):
-            return numbers, np.array(names, object)
-        if texts is None:
-            raise ValueError("coverage needs a column named 'text' in X. Add it, or pass None.")
-        if "topic_coverage" in names:
+        is_read = self.coverage is not None and any(texts or [])
+        used = [n for n in _READERS if getattr(self, n) not in (None, None if is_read else "auto")]
+        if used and texts is None:
+            raise ValueError(f"{used[0]} needs a column named 'text' in X. Add it, or pass None.")
+        if "coverage" in used and "topic_coverage" in names:
             raise ValueError("X has a topic_coverage column already. Drop it, or coverage=None.")
 
-        coverage = clone_with_seed(self._part("coverage"), seed).set_output(transform="default")
-        coverage.set_params(
-            n_jobs=coverage.n_jobs or self.n_jobs, verbose=coverage.verbose or self.verbose
-        )
-        try:
-            covered = coverage.fit_transform(texts)
-        except ValueError as error:
-            error.add_note("This was the coverage of the column 'text'; coverage=None skips it.")
-            raise
-        self.coverage_ = coverage
-        names += coverage.get_feature_names_out().tolist()
-        return np.hstack([numbers, covered], dtype=np.float32), np.array(names, object)
+        readers, tables = {}, [numbers]
+        for name in used:
+            reader = clone_with_seed(self._part(name), seed).set_output(transform="default")
+            reader.set_params(
+                n_jobs=reader.n_jobs or self.n_jobs, verbose=reader.verbose or self.verbose
+            )
+            try:
+                tables.append(reader.fit_transform(texts, y))
+            except ValueError as error:
+                error.add_note(f"This was the {name} of the column 'text'; {name}=None skips it.")
+                raise
+            readers[name] = reader
+            names += reader.get_feature_names_out().tolist()
+        self.coverage_: TopicCoverage | None = readers.get("coverage")
+        self.content_: ContentIndexes | None = readers.get("content")
+        return np.hstack(tables, dtype=np.float32), np.array(names, object)
+
+    def _fit_least_fluencies(self, table: np.ndarray, codes: np.ndarray) -> np.ndarray | None:
+        """Return, by grade, the fluency under which a text is unlike its training documents."""
+        if self.content_ is None or FLUENCY in self.feature_names_in_:
+            return None
+        fluencies = table[:, self.index_names_.tolist().index(FLUENCY)]
+        least = np.full(codes.max() + 1, np.nan)
+        for code in np.flatnonzero(np.bincount(codes) >= _MIN_FENCE_ROWS):
+            low, high = np.quantile(fluencies[codes == code], [0.25, 0.75])
+            least[code] = low - max(3 * (high - low), _MIN_FENCE)  # Tukey's outer fence
+        return least
+
+    def _warn_if_unlike(self, table: np.ndarray, predicted: np.ndarray) -> None:
+        if self._least_fluencies is None:
+            return
+        fluencies = table[:, self.index_names_.tolist().index(FLUENCY)]
+        if rows := np.flatnonzero(fluencies < self._least_fluencies[predicted]).tolist():
+            warnings.warn(
+                f"{len(rows):,} of the texts are unlike the training documents of the grade that "
+                "they get: far less fluent, as scrambled text or another language is. Do not "
+                f"trust the grades of the rows {rows!r:.200}.",
+                UserWarning,
+                stacklevel=3,
+            )
 
     def _fit_forest(self, table: np.ndarray, y: np.ndarray, seed: int) -> Any:
         if not self._has_default_forest():
@@ -431,9 +508,8 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
     def _read(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         table, texts = check_table(self, X, reset=False)
-        if self.coverage_ is not None:
-            table = np.hstack([table, self.coverage_.transform(texts)], dtype=np.float32)
-        return table[:, self._is_known]
+        read = [each.transform(texts) for each in (self.coverage_, self.content_) if each]
+        return np.hstack([table, *read], dtype=np.float32)[:, self._is_known]
 
     def _proba(self, table: np.ndarray) -> np.ndarray:
         proba = self.estimator_.predict_proba(table)
@@ -461,7 +537,8 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
     def _default_parts(self) -> dict[str, BaseEstimator]:
         inherited = ["n_estimators", "max_features", "n_jobs", "random_state", "verbose"]
         forest = mark_default(RandomForestClassifier(**dict.fromkeys(inherited, "auto")), "grader")
-        return {"coverage": TopicCoverage(), "estimator": forest}
+        coverage = TopicCoverage(n_neighbors=_DEFAULT_NEIGHBORS)
+        return {"coverage": coverage, "content": ContentIndexes(), "estimator": forest}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
@@ -471,6 +548,15 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         is_tagged = not self._has_default_forest() and hasattr(self.estimator, "__sklearn_tags__")
         tags.input_tags.allow_nan = not is_tagged or get_tags(self.estimator).input_tags.allow_nan
         return tags
+
+
+def _one_row(X: Any) -> Any:
+    import pandas as pd
+
+    X = X.to_frame().T if isinstance(X, pd.Series) else X
+    if not isinstance(X, str | bytes) and (n_rows := count_rows(X)) != 1:
+        raise ValueError(f"X has {n_rows} rows. Pass one, such as table.iloc[[row]].")
+    return X
 
 
 def _by_importance(table: "pd.DataFrame") -> "pd.DataFrame":

@@ -23,6 +23,8 @@ from sslda.topics._label_model import (
     prune_relative,
 )
 from sslda.topics._lda import Problem, Result, SemiSupervisedLDA
+from sslda.topics._neighbors import References
+from sslda.topics._relevance import rank_words
 from sslda.topics._seeds import Seed, SeedMatch, SeedMatcher, all_seeds, read_seeds, warn_of_seeds
 from sslda.topics._self_training import PseudoLabeler, SelfTraining, sampling_rates
 

@@ -1,7 +1,8 @@
 """Topic coverage (He, Tang and Wang): how well a document's keywords match its topics'."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,21 +10,30 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from sslda._folds import cross_fitting_folds
+from sslda._labels import NONE, Labels, check_one_label_a_row, read_labels
 from sslda._parallel import Threads
 from sslda._validation import (
     EstimatorWithParts,
     check_choice,
     check_integer,
+    check_real,
+    count_rows,
     count_threads,
     default_mark,
     mark_default,
     unmarked_clone,
 )
-from sslda.text import WordCounter, keyword_candidates
+from sslda.text import WordCounter, keyword_candidates, materialize
 from sslda.topics._input import read_new_counts, top_columns
 from sslda.topics._label_model import smooth_idf
 from sslda.topics._lda import SemiSupervisedLDA
+from sslda.topics._neighbors import References, choose_references, ranks_in_rows
+from sslda.topics._relevance import rank_words
 from sslda.topics._similarity import NO_WORD, Embedding, embedded_vectors, lsa_vectors, similarities
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _DEFAULT_TOPICS = 3
 _COLUMN = "topic_coverage"
@@ -46,7 +56,9 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         takes `n_jobs`, `random_state` and `verbose` from here unless it has its own. None means
         at most 50 sweeps over the 20,000 commonest words. Chinese needs the extra "zh".
     n_keywords : int, default=100
-        The most keywords of a document (by tf-idf) and of a topic (by probability).
+        The most keywords of a document (by tf-idf) and of a topic (by `relevance`).
+    relevance : float, default=1.0
+        From 1, for a topic's likeliest words, to 0, for those that are most its own.
     similarity : {"exact", "corpus"} or callable, default="exact"
         A word matches itself with 1. Two words match with the cosine of their vectors, or 0 if
         that is negative. "exact" has no vectors, and "corpus" learns them by a truncated SVD. A
@@ -57,6 +69,9 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         sum of its matches, which is the paper's equation 7 as printed.
     per_topic : bool, default=False
         Whether to add each topic's ``COT[i]`` as a column.
+    n_neighbors : int, default=None
+        If set, `fit` needs grades, and each gets a column: the coverage of so many training
+        documents of that grade on the nearest subject, over the mean of that among all grades.
     n_jobs : int, default=None
         The number of threads, or -1 for all cores. It never changes a result.
     random_state : int or RandomState, default=None
@@ -68,6 +83,8 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
     ----------
     lda_ : SemiSupervisedLDA
         The fitted topic model.
+    classes_ : ndarray of shape (n_classes,)
+        The distinct grades, sorted. It is empty without `n_neighbors`.
     topic_keywords_ : dict
         Each topic's keywords, by its name. Without a vocabulary, they are column numbers.
     idf_ : ndarray of shape (n_words,)
@@ -100,9 +117,11 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         *,
         lda: SemiSupervisedLDA | None = None,
         n_keywords: int = 100,
+        relevance: float = 1.0,
         similarity: str | Embedding = "exact",
         aggregation: str = "max",
         per_topic: bool = False,
+        n_neighbors: int | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
@@ -110,9 +129,11 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         self.n_components = n_components
         self.lda = lda
         self.n_keywords = n_keywords
+        self.relevance = relevance
         self.similarity = similarity
         self.aggregation = aggregation
         self.per_topic = per_topic
+        self.n_neighbors = n_neighbors
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -124,28 +145,38 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         ----------
         X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
             Documents, or their word counts.
-        y : None
-            Ignored.
+        y : array-like of shape (n_samples,), default=None
+            The grades, which only `n_neighbors` reads. "", None and NaN mark a row as unlabelled.
         """
-        self._fit(X)
+        self._fit(X, y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Return ``fit(X).transform(X)``, reading the text only once.
 
+        The columns of `n_neighbors` are cross-fitted: no row is compared with itself or a copy.
+
         Parameters
         ----------
         X : iterable of str, or array-like or sparse matrix of shape (n_samples, n_words)
             Documents, or their word counts.
-        y : None
-            Ignored.
+        y : array-like of shape (n_samples,), default=None
+            The grades, which only `n_neighbors` reads. "", None and NaN mark a row as unlabelled.
 
         Returns
         -------
         coverage : ndarray of shape (n_samples, n_columns)
-            The coverage, then with `per_topic` a column for each topic.
+            The columns of `get_feature_names_out`.
         """
-        return self._cover(self._fit(X))
+        counts, codes, chosen = self._fit(X, y)
+        by_grade = np.empty((len(codes), len(self.classes_)))
+        if self._references is not None:
+            words = map(np.ndarray.tobytes, np.split(counts.indices, counts.indptr[1:-1]))
+            folds = cross_fitting_folds(words, codes, self.random_state)
+            for fold in np.unique(folds):
+                rows, others = np.flatnonzero(folds == fold), folds[chosen] != fold
+                by_grade[rows] = self._cover_grades(counts[rows], self._references.select(others))
+        return np.hstack([self._cover(counts), by_grade])
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each document's coverage, which depends on that document alone.
@@ -158,10 +189,56 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         Returns
         -------
         coverage : ndarray of shape (n_samples, n_columns)
-            The coverage, then with `per_topic` a column for each topic.
+            The columns of `get_feature_names_out`.
         """
         check_is_fitted(self)
-        return self._cover(read_new_counts(self.lda_, X, owner=self))
+        counts = read_new_counts(self.lda_, X, owner=self)
+        return np.hstack([self._cover(counts), self._cover_grades(counts, self._references)])
+
+    def missing_keywords(
+        self, document: Any, n_keywords: int = 10, *, grades: Iterable[Any] | None = None
+    ) -> "pd.Series":
+        """List the keywords of one document's subject that it lacks, the weightiest first.
+
+        With `n_neighbors`, they are those of the nearest training documents. Otherwise they are
+        those of its topics, which are specific only if there are many.
+
+        Parameters
+        ----------
+        document : str, or array-like or sparse matrix of shape (1, n_words)
+            A text, or its word counts.
+        n_keywords : int, default=10
+            The most to list.
+        grades : list, default=None
+            The grades whose documents to compare with, such as the best two. None means all.
+
+        Returns
+        -------
+        keywords : Series
+            By keyword, its share of the subject's keywords. It is empty if no subject fits.
+        """
+        import pandas as pd
+
+        check_is_fitted(self)
+        check_integer("n_keywords", n_keywords, 1)
+        X = [document] if isinstance(document, str | bytes) else document
+        counts = read_new_counts(self.lda_, X, owner=self)
+        if counts.shape[0] != 1:
+            raise ValueError(f"document has {counts.shape[0]} rows. Pass one text, or one row.")
+        wanted = self._read_grades(grades)
+        if self._references is None:
+            weights = np.zeros(counts.shape[1])
+            for share, columns in zip(
+                self.lda_._infer(counts)[0], self._topic_columns, strict=True
+            ):
+                weights[columns] += bool(counts.nnz) * share / max(1, len(columns))
+        else:
+            references = self._references.select(np.isin(self._references.grades, wanted))
+            weights = references.subject_keywords(counts, self.idf_, self._n_neighbors)
+        weights[counts.indices] = 0
+        best = top_columns(weights, 0, n_keywords)
+        words = pd.Index(self.lda_._vocabulary().words_of(best), name="keyword")
+        return pd.Series(weights[best], words, float, "weight")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the columns' names.
@@ -174,21 +251,27 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         Returns
         -------
         names : ndarray of shape (n_columns,)
-            "topic_coverage", then with `per_topic` a name for each topic.
+            "topic_coverage"; with `per_topic`, "topic_coverage_<topic>"; and with `n_neighbors`,
+            "topic_coverage_vs_<grade>".
         """
         check_is_fitted(self)
         topics = self.lda_.get_feature_names_out(input_features)
         extra = [f"{_COLUMN}_{topic}" for topic in topics] if self.per_topic else []
-        return np.array([_COLUMN, *extra], dtype=object)
+        by_grade = [f"{_COLUMN}_vs_{grade}" for grade in self.classes_.tolist()]
+        return np.array([_COLUMN, *extra, *by_grade], dtype=object)
 
     @property
     def topic_keywords_(self) -> dict[str, list[Any]]:
         check_is_fitted(self)
-        return self.lda_.top_words(self._n_keywords)
+        keywords = map(self.lda_._vocabulary().words_of, self._topic_columns)
+        return dict(zip(self.lda_.topic_names_, keywords, strict=True))
 
-    def _fit(self, X: Any) -> csr_array:
+    def _fit(self, X: Any, y: Any) -> tuple[csr_array, np.ndarray, np.ndarray]:
+        """Return the counts, each row's grade, and the rows that became references."""
         self._forget_fit()
         self._check_parameters()
+        X = materialize(X)
+        labels = None if self.n_neighbors is None else _read_grades_of(X, y)
         lda = self._unfitted_lda()
         counts = _fit_topics(lda, X)
         n_docs, n_words = counts.shape
@@ -203,18 +286,25 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
 
         self.idf_, self.word_vectors_ = idf, vectors
         self._n_keywords = min(int(self.n_keywords), n_words)
-        self._topic_columns = [
-            top_columns(topic, lda.topic_word_prior_, self._n_keywords) for topic in lda.components_
-        ]
+        self._topic_columns = rank_words(lda, self._n_keywords, self.relevance)[0]
+        self._n_neighbors, self._references = int(self.n_neighbors or 0), None
+        self.classes_, codes = labels or (np.empty(0, object), np.full(n_docs, NONE))
+        chosen = np.empty(0, int)
+        if labels:
+            chosen = choose_references(codes, self.random_state)
+            self._references = References.of(counts[chosen], idf, codes[chosen])
         for name in "n_features_in_", "feature_names_in_":
             if hasattr(lda, name):
                 setattr(self, name, getattr(lda, name))
         self.lda_ = lda
-        return counts
+        return counts, codes, chosen
 
     def _check_parameters(self) -> None:
         check_integer("n_components", self.n_components, 1)
         check_integer("n_keywords", self.n_keywords, 1)
+        check_real("relevance", self.relevance, 0, 1)
+        if self.n_neighbors is not None:
+            check_integer("n_neighbors", self.n_neighbors, 1)
         check_choice("aggregation", self.aggregation, ["max", "sum"])
         check_choice("per_topic", self.per_topic, [True, False])
         count_threads(self.n_jobs)
@@ -271,6 +361,23 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
                 by_topic[:, topic] = scores.astype(np.float64).mean(axis=1)
         return by_topic
 
+    def _cover_grades(self, counts: csr_array, references: References | None) -> np.ndarray:
+        if references is None:
+            return np.empty((counts.shape[0], 0))
+        return references.coverage(counts, len(self.classes_), self._n_neighbors)
+
+    def _read_grades(self, grades: Iterable[Any] | None) -> list[int]:
+        """Return some grades' places in `classes_`."""
+        names = self.classes_.tolist()
+        if grades is None:
+            return list(range(len(names)))
+        if not names:
+            raise ValueError("grades needs a coverage that was fitted with n_neighbors and y.")
+        wanted = list(grades) if np.iterable(grades) and not isinstance(grades, str) else [grades]
+        if not wanted or any(grade not in names for grade in wanted):
+            raise ValueError(f"grades must be some of {names!r:.200}, not {grades!r:.80}.")
+        return list(map(names.index, wanted))
+
     def _default_parts(self) -> dict[str, BaseEstimator]:
         # A cap bounds the model as min_df would, yet leaves a tiny corpus its words.
         vectorizer = WordCounter(
@@ -292,6 +399,14 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         return tags
 
 
+def _read_grades_of(X: Any, y: Any) -> Labels:
+    labels = read_labels([""] if y is None else y)
+    if not len(labels.classes):
+        raise ValueError("n_neighbors needs graded documents. Pass y, or set n_neighbors=None.")
+    check_one_label_a_row(count_rows(X), len(labels.codes))
+    return labels
+
+
 def _fit_topics(lda: SemiSupervisedLDA, X: Any) -> csr_array:
     """Fit the model without labels, and return the counts that it read."""
     try:
@@ -310,9 +425,8 @@ def _document_keywords(counts: csr_array, idf: np.ndarray, n_keywords: int) -> n
     """Return each row's columns of highest tf-idf. A tie goes to the earlier column."""
     lengths = np.diff(counts.indptr)
     rows = np.repeat(np.arange(len(lengths)), lengths)
-    order = np.lexsort((-counts.data * idf[counts.indices], rows))
-    ranks = np.arange(len(rows)) - counts.indptr[rows]
+    ranks = ranks_in_rows(counts, counts.data * idf[counts.indices])
     is_kept = ranks < n_keywords
     keywords = np.full((len(lengths), n_keywords), NO_WORD)
-    keywords[rows[is_kept], ranks[is_kept]] = counts.indices[order[is_kept]]
+    keywords[rows[is_kept], ranks[is_kept]] = counts.indices[is_kept]
     return keywords

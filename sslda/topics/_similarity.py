@@ -22,11 +22,15 @@ _WORDS_PER_CALL = 1024
 _NOISE = 1e-4
 
 
-def lsa_vectors(counts: csr_array, idf: np.ndarray, random_state: Any) -> np.ndarray:
-    """Return word vectors by LSA: a truncated SVD of sublinear tf-idf (Deerwester et al., 1990)."""
+def sublinear_tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:
     weights = counts.astype(np.float32)
     weights.data = (1 + np.log(weights.data)) * idf[weights.indices].astype(np.float32)
-    weights = normalize(weights, copy=False)
+    return weights
+
+
+def lsa_vectors(counts: csr_array, idf: np.ndarray, random_state: Any) -> np.ndarray:
+    """Return word vectors by LSA: a truncated SVD of sublinear tf-idf (Deerwester et al., 1990)."""
+    weights = normalize(sublinear_tf_idf(counts, idf), copy=False)
     n_dimensions = min(_DIMENSIONS, *weights.shape)
     documents, _, _ = randomized_svd(weights, n_dimensions, n_iter=3, random_state=random_state)
     vectors = weights.T @ documents
