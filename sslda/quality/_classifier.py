@@ -159,7 +159,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit the coverage and the content indexes on all rows, and the forest on the labelled ones.
+        """Fit what reads the text on all rows, and the forest on the labelled ones.
 
         Parameters
         ----------
@@ -180,7 +180,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
 
         self._is_labelled = is_labelled = codes != NONE
-        labels = np.where(is_labelled, classes.astype(object)[codes], None)
+        labels = np.array([*classes.tolist(), None], object)[codes]
         table, names = self._fit_readers(numbers, texts, labels, seed)
         # A column of X wins over a content index of its name.
         is_first = ~pd.Index(names).duplicated()

@@ -5,9 +5,10 @@ They follow the filters of C4 (Raffel and others, 2020), Gopher (Rae and others,
 English rules.
 """
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -16,31 +17,31 @@ import regex
 _KINDS = regex.compile(
     r"(?P<broken>[\ufffd\p{Co}\p{Cs}\p{Cc}--\s])|(?P<space>[\s\p{Cf}])|(?P<upper>[\p{Lu}\p{Lt}])"
     r"|(?P<lower>\p{Ll})|(?P<caseless>[\p{L}\p{M}])|(?P<digit>\p{N})"
-    r"|(?P<symbol>[\p{S}#*@_\\{}•])|(?P<punctuation>\p{P})|(?P<other>.)",
+    r"|(?P<symbol>[\p{S}#*@_\\{}•])|(?P<punctuation>\p{P})",
     regex.VERSION1,
 )
-# Tibetan's stop and the Greek question mark are not Unicode's Sentence_Terminal.
-_SENTENCE_END = regex.compile(
-    r"(?:[\p{Sentence_Terminal}\u0f0d\u037e]|\p{Greek};)[\s\p{Pe}\p{Pf}\p{Pi}\p{Cf}\"']*\Z"
+# It is matched backwards from a line's end. Tibetan's stop and the Greek question mark are not
+# Unicode's Sentence_Terminal, and Thai and Lao write no stop.
+_ENDING = regex.compile(
+    r"(?:(?P<ellipsis>\.\.\.|…|⋯)|(?P<stop>[\p{Sentence_Terminal}\u0f0d]|\p{Greek};)"
+    r"|(?P<stopless>[\p{Thai}\p{Lao}]))[\s\p{Pe}\p{Pf}\p{Pi}\p{Cf}\"']*",
+    regex.REVERSE,
 )
-_HAS_NO_STOP = regex.compile(r"[\p{Thai}\p{Lao}]")
-_ELLIPSIS_END = regex.compile(r"(?:\.\.\.|…|⋯)[\s\p{Pe}]*\Z")
-_BULLET = regex.compile(r"[•‣⁃∙·・\u25a0-\u25ff★☆✓✔➢➤→]|[-*+\N{EN DASH}]\s")
+_BULLET = regex.compile(r"[•‣\u2043∙·・\u25a0-\u25ff★☆✓✔➢➤→]|[-*+\N{EN DASH}]\s")
 _MENU_SEPARATOR = regex.compile(r"[|\uff5c¦•]|\s[·/>»\u203a]\s")
 _SYLLABIC = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
-# UTF-8 that was read as Windows-1252, Latin-1 or Windows-1251. The first bytes are those of common
-# letters and signs; with any other, proper text would match too.
-_TRAIL_1252, _TRAIL_1251 = (
-    regex.escape(bytes(range(0x80, 0xC0)).decode(name, "ignore")) + "\x80-\x9f"
-    for name in ("cp1252", "cp1251")
+# UTF-8 that was read as Windows-1252 or Latin-1: a lead byte, then one or two trail bytes. Proper
+# text has a quote or a letter after an accented one, so most leads must have a rarer sign there.
+_TRAIL = bytes(range(0x80, 0xC0)).decode("cp1252", "ignore") + "".join(map(chr, range(0x80, 0xA0)))
+_RARE_TRAIL = "".join(regex.findall(r"[\p{S}\p{N}\p{Cc}--®™]", _TRAIL, flags=regex.VERSION1))
+_TRAIL_1251 = bytes(range(0x80, 0xC0)).decode("cp1251", "ignore")
+_MOJIBAKE = re.compile(
+    f"[Â-ï\u0420\u0421](?:(?<=[ÂÃ])[{_TRAIL}]|(?<=[Ä-ß])[{_RARE_TRAIL}]"
+    f"|(?<=[à-ï])(?:[{_RARE_TRAIL}][{_TRAIL}]|[{_TRAIL}][{_RARE_TRAIL}])"
+    f"|(?<![Â-ï])[{_TRAIL_1251}](?:[\u0420\u0421][{_TRAIL_1251}]){{2,}})"  # Cyrillic, as Windows-1251
 )
-_MOJIBAKE = regex.compile(
-    f"[ÂÃÄÅÎÏÐÑ×ØÙ][{_TRAIL_1252}](?<![A-Z].[\xa0»«”“’…])|[à-ï][{_TRAIL_1252}]{{2}}(?<!\xa0[»«\N{EN DASH}—]|[»”“…][\xa0»”“…])"
-    f"|(?:[\u0420\u0421][{_TRAIL_1251}]){{3,}}"
-)
-_MARKUP = regex.compile(r"&#?\w{2,8};|</?[a-zA-Z][^<>\n]{0,200}>|\[/[a-z]{1,8}\]|[{}]")
+_MARKUP = re.compile(r"&#?\w{2,8};|</?[a-zA-Z][^<>\n]{0,200}>|\[/[a-z]{1,8}\]|\{|\}")
 _SHORT_LINE = 30  # letters, as in FineWeb
-_LONGEST_ENDING = 12  # characters that are searched for a line's stop
 _LONGEST_NGRAM = 10
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -55,9 +56,8 @@ class Text:
         self.text, self.words = "\n".join(self.lines), words
         self.sizes = np.array([len(line) for line in self.lines], int)
         self.is_short = np.array(list(map(_is_short, self.lines)), bool)
-        self.ends_in_ellipsis = self._ends_with(_ELLIPSIS_END)
-        has_no_stop = self._ends_with(_HAS_NO_STOP) & ~self.is_short
-        self.is_sentence = (self._ends_with(_SENTENCE_END) | has_no_stop) & ~self.ends_in_ellipsis
+        self.endings = np.array([_ending(line) for line in self.lines], str)
+        self.is_sentence = (self.endings == "stop") | (self.endings == "stopless") & ~self.is_short
 
         counts = np.bincount(code_points(self.text))
         self.kinds: Counter[str] = Counter()
@@ -87,11 +87,6 @@ class Text:
             ngrams.append(ngrams[-1][:-1] * _MULTIPLIER + ngrams[0][n:])
         return ngrams
 
-    def _ends_with(self, pattern: regex.Pattern[str]) -> np.ndarray:
-        return np.array(
-            [bool(pattern.search(line[-_LONGEST_ENDING:])) for line in self.lines], bool
-        )
-
 
 def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -100,8 +95,12 @@ def code_points(text: str) -> np.ndarray:
 @lru_cache(maxsize=2**16)
 def _kind(code: int) -> str:
     match = _KINDS.match(chr(code))
-    assert match and match.lastgroup  # the last branch takes what is left
-    return match.lastgroup
+    return (match and match.lastgroup) or ""
+
+
+def _ending(line: str) -> str:
+    match = _ENDING.match(line)
+    return (match and match.lastgroup) or ""
 
 
 def _is_short(line: str) -> bool:
@@ -118,9 +117,8 @@ def _share(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
-def _of_lines(flags: Iterable[bool]) -> float:
-    listed = list(flags)
-    return _share(sum(listed), len(listed))
+def _of_lines(flags: np.ndarray | list[bool]) -> float:
+    return _share(int(np.count_nonzero(flags)), len(flags))
 
 
 def _of_length(t: Text, flags: np.ndarray) -> float:
@@ -131,7 +129,7 @@ def _of_characters(*kinds: str) -> Sign:
     return lambda t: _share(sum(t.kinds[kind] for kind in kinds), t.n_visible)
 
 
-def _matched(pattern: regex.Pattern[str], t: Text) -> int:
+def _matched(pattern: re.Pattern[str], t: Text) -> int:
     return sum(map(len, pattern.findall(t.text)))
 
 
@@ -146,7 +144,7 @@ def _top_ngram_share(n: int) -> Sign:
 def _repeated_ngram_share(n: int) -> Sign:
     def sign(t: Text) -> float:
         keys = np.sort(t.ngrams[n - 1])
-        return _share(np.count_nonzero(keys[1:] == keys[:-1]), len(keys))
+        return _share((keys[1:] == keys[:-1]).sum(), len(keys))
 
     return sign
 
@@ -168,12 +166,12 @@ BY_DIMENSION: dict[str, dict[str, Sign]] = {
     "integrity": {
         "sentence_line_share": lambda t: _of_lines(t.is_sentence),
         "sentence_length_share": lambda t: _of_length(t, t.is_sentence),
-        "ellipsis_line_share": lambda t: _of_lines(t.ends_in_ellipsis),
+        "ellipsis_line_share": lambda t: _of_lines(t.endings == "ellipsis"),
     },
     "readability": {
         "capital_share": lambda t: _share(t.kinds["upper"], t.kinds["upper"] + t.kinds["lower"]),
         "short_line_share": lambda t: _of_lines(t.is_short),
-        "bullet_line_share": lambda t: _of_lines(bool(_BULLET.match(line)) for line in t.lines),
+        "bullet_line_share": lambda t: _of_lines([bool(_BULLET.match(line)) for line in t.lines]),
     },
     "usability": {
         "menu_line_share": lambda t: _of_lines(t.is_menu),

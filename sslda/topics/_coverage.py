@@ -288,7 +288,8 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         self._n_keywords = min(int(self.n_keywords), n_words)
         self._topic_columns = rank_words(lda, self._n_keywords, self.relevance)[0]
         self._n_neighbors, self._references = int(self.n_neighbors or 0), None
-        self.classes_, codes = labels or (np.empty(0, object), np.full(n_docs, NONE))
+        classes, codes = labels or (np.empty(0, object), np.full(n_docs, NONE))
+        self.classes_: np.ndarray = classes
         chosen = np.empty(0, int)
         if labels:
             chosen = choose_references(codes, self.random_state)

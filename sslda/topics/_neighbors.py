@@ -44,8 +44,8 @@ class References(NamedTuple):
             covered = (counts[rows].sign().astype(np.float32) @ self.keywords).toarray()
             for grade, columns in enumerate(members):
                 best = np.sort(covered[:, columns], axis=1)[:, -n_neighbors:]
-                by_grade[rows, grade] = sum(best.T.astype(np.float64)) / max(1, best.shape[1])
-        means = sum(by_grade.T)[:, np.newaxis] / n_grades
+                by_grade[rows, grade] = best.sum(axis=1, dtype=float) / max(1, best.shape[1])
+        means = by_grade.mean(axis=1, keepdims=True)
         return by_grade / np.where(means > 0, means, 1)
 
     def subject_keywords(self, counts: csr_array, idf: np.ndarray, n_neighbors: int) -> np.ndarray:
