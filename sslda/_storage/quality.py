@@ -6,7 +6,13 @@ import numpy as np
 
 from sslda._storage import checks as c
 from sslda._storage.hierarchy import read_trees, write_trees
-from sslda.quality import ContentIndexes, OutOfBag, QualityForestClassifier, SoftVoting
+from sslda.quality import (
+    ContentIndexes,
+    FluencyFences,
+    OutOfBag,
+    QualityForestClassifier,
+    SoftVoting,
+)
 from sslda.topics import TopicCoverage
 
 
@@ -22,7 +28,7 @@ def write_grader(grader: QualityForestClassifier) -> dict[str, Any]:
         "class_ranks": grader._ranks,
         "is_known_index": grader._is_known,
         "class_medians": grader._class_medians,
-        "least_fluencies": grader._least_fluencies,
+        "fluency_fences": grader._fences and grader._fences._asdict(),
         "is_labelled": grader._is_labelled,
         "soft_voting": grader._voting and _write_soft_voting(grader._voting),
         "out_of_bag": grader._oob and _write_out_of_bag(grader._oob),
@@ -44,9 +50,7 @@ def read_grader(grader: QualityForestClassifier, stored: c.Record) -> None:
     grader._class_medians = read(
         "class_medians", c.array("reals", "classes", "indexes", finite=False)
     )
-    grader._least_fluencies = read(
-        "least_fluencies", c.optional(c.array("reals", "classes", finite=False))
-    )
+    grader._fences = read("fluency_fences", c.optional(c.record(_read_fences)))
     grader._is_labelled = read("is_labelled", c.array("flags", "rows"))
     grader._voting = read("soft_voting", c.optional(c.record(_read_soft_voting)))
     grader._oob = read("out_of_bag", c.optional(c.record(_read_out_of_bag)))
@@ -56,6 +60,13 @@ def _estimator(estimator: Any, sizes: c.Sizes) -> Any:
     c.check_length(len(estimator.classes_), "classes", sizes)
     c.check_length(estimator.n_features_in_, "indexes", sizes)
     return estimator
+
+
+def _read_fences(stored: c.Record) -> FluencyFences:
+    return FluencyFences(
+        column=int(stored.read("column", c.number(0, stored.sizes["indexes"] - 1))),
+        fences=stored.read("fences", c.array("reals", "classes", finite=False)),
+    )
 
 
 def _write_soft_voting(voting: SoftVoting) -> dict[str, Any]:

@@ -140,6 +140,11 @@ def _add_grade_commands(commands: Any) -> None:
     )
     predict = _model_command(commands, "predict", "write each article's grade and score")
     _add_data(predict, has_labels=False)
+    predict.add_argument(
+        "--explain",
+        action="store_true",
+        help="add the indexes that hold each grade down, and the keywords that the text lacks",
+    )
     _evaluate(commands, "compare predicted grades with true ones")
     _topics(commands)
     importances = _model_command(commands, "importances", "show which indexes decide the grades")

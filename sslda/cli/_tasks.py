@@ -34,6 +34,7 @@ from sslda.text import TextCleaner, is_binary
 from sslda.topics import SemiSupervisedLDA
 
 _MAX_TOPIC_WORDS = 30_000
+_N_REASONS, _N_KEYWORDS = 3, 5
 # Initials, dates and the numbers of lists help to classify pages, but name no subject.
 _NO_SUBJECT = [*ascii_lowercase, *digits, *(f"{number:02}" for number in range(100))]
 
@@ -272,13 +273,26 @@ class GradeTask(Task):
         return pd.DataFrame({name: find_column(rows, name) for name in first.feature_names_in_})
 
     def predict(self, rows: pd.DataFrame, explain: bool = False) -> dict[str, Any]:
-        proba = self.last_step.predict_proba(self.last_step_input(rows))
-        return _likeliest(self.last_step.classes_, proba) | {
-            "score": proba @ self._ranks().to_numpy()
-        }
+        grader, X = self.last_step, self.last_step_input(rows)
+        table, proba = grader._grade(X, rows["id"])  # reads each text once, for all its uses
+        columns = _likeliest(grader.classes_, proba) | {"score": proba @ self._ranks().to_numpy()}
+        if explain:
+            reasons = [
+                grader._explain(*row, None, _N_REASONS) for row in zip(table, proba, strict=True)
+            ]
+            columns["reasons"] = list(map(_in_words, reasons))
+        if explain and grader.coverage_ is not None:
+            missing = (grader.missing_keywords(X.iloc[[row]], _N_KEYWORDS) for row in range(len(X)))
+            columns["missing_keywords"] = [", ".join(each.index) for each in missing]
+        return columns
 
     def columns(self, explain: bool) -> list[str]:
-        return ["label", "probability", "score"]
+        if explain and self.last_step.grades_ is None:
+            raise ValueError(
+                "--explain needs the order of the grades. Train with --grades, the worst first."
+            )
+        explained = ["reasons", *["missing_keywords"] * (self.last_step.coverage_ is not None)]
+        return ["label", "probability", "score", *explained * explain]
 
     def score(self, true: list[Any], predicted: list[Any]) -> pd.DataFrame:
         report = layer_report(true, predicted, separator=None)[["support", "accuracy", "macro_f1"]]
@@ -308,6 +322,16 @@ def find_column(rows: pd.DataFrame, name: str) -> pd.Series:
 
 def _likeliest(classes: np.ndarray, proba: np.ndarray) -> dict[str, Any]:
     return {"label": classes[proba.argmax(axis=1)], "probability": proba.max(axis=1)}
+
+
+def _in_words(reasons: pd.DataFrame) -> str:
+    def number(value: float) -> str:
+        return "unknown" if np.isnan(value) else format(value, ".0f" if value >= 100 else ".3g")
+
+    return "; ".join(
+        f"{each.Index} is {number(each.value)} ({each.target}: {number(each.typical)})"
+        for each in reasons.itertuples()
+    )
 
 
 def _numeric_columns(rows: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from sslda.quality._markup.mediawiki import ARTICLE, CATEGORY, TALK, normalize_t
 from sslda.quality._markup.wikitext import read_wikitext
 from sslda.quality._metadata import GIVEN_INDEXES, METADATA_COLUMNS, History, as_utc
 from sslda.quality._ngrams import MAX_ORDER, NgramCounts, NgramModels
+from sslda.quality._outliers import FluencyFences
 from sslda.quality._voting import SoftVoting
 
 __all__ = ["QUALITY_DIMENSIONS", "ContentIndexes", "QualityForestClassifier", "QualityIndexes"]

@@ -1,6 +1,5 @@
 """The classifier from quality indexes to a grade."""
 
-import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
@@ -30,6 +29,7 @@ from sslda.quality._content import FLUENCY, ContentIndexes
 from sslda.quality._grades import order_of_categories, rank_grades
 from sslda.quality._importance import Forest, OutOfBag, evaluate_out_of_bag, margins, shapley_values
 from sslda.quality._indexes import check_table, dimension_of, find_text
+from sslda.quality._outliers import FluencyFences
 from sslda.quality._voting import SoftVoting
 from sslda.topics import TopicCoverage
 
@@ -42,8 +42,6 @@ _MIN_VOTE_ROWS, _MAX_VOTE_CLASSES = 500, 12
 _DEFAULT_NEIGHBORS = 5
 #: The parameters whose parts read the text, in the order of their columns.
 _READERS = {"coverage": TopicCoverage, "content": ContentIndexes}
-# Quartiles of fewer rows are too unsteady, and those of texts from one template too close.
-_MIN_FENCE_ROWS, _MIN_FENCE = 10, 0.3
 
 
 class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
@@ -193,10 +191,12 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         self.estimator_ = self._fit_forest(table, classes[codes], seed)
         self.blended_ = self._uses_voting(len(table), len(classes))
         self._voting = SoftVoting.fit(table, codes, seed) if self.blended_ else None
+        self._fences: FluencyFences | None = None
+        if self.content_ is not None and FLUENCY not in self.feature_names_in_:
+            self._fences = FluencyFences.fit(table, list(self.index_names_).index(FLUENCY), codes)
 
         # For `explain` and the out-of-bag attributes, so that the training rows need not be kept.
         self._class_medians = pd.DataFrame(table).groupby(codes).median().to_numpy(np.float32)
-        self._least_fluencies = self._fit_least_fluencies(table, codes)
         self._oob: OutOfBag | None = None
         if isinstance(self.estimator_, Forest) and self.estimator_.bootstrap:
             groups = np.unique(self._dimensions(), return_inverse=True)[1]
@@ -219,15 +219,15 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each of `classes_`.
 
+        Like every prediction, it warns of texts that are far less fluent than the training
+        documents of their grade.
+
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
             Rows with the columns of the fit.
         """
-        table = self._read(X)
-        proba = self._proba(table)
-        self._warn_if_unlike(table, proba.argmax(axis=1))
-        return proba
+        return self._grade(X)[1]
 
     def predict_score(self, X: Any) -> np.ndarray:
         """Return each row's expected rank: 0 for the worst of `grades_`, 1 for the next, and on.
@@ -296,28 +296,11 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
             is a Shapley value. All the gains add up to the gap in score between the article and
             that typical one.
         """
-        import pandas as pd
-
-        ranks = self._known_ranks()
+        self._known_ranks()
         if n_indexes is not None:
             check_integer("n_indexes", n_indexes, 1)
-        table = self._read(_one_row(X))
-        predicted = self._proba(table).argmax(axis=1)
-        self._warn_if_unlike(table, predicted)
-        target_class = self._find_target(target, ranks, ranks[predicted[0]])
-        medians = self._class_medians[target_class]
-        typical = np.where(np.isnan(medians), table[0], medians)
-        reasons = pd.DataFrame(
-            {
-                "dimension": self._dimensions(),
-                "value": table[0],
-                "typical": typical,
-                "gain": shapley_values(lambda rows: self._proba(rows) @ ranks, table[0], typical),
-                "target": self.classes_[target_class],
-            },
-            index=self.index_names_,
-        ).sort_values("gain", ascending=False, kind="stable")
-        return reasons if n_indexes is None else reasons[reasons["gain"] > 1e-9].head(n_indexes)
+        (row,), (proba,) = self._grade(_one_row(X))
+        return self._explain(row, proba, target, n_indexes)
 
     def missing_keywords(self, X: Any, n_keywords: int = 10) -> "pd.Series":
         """List the keywords that one article lacks, and that good ones on its subject have.
@@ -462,30 +445,6 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         self.content_: ContentIndexes | None = readers.get("content")
         return np.hstack(tables, dtype=np.float32), np.array(names, object)
 
-    def _fit_least_fluencies(self, table: np.ndarray, codes: np.ndarray) -> np.ndarray | None:
-        """Return, by grade, the fluency under which a text is unlike its training documents."""
-        if self.content_ is None or FLUENCY in self.feature_names_in_:
-            return None
-        fluencies = table[:, self.index_names_.tolist().index(FLUENCY)]
-        least = np.full(codes.max() + 1, np.nan)
-        for code in np.flatnonzero(np.bincount(codes) >= _MIN_FENCE_ROWS):
-            low, high = np.quantile(fluencies[codes == code], [0.25, 0.75])
-            least[code] = low - max(3 * (high - low), _MIN_FENCE)  # Tukey's outer fence
-        return least
-
-    def _warn_if_unlike(self, table: np.ndarray, predicted: np.ndarray) -> None:
-        if self._least_fluencies is None:
-            return
-        fluencies = table[:, self.index_names_.tolist().index(FLUENCY)]
-        if rows := np.flatnonzero(fluencies < self._least_fluencies[predicted]).tolist():
-            warnings.warn(
-                f"{len(rows):,} of the texts are unlike the training documents of the grade that "
-                "they get: far less fluent, as scrambled text or another language is. Do not "
-                f"trust the grades of the rows {rows!r:.200}.",
-                UserWarning,
-                stacklevel=3,
-            )
-
     def _fit_forest(self, table: np.ndarray, y: np.ndarray, seed: int) -> Any:
         if not self._has_default_forest():
             return clone_with_seed(self.estimator, seed).fit(table, y)
@@ -504,6 +463,36 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
             forest = RandomForestClassifier(**params).fit(table, y)
         # Threads would add up the trees' votes in any order, which rounds differently.
         return forest.set_params(n_jobs=None, verbose=0)
+
+    def _grade(self, X: Any, row_names: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows' indexes and probabilities. `row_names` are for a warning."""
+        table = self._read(X)
+        proba = self._proba(table)
+        if self._fences is not None:
+            names = range(len(table)) if row_names is None else row_names
+            self._fences.warn(table, proba.argmax(axis=1), names)
+        return table, proba
+
+    def _explain(
+        self, row: np.ndarray, proba: np.ndarray, target: Any, n_indexes: int | None
+    ) -> "pd.DataFrame":
+        import pandas as pd
+
+        ranks = self._known_ranks()
+        target_class = self._find_target(target, ranks, ranks[proba.argmax()])
+        medians = self._class_medians[target_class]
+        typical = np.where(np.isnan(medians), row, medians)
+        reasons = pd.DataFrame(
+            {
+                "dimension": self._dimensions(),
+                "value": row,
+                "typical": typical,
+                "gain": shapley_values(lambda rows: self._proba(rows) @ ranks, row, typical),
+                "target": self.classes_[target_class],
+            },
+            index=self.index_names_,
+        ).sort_values("gain", ascending=False, kind="stable")
+        return reasons if n_indexes is None else reasons[reasons["gain"] > 1e-9].head(n_indexes)
 
     def _read(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

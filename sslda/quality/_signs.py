@@ -32,13 +32,14 @@ _MENU_SEPARATOR = regex.compile(r"[|\uff5c¦•]|\s[·/>»\u203a]\s")
 _SYLLABIC = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 # UTF-8 that was read as Windows-1252 or Latin-1: a lead byte, then one or two trail bytes. Proper
 # text has a quote or a letter after an accented one, so most leads must have a rarer sign there.
+# The last branch is for Cyrillic that was read as Windows-1251.
 _TRAIL = bytes(range(0x80, 0xC0)).decode("cp1252", "ignore") + "".join(map(chr, range(0x80, 0xA0)))
 _RARE_TRAIL = "".join(regex.findall(r"[\p{S}\p{N}\p{Cc}--®™]", _TRAIL, flags=regex.VERSION1))
 _TRAIL_1251 = bytes(range(0x80, 0xC0)).decode("cp1251", "ignore")
 _MOJIBAKE = re.compile(
     f"[Â-ï\u0420\u0421](?:(?<=[ÂÃ])[{_TRAIL}]|(?<=[Ä-ß])[{_RARE_TRAIL}]"
     f"|(?<=[à-ï])(?:[{_RARE_TRAIL}][{_TRAIL}]|[{_TRAIL}][{_RARE_TRAIL}])"
-    f"|(?<![Â-ï])[{_TRAIL_1251}](?:[\u0420\u0421][{_TRAIL_1251}]){{2,}})"  # Cyrillic, as Windows-1251
+    f"|(?<![Â-ï])[{_TRAIL_1251}](?:[\u0420\u0421][{_TRAIL_1251}]){{2,}})"
 )
 _MARKUP = re.compile(r"&#?\w{2,8};|</?[a-zA-Z][^<>\n]{0,200}>|\[/[a-z]{1,8}\]|\{|\}")
 _SHORT_LINE = 30  # letters, as in FineWeb

@@ -1,0 +1,39 @@
+"""Find the texts that are far less fluent than the training documents of the grade they get.
+
+A forest reads an index only within the range of its training rows, so it gives scrambled text the
+grade of its layout.
+"""
+
+import warnings
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+# The quartiles of fewer rows are too unsteady, and those of texts from one template too close.
+_MIN_ROWS, _MIN_MARGIN = 10, 0.3
+
+
+class FluencyFences(NamedTuple):
+    """By grade, the lower outer fence (Tukey, 1977) of the training rows' fluency, or NaN."""
+
+    column: int
+    fences: np.ndarray
+
+    @classmethod
+    def fit(cls, table: np.ndarray, column: int, codes: np.ndarray) -> Self:
+        fences = np.full(codes.max() + 1, np.nan)
+        for code in np.flatnonzero(np.bincount(codes) >= _MIN_ROWS):
+            low, high = np.quantile(table[codes == code, column], [0.25, 0.75])
+            fences[code] = low - max(3 * (high - low), _MIN_MARGIN)
+        return cls(column, fences)
+
+    def warn(self, table: np.ndarray, predicted: np.ndarray, row_names: Any) -> None:
+        rows = np.flatnonzero(table[:, self.column] < self.fences[predicted])
+        if names := np.asarray(row_names)[rows].tolist():
+            warnings.warn(
+                f"{len(names):,} of the texts are unlike the training documents of the grade that "
+                "they get: far less fluent, as scrambled text or another language is. Do not "
+                f"trust the grades of the rows {names!r:.300}.",
+                UserWarning,
+                stacklevel=4,
+            )
