@@ -264,3 +264,21 @@ def linear_svm(X, is_member, costs, orders):
             duals[row] = max(0, duals[row] - gradient / (rows[row] @ rows[row] + diagonal))
         columns.append((duals * signs) @ rows)
     return np.transpose(columns)
+
+
+def ngram_log_probabilities(training, document, order, discount, concentration, unseen, rare=()):
+    """Score each token by interpolated absolute discounting. The `rare` n-grams count as unseen."""
+    counts = Counter({(): sum(map(len, training))})
+    for tokens, n in itertools.product(training, range(1, order + 1)):
+        counts.update(tuple(tokens[at : at + n]) for at in range(len(tokens) - n + 1))
+    counts = Counter({ngram: count for ngram, count in counts.items() if ngram not in rare})
+
+    def probability(ngram):
+        if not ngram:
+            return unseen
+        context, whole = ngram[:-1], counts[ngram[:-1]] + concentration
+        kept = sum(n - discount for other, n in counts.items() if other and other[:-1] == context)
+        return (max(counts[ngram] - discount, 0) + (whole - kept) * probability(ngram[1:])) / whole
+
+    ends = range(1, len(document) + 1)
+    return [math.log(probability(tuple(document[max(0, end - order) : end]))) for end in ends]
