@@ -10,6 +10,7 @@ import json
 import os
 import re
 import ssl
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -38,6 +39,11 @@ _TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
 _TRANSIENT_CODES = ("maxlag", "ratelimited", "readonly", "internal_api_error")
 _GZIP_ERRORS = (OSError, EOFError, zlib.error)
 _URL_HINT = "api_url must be the http or https address of a wiki's api.php"
+_RATE_LIMITS = ("HTTP 429", "ratelimited")
+_AGENT_HINT = (
+    ' Set user_agent to your project and contact address, such as "MyStudy/1.0 (me@example.org)":'
+    " Wikimedia's sites allow far more requests with one."
+)
 
 
 class Client:
@@ -64,6 +70,8 @@ class Client:
                 'user_agent must be one line of ASCII, such as "MyStudy/1.0 (me@example.org)", '
                 f"not {user_agent!r}."
             )
+        self._lacks_contact = re.search(r"@|://|User:", agent) is None
+        self._has_hinted = False
         agent = f"{agent} sslda/{__version__}".strip()
         self._headers = urllib3.make_headers(user_agent=agent, accept_encoding="gzip")
         self._timeout = float(timeout)
@@ -116,6 +124,8 @@ class Client:
                     return self._parse(self._read(response))
             except HTTPError as error:
                 cause = _root_cause(error)
+                is_limited = self._lacks_contact and str(cause).startswith(_RATE_LIMITS)
+                hint = _AGENT_HINT if is_limited else ""
                 if isinstance(cause, ssl.SSLCertVerificationError):
                     raise ConnectionError(
                         f"{self.url} has a certificate that is not trusted: {cause}. For a private "
@@ -126,10 +136,19 @@ class Client:
                     raise ConnectionError(
                         f"Gave up on {self.url} at try {len(retry.history) + 1}: {cause}.{asked} "
                         "Check the address, try later, or raise timeout or max_retries. With "
-                        "cache_dir, the same call goes on from where it stopped."
+                        f"cache_dir, the same call goes on from where it stopped.{hint}"
                     ) from error
                 retry = retry.increment("GET", url, error=error)
-            sleep(max(wait, retry.get_backoff_time(), 1))  # Retry's first backoff is 0
+            self._wait(
+                max(wait, retry.get_backoff_time(), 1), cause, hint
+            )  # the first backoff is 0
+
+    def _wait(self, seconds: float, cause: BaseException, hint: str) -> None:
+        # Not a warning, which Python shows only once, and which a filter may turn into an error.
+        advice = "" if self._has_hinted else hint
+        print(f"{self.url}: {cause}. Waiting {seconds:g} s.{advice}", file=sys.stderr, flush=True)
+        self._has_hinted |= bool(hint)
+        sleep(seconds)
 
     def _open(self, url: str) -> urllib3.BaseHTTPResponse:
         """Follow redirects, each through its own proxy, and to HTTP or HTTPS only."""
