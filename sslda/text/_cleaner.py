@@ -27,7 +27,7 @@ from sslda.text._languages import (
 )
 from sslda.text._terms import Reading
 from sslda.text._tokenize import CleanPage, Tokenizer, find_words
-from sslda.text._unicode import RULES, normalize
+from sslda.text._unicode import RULES, check_rules, normalize
 
 _CHARACTERS_PER_BATCH = 5_000_000  # fewer are not worth starting a process for
 _ROWS_SHOWN = 10
@@ -159,8 +159,12 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
     def _reading(self, pages: list[str | bytes]) -> Reading:
         """Return how most of the pages are read."""
         tokenizer = self._make_tokenizer()
-        sample = pages[:: len(pages) // _PAGES_FOR_LANGUAGE + 1] if self.language == "auto" else []
-        texts = [read_page(page, rules=self.rules).text for page in sample if not is_binary(page)]
+        rows = range(0, len(pages), len(pages) // _PAGES_FOR_LANGUAGE + 1)
+        texts = [
+            read_page(pages[row], rules=self.rules, name=f"Row {row} of X").text
+            for row in rows
+            if self.language == "auto" and not is_binary(pages[row])
+        ]
         languages = Counter(tokenizer.language_of(tokenizer.normalize(text)) for text in texts)
         return tokenizer.reading(
             max(languages, key=languages.__getitem__, default=None) or tokenizer.language_of("")
@@ -198,8 +202,7 @@ class TextCleaner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         count_threads(self.n_jobs)
         check_choice("stem", self.stem, [True, False])
         check_choice("lowercase", self.lowercase, [True, False])
-        if self.rules not in range(1, RULES + 1):
-            raise ValueError(f"rules must be a version from 1 to {RULES}, not {self.rules!r:.80}.")
+        check_rules(self.rules)
         language, stop_words = self.language, self.stop_words
         if not isinstance(language, str) or not (language in ("auto", OTHER) or is_known(language)):
             raise ValueError(
@@ -290,8 +293,12 @@ def _in_batches(pages: list[str | bytes]) -> Iterator[slice]:
 
 def _clean_batch(tokenizer: Tokenizer, pages: list[str | bytes], start: int) -> list[CleanPage]:
     cleaned: list[CleanPage] = []
+    texts = [
+        read_page(page, rules=tokenizer.rules, name=f"Row {row} of X")
+        for row, page in enumerate(pages, start)
+    ]
     try:
-        for page in tokenizer.clean([read_page(page, rules=tokenizer.rules) for page in pages]):
+        for page in tokenizer.clean(texts):
             cleaned.append(page)
     except ImportError as error:
         if error.name != "rjieba":

@@ -12,6 +12,8 @@ from sslda._decoding import HTTP_HEADERS, bom_encoding, decode
 from sslda.text._html_parser import Node, avoid_dask_profiler, parse, remove, select
 
 MAX_LENGTH = 10_000_000
+# Each element costs the parser far more than a character does. A long article has 10,000.
+_MAX_ELEMENTS = 500_000
 
 
 class PageText(NamedTuple):
@@ -69,10 +71,22 @@ def check_page(page: object, name: str) -> None:
         )
 
 
-def read_page(page: str | bytes, *, rules: int = 2) -> PageText:
+def check_elements(page: str | bytes, name: str, limit: int = _MAX_ELEMENTS) -> None:
+    source = page.decode("latin-1") if isinstance(page, bytes) else page
+    n_ends = source.count("</")  # a stray one may make an element too
+    if (n_elements := max(source.count("<") - n_ends, n_ends)) > limit:
+        raise ValueError(
+            f"{name} has {n_elements:,} HTML elements, over the limit of {limit:,}. "
+            "Check that it is one page, or cut it shorter."
+        )
+
+
+def read_page(page: str | bytes, *, rules: int = 2, name: str = "The page") -> PageText:
     """`rules` is 1 for the models of format 1, which must read pages as they did in training."""
     source = decode(page) if isinstance(page, bytes) else page
     if "<" in source and _is_html(markup := _without_http_headers(source)):
+        if rules > 1:
+            check_elements(markup, name)
         return _extract_text(markup, rules)
     return PageText("", source, is_html=False)
 

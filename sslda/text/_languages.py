@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from importlib.resources import files
 from itertools import filterfalse
@@ -87,6 +87,26 @@ def detect_language(words: list[str]) -> str:
     # English rules cannot damage the words of a script without capitals.
     n_accented = sum(map(str.isalpha, filter(str.islower, filterfalse(str.isascii, sample))))
     return OTHER if n_accented > max(1, 2 * distinctive["en"], len(sample) // 10) else "en"
+
+
+def count_stop_words(words: Mapping[str, int]) -> tuple[int, int]:
+    """Of some counted words, return how many are English stop words, and the most of any rival."""
+    languages_of = _languages_of_all_stop_words()
+    totals: Counter[str] = Counter()
+    for word in words.keys() & languages_of.keys():
+        for name in languages_of[word]:
+            totals[name] += words[word]
+    return totals.pop("en", 0), max(totals.values(), default=0)
+
+
+@cache
+def _languages_of_all_stop_words() -> dict[str, list[str]]:
+    table: dict[str, list[str]] = {}
+    for name in {*LANGUAGES, *stopwordsiso.langs()}:
+        for word in stop_words_of(name).union(library_stop_words(name)):
+            if word.isalpha() and (len(word) > 1 or name in LANGUAGES):  # some list the alphabet
+                table.setdefault(word, []).append(name)
+    return table
 
 
 def replaced_words(language: str) -> Collection[str]:

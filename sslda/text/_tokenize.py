@@ -33,6 +33,7 @@ from sslda.text._terms import Reading, TermFinder
 from sslda.text._unicode import (
     RULES,
     add_spaces,
+    estimate_spaces,
     has_unspaced,
     is_segmented,
     lower,
@@ -368,6 +369,23 @@ def find_words(text: str) -> list[str]:
     if "." not in text:
         return words
     return [word.replace(".", "") if word[1:2] == "." and word[0] > "9" else word for word in words]
+
+
+def running_words(text: str, language: str = "auto") -> list[str]:
+    """Return every word of a text once, for counting: stop words too, and no overlapping bigrams.
+
+    Only "zh" is cut into true words. Other unspaced text is cut into pieces of a word's length.
+    """
+    text = normalize(text, language)
+    words = []
+    for chunk in (add_spaces(text, "zh") if language == "zh" else estimate_spaces(text)).split():
+        if chunk.isalnum():
+            words.append(chunk)
+        elif (bare := chunk.strip(_PUNCTUATION)).isalnum():
+            words.append(bare)
+        else:
+            words += find_words(chunk)
+    return words
 
 
 @cache

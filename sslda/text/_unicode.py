@@ -15,6 +15,12 @@ from sslda.text._languages import HAN, IDEOGRAPHS, non_ascii
 #: Today's version. A saved model keeps the one that it was trained with.
 RULES = 2
 
+
+def check_rules(rules: object) -> None:
+    if rules not in range(1, RULES + 1):
+        raise ValueError(f"rules must be a version from 1 to {RULES}, not {rules!r:.80}.")
+
+
 # Normalisation
 
 # Soft hyphens, joiners, marks of direction, variation selectors and the Arabic filler.
@@ -121,6 +127,8 @@ _BIGRAM = regex.compile(rf"(?:[{_OTHER_UNSPACED[RULES]}--\p{{M}}]\p{{M}}*){{2}}"
 _SPACE_IN_RUN = regex.compile(
     f" (?<=[{PAIRED}{KATAKANA}] )(?=[{PAIRED}{KATAKANA}])", regex.VERSION1
 )
+# A word of these scripts has about two letters, less their marks. One of the others has three.
+_SHORT_WORDS = regex.compile(rf"[{_KANJI}{_HIRAGANA}\p{{Myanmar}}\p{{Yi}}]")
 _SAMPLE = 2000  # characters
 _LETTERS_A_WORD = 4  # at most; the phrases between the spaces of Thai or Burmese are longer
 
@@ -151,6 +159,24 @@ def add_spaces(text: str, language: str = "auto", rules: int = RULES) -> str:
     parts = _UNSPACED_RUNS[rules].split(text)
     parts[1::2] = [run if len(run) <= 2 else _bigrams(run) for run in parts[1::2]]
     return " ".join(parts)
+
+
+def estimate_spaces(text: str) -> str:
+    """Cut unspaced text into pieces as long as its words are on average, with no overlap."""
+    if not has_unspaced(text):
+        return text
+    parts = _UNSPACED_RUNS[RULES].split(text)
+    parts[1::2] = map(_pieces, parts[1::2])
+    return " ".join(parts)
+
+
+def _pieces(run: str) -> str:
+    if _KATAKANA_LETTER.match(run):  # it is a word already
+        return run
+    letters = _LETTER_WITH_MARKS.findall(run)
+    size = 2 if _SHORT_WORDS.match(run) else 3
+    starts = range(0, max(len(letters) - size // 2, 1), size)  # a short rest joins the last piece
+    return " ".join("".join(letters[a:b]) for a, b in pairwise([*starts, len(letters)]))
 
 
 def _segment_chinese(text: str) -> str:
