@@ -38,7 +38,7 @@ def main() -> None:
 
     print()
     print_header("unclosed groups of tags, links and templates", "seconds")
-    for n_groups in 2_000, 20_000, 200_000:
+    for n_groups in 700, 7_000, 70_000:
         taken = timed(QualityIndexes().transform, [UNCLOSED * n_groups])
         print_row([f"{n_groups:,}", f"{taken:.2f}"])
 

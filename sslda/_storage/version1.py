@@ -156,8 +156,9 @@ def upgrade(kind: str, sections: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         sections.get("state", {}).update(class_factors=None, label_picker=None)
     if kind == "PageClassifier":
         sections.get("state", {})["novelty"] = None
-    if kind == "TextCleaner":
+    if kind in ("TextCleaner", "QualityIndexes"):
         sections["params"]["rules"] = 1
+    if kind == "TextCleaner":
         sections["state"] = {"stop_list": [], "stemmer_version": None}
     if kind.endswith("SemiSupervisedLDA"):
         sections["params"]["init"] = "random"

@@ -1,7 +1,7 @@
 """Grading the quality of articles."""
 
 from sslda.quality._classifier import QualityForestClassifier
-from sslda.quality._grades import order_of_categories, rank_grades
+from sslda.quality._grades import is_unassessed, order_of_categories, rank_grades
 from sslda.quality._importance import OutOfBag
 from sslda.quality._indexes import QUALITY_DIMENSIONS, QualityIndexes, as_texts, find_text
 from sslda.quality._markup.mediawiki import ARTICLE, CATEGORY, TALK, normalize_title

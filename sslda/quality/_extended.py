@@ -5,84 +5,17 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from math import nan
 
-from sslda.quality._markup import CITATION, Article
-from sslda.text import is_chinese, segment
+from sslda.quality._markup import CITATION
+from sslda.quality._profile import Profile
 
-_APPENDIX = re.compile(
-    r"(?:notes and |references and )?(?:references?|(?:foot)?notes?)|citations|sources|bibliography"
-    r"|further reading|external links?|see also|works cited|literature"
-    r"|notes et références|références|bibliographie|liens externes|voir aussi"
-    r"|einzelnachweise|literatur|weblinks|siehe auch|referencias|enlaces externos"
-    r"|[参參]考(?:[资資]料|文[献獻]|[来來]源)?|[注註][释釋]|[脚腳][注註]|[参參][见見]"
-    r"|外部(?:链接|連結|鏈接)|延伸[阅閱][读讀]"
-)
-_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")  # noqa: RUF001
-_SENTENCE_END = re.compile(
-    rf"""(?<=[.!?])["”)]?{CITATION}*+\s++(?=["“(]?[^\W\da-z])|(?<=[。！？])”?{CITATION}*+"""  # noqa: RUF001
-)
-_DATE = re.compile(
-    r"\b(20\d\d)-[01]\d-[0-3]\d|(20\d\d)年\d"
-    r"|(?:[A-Z][a-z]{2,8} [0-3]?\d,|\d [^\W\d]{3,9}) (20\d\d)\b"
-)
 _MONTH = "(?:Jan|Febr)uary|March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber"
 _DATE_TITLE = re.compile(rf"\d{{4}}年?|(?:{_MONTH}) \d+|\d+ (?:{_MONTH})|\d+月\d+日")
 _SYLLABLE = re.compile("[aeiouy]+")
-
-
-class Profile:
-    """An article's sections, sentences and words, split once for all the indexes.
-
-    Prose is the paragraphs outside the appendices; the lead is the prose before any heading.
-    """
-
-    def __init__(self, article: Article, text: str) -> None:
-        self.article, self.text = article, text
-        self.headings: list[str] = []
-        self.items: list[str] = []
-        self.appendix: list[str] = []
-        sections: list[list[str]] = [[]]
-        in_appendix = False
-        for kind, words, level in article.blocks:
-            if kind == "heading":
-                self.headings.append(words)
-                if level == 2:
-                    in_appendix = _APPENDIX.fullmatch(words.lower()) is not None
-                if not in_appendix:
-                    sections.append([])
-            elif in_appendix:
-                self.appendix.append(words)
-            elif kind == "paragraph":
-                sections[-1].append(words)
-            elif kind == "item":
-                self.items.append(words)
-        self.lead, *self.sections = sections
-        self.body = list(chain(*self.sections))
-        self.paragraphs = self.lead + self.body
-        #: The paragraphs that a reviewer would expect a citation in.
-        self.claims = [paragraph for paragraph in self.body if len(paragraph) >= 100]
-        self.prose = "\n".join(self.paragraphs)
-        self.sentences = [
-            [sentence for sentence in _SENTENCE_END.split(paragraph) if sentence]
-            for paragraph in self.paragraphs
-        ]
-        self.all_sentences = list(chain(*self.sentences))
-
-        split = segment if is_chinese(text) else str
-        self.lead_words, self.body_words = (
-            _WORD.findall(split("\n".join(part)).lower()) for part in (self.lead, self.body)
-        )
-        self.words = self.lead_words + self.body_words
-        self.word_counts = Counter(self.words)
-        self.is_english = self.count("the of and is was") > 0.03 * len(self.words)
-
-        dates = _DATE.findall("\n".join(article.notes))
-        self.source_years = [int("".join(groups)) for groups in dates]
-
-    def count(self, words: str) -> int:
-        return sum(self.word_counts[word] for word in words.split())
+_COMMAS = "\u060c\u1363\u104a\u3001"  # Arabic, Ethiopic, Burmese and Japanese
+_SEMICOLONS = "\u061b\u1364"  # Arabic and Ethiopic
 
 
 Measure = Callable[[Profile], float]
@@ -131,12 +64,22 @@ def _english(measure: Measure) -> Measure:
     return lambda p: measure(p) if p.is_english else nan
 
 
+def _by_name(measure: Measure, *kinds: str) -> Measure:
+    """Where a measure looks for names that may not be the wiki's, finding none tells nothing."""
+    return lambda p: measure(p) or (0 if (p.knows(*kinds) if kinds else p.has_known_names) else nan)
+
+
 def _word_rate(words: str) -> Measure:
     return _english(_rate(lambda p: p.count(words)))
 
 
-def _punctuation_rate(*signs: str) -> Measure:
-    return _rate(lambda p: sum(map(p.prose.count, signs)))
+def _punctuation_rate(*signs: str, other_scripts: str = "") -> Measure:
+    def count(p: Profile) -> float:
+        # Chinese keeps the comma of Japanese for lists.
+        others = other_scripts if p.wiki.rules > 1 and not p.is_chinese else ""
+        return sum(map(p.prose.count, [*signs, *others]))
+
+    return _rate(count)
 
 
 def _note_share(pattern: str) -> Measure:
@@ -153,7 +96,7 @@ def _templates(*kinds: str) -> Measure:
         templates = p.article.templates
         return nan if templates is None else sum(t.kind in kinds for t in templates)
 
-    return count
+    return _by_name(count, *kinds)
 
 
 def _fields(p: Profile, kind: str) -> list[tuple[str, ...]]:
@@ -163,7 +106,7 @@ def _fields(p: Profile, kind: str) -> list[tuple[str, ...]]:
 
 def _source_share(names: str) -> Measure:
     wanted = set(names.split())
-    return lambda p: _mean(not wanted.isdisjoint(fields) for fields in _fields(p, "source"))
+    return _by_name(lambda p: _mean(not wanted.isdisjoint(each) for each in _fields(p, "source")))
 
 
 def _keywords(words: list[str]) -> Counter[str]:
@@ -239,7 +182,7 @@ BY_DIMENSION["integrity"] = {
     "lead_citations": lambda p: "".join(p.lead).count(CITATION),
     "footnote_length": lambda p: _median(_lengths(p.article.notes)),
     "footnote_year_share": _note_share(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)"),
-    "footnote_page_share": _note_share(r"\bpp?\b\.? ?\d|\bpages? \d|\d[页頁]"),
+    "footnote_page_share": _by_name(_note_share(r"\bpp?\b\.? ?\d|\bpages? \d|\d[页頁]")),
     "citation_templates": _templates("source"),
     "citation_templates_per_footnote": lambda p: _ratio(
         _templates("source")(p), len(p.article.notes)
@@ -247,7 +190,7 @@ BY_DIMENSION["integrity"] = {
     "fields_per_source": lambda p: _mean(map(len, _fields(p, "source"))),
     "source_publisher_share": _source_share("publisher work journal newspaper website"),
     "source_access_date_share": _source_share("accessdate access-date"),
-    "appendix_entries": lambda p: len(p.appendix),
+    "appendix_entries": _by_name(lambda p: len(p.appendix), "appendix"),
     "infoboxes": _templates("infobox"),
     "infobox_fields": lambda p: max(map(len, _fields(p, "infobox")), default=nan),
     "lead_length": lambda p: _size(p.lead),
@@ -276,8 +219,8 @@ BY_DIMENSION["readability"] = {
     "clause_word_rate": _word_rate("that although though while despite after before when because"),
     "present_tense_rate": _word_rate("is are has have will can"),
     "also_rate": _word_rate("also"),
-    "comma_rate": _punctuation_rate(",", "\N{FULLWIDTH COMMA}"),
-    "semicolon_rate": _punctuation_rate(";", "\N{FULLWIDTH SEMICOLON}"),
+    "comma_rate": _punctuation_rate(",", "\N{FULLWIDTH COMMA}", other_scripts=_COMMAS),
+    "semicolon_rate": _punctuation_rate(";", "\N{FULLWIDTH SEMICOLON}", other_scripts=_SEMICOLONS),
     "colon_rate": _punctuation_rate(":", "\N{FULLWIDTH COLON}"),
     "parenthesis_rate": _punctuation_rate("(", "\N{FULLWIDTH LEFT PARENTHESIS}"),
     "em_dash_rate": _punctuation_rate("\N{EM DASH}"),
@@ -292,7 +235,9 @@ BY_DIMENSION["readability"] = {
 BY_DIMENSION["usability"] = {
     "link_rate": _rate(lambda p: len(p.article.links)),
     "links_per_target": lambda p: _ratio(len(p.article.links), len(set(p.article.links))),
-    "date_link_rate": _rate(lambda p: sum(map(bool, map(_DATE_TITLE.fullmatch, p.article.links)))),
+    "date_link_rate": _by_name(
+        _rate(lambda p: sum(map(bool, map(_DATE_TITLE.fullmatch, p.article.links))))
+    ),
     "external_links": lambda p: len(p.article.external_links),
     "external_links_per_footnote": lambda p: _ratio(
         len(p.article.external_links), len(p.article.notes)
@@ -311,7 +256,7 @@ BY_DIMENSION["uniformity"] = {
     "no_break_space_rate": _punctuation_rate("\xa0"),
     "hyphenated_range_rate": _rate(lambda p: len(re.findall(r"-(?<=\d-)\d", p.text))),
     "footnote_dash_range_share": _note_share("\N{EN DASH}(?<=\\d.)\\d"),
-    "footnote_hyphen_range_share": _note_share(r"pp?\.? ?\d{1,5}-\d"),
+    "footnote_hyphen_range_share": _by_name(_note_share(r"pp?\.? ?\d{1,5}-\d")),
     "logical_quotation_share": _english(_logical_quotation),
 }
 MEASURES = {name: measure for group in BY_DIMENSION.values() for name, measure in group.items()}

@@ -1,5 +1,6 @@
 """The order of grades, which never comes from the alphabet."""
 
+import re
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
@@ -7,12 +8,30 @@ import numpy as np
 
 from sslda._validation import from_arrow
 
-# Worst first. Names joined by "|" have the same rank.
+# Worst first. Names joined by "|" have the same rank: a list's grade has that of an article's.
 _KNOWN_SCALES = (
-    "stub|小作品 start|list|初级|初級 c|丙级|丙級 b|乙级|乙級 "
-    "ga|优良|優良 a|甲级|甲級 fa|fl|典范|典範",
-    "ébauche|e bd b a ba adq",
+    "stub|sl|小作品|小列表 < start|list|初|列表 < c|cl|丙|丙列表 < b|bl|乙|乙列表 < bplus|b+|乙上"
+    " < ga|优良|優良 < a|al|甲|甲列表 < fa|fl|典范|典範|特色|特色列表",  # English and Chinese
+    "ébauche|e < bd < b < a < ba < adq",  # French
+    "taslak < başlangıç|liste < c < b < km < sm|sl",  # Turkish  # noqa: RUF001
+    "születő < vázlatos < bővítendő < jól használható < teljes < színvonalas < kitüntetett",
+    "بذرة < بداية|قائمة < ج < ب|ب.قائمة < ب+ < م.ج < أ < م.مخ|ق.مخ",  # Arabic
+    "stub < outline < usable < guide < star",  # Wikivoyage
 )
+#: What those wikis record for an article that nobody has graded.
+_UNASSESSED = {
+    *["", "unassessed", "unknown", "unranked", "???", "未评", "未評", "inconnu", "inconnue"],
+    *["besorolatlan", "değerlendirilmemiş", "غير مقيمة"],
+}
+_WORD_FOR_CLASS = re.compile("[- ](?:class|sınıf)$|[级級]")  # noqa: RUF001
+
+
+def is_unassessed(name: str) -> bool:
+    return _fold_grade(name) in _UNASSESSED
+
+
+def _fold_grade(name: str) -> str:
+    return _WORD_FOR_CLASS.sub("", name.strip().lower())
 
 
 def rank_grades(classes: np.ndarray, grades: Any) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -23,9 +42,10 @@ def rank_grades(classes: np.ndarray, grades: Any) -> tuple[np.ndarray | None, np
         return np.array(order, object if classes.dtype == object else None), ranks
     if classes.dtype != object:
         return classes, np.arange(len(classes))
-    names = [name.lower().removesuffix("-class") for name in classes]
+    names = list(map(_fold_grade, classes))
     for scale in _KNOWN_SCALES:
-        rank_of = {name: n for n, tied in enumerate(scale.split()) for name in tied.split("|")}
+        steps = enumerate(scale.split(" < "))
+        rank_of = {name: rank for rank, tied in steps for name in tied.split("|")}
         if rank_of.keys() >= set(names):
             ranks = np.unique([rank_of[name] for name in names], return_inverse=True)[1]
             return classes[np.argsort(ranks, kind="stable")], ranks

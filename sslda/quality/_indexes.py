@@ -1,6 +1,6 @@
 """The table of quality indexes: its columns, the transformer that makes it, and its validation."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from math import nan
 from types import MappingProxyType
@@ -15,10 +15,13 @@ from sslda._decoding import decode
 from sslda._labels import is_missing
 from sslda._parallel import starmap_in_processes, with_progress
 from sslda._validation import check_choice, count_threads, from_arrow
-from sslda.quality._extended import BY_DIMENSION, MEASURES, Profile
+from sslda.quality._extended import BY_DIMENSION, MEASURES
 from sslda.quality._markup.html import looks_like_html, read_html
+from sslda.quality._markup.wiki import Wiki
 from sslda.quality._markup.wikitext import read_wikitext
 from sslda.quality._metadata import as_article_table, as_utc, read_metadata, read_namespaces
+from sslda.quality._profile import Profile
+from sslda.text import RULES, check_rules
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,6 +75,16 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         The number of processes, or -1 for all cores. It never changes a result.
     verbose : int, default=0
         Above 0, show a progress bar.
+    templates : dict, default=None
+        A wiki's own template names by kind, such as ``{"citation_needed": ["Bron?"]}``, where ``*``
+        matches any part of a name. The kinds are "grade", "citation_needed", "dead_link",
+        "inline_cleanup", "cleanup", "infobox", "source", "short_source", "footnote" and
+        "reference_list". "grade" also names categories. English and Chinese names are built in;
+        on a page in another language, a kind that is neither given nor found is NaN.
+    appendices : list of str, default=None
+        A wiki's own headings for sections such as "References", which are no prose.
+    rules : {1, 2}, default=2
+        The version of the rules for words, sentences and markup. A saved model keeps its own.
 
     References
     ----------
@@ -95,12 +108,18 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         now: str | datetime | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
+        templates: Mapping[str, Collection[str]] | None = None,
+        appendices: Collection[str] | None = None,
+        rules: int = RULES,
     ) -> None:
         self.extended = extended
         self.markup = markup
         self.now = now
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.templates = templates
+        self.appendices = appendices
+        self.rules = rules
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters.
@@ -119,21 +138,22 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : iterable of str or bytes, or DataFrame
-            Articles of up to 10 million characters. A DataFrame holds them in `content`, and
-            keeps its index. A column named after a history or network index is used as it is.
-            Others are derived from `revisions`, or from `created` and `edits`. `namespaces` holds
-            dicts from a wiki's own namespace names to their numbers. All else is ignored.
+            Articles of up to 10 million characters and 150,000 elements. A DataFrame holds them
+            in `content`, and keeps its index. A column named after a history or network index is
+            used as it is. Others are derived from `revisions`, or from `created` and `edits`.
+            `namespaces` holds dicts from a wiki's own namespace names to their numbers. All else
+            is ignored.
         """
         import pandas as pd
 
-        self._check_parameters()
-        table = as_article_table(X)
+        wiki = self._check_parameters()
+        table = as_article_table(X, self.rules)
         metadata = read_metadata(table, None if self.now is None else as_utc(self.now, "now"))
 
         size = sum(len(content or "") for content in table["content"])
         n_jobs = self.n_jobs if size >= _MIN_PARALLEL_CHARACTERS else 1
         articles = zip(table["content"], read_namespaces(table), strict=True)
-        tasks = ((*article, self.markup, self.extended) for article in articles)
+        tasks = ((*article, wiki, self.markup, self.extended) for article in articles)
         results = starmap_in_processes(_measure_article, tasks, n_jobs)
         names = self.get_feature_names_out()[1:].tolist()
         texts, values = [], np.empty((len(table), len(names)))
@@ -157,12 +177,15 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
         """
         return np.array(["text", *PAPER_INDEXES, *(MEASURES if self.extended else [])], object)
 
-    def _check_parameters(self) -> None:
+    def _check_parameters(self) -> Wiki:
+        """Return the wiki that the parameters describe."""
         check_choice("extended", self.extended, [True, False])
         check_choice("markup", self.markup, ["auto", "wikitext", "html"])
         count_threads(self.n_jobs)
         if self.now is not None:
             as_utc(self.now, "now")
+        check_rules(self.rules)
+        return Wiki(self.templates, self.appendices, self.rules)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -174,14 +197,18 @@ class QualityIndexes(TransformerMixin, BaseEstimator):
 
 
 def _measure_article(
-    content: str | bytes | None, namespaces: Mapping[str, int] | None, markup: str, extended: bool
+    content: str | bytes | None,
+    namespaces: Mapping[str, int] | None,
+    wiki: Wiki,
+    markup: str,
+    extended: bool,
 ) -> tuple[str, dict[str, float]]:
     """Return an article's text, and the indexes that its content gives."""
     if content is None:
         return "", {}
     source = decode(content) if isinstance(content, bytes) else content
-    is_html = looks_like_html(source) if markup == "auto" else markup == "html"
-    article = (read_html if is_html else read_wikitext)(source, namespaces)
+    is_html = looks_like_html(source, wiki) if markup == "auto" else markup == "html"
+    article = (read_html if is_html else read_wikitext)(source, namespaces, wiki)
     text = article.text
     levels = [block.level for block in article.blocks if block.kind == "heading"]
     indexes = {
@@ -194,7 +221,7 @@ def _measure_article(
         "languages": nan if article.languages is None else article.languages,
     }
     if extended:
-        profile = Profile(article, text)
+        profile = Profile(article, text, wiki)
         indexes |= {name: measure(profile) for name, measure in MEASURES.items()}
     return text, indexes
 

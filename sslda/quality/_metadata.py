@@ -14,7 +14,7 @@ import numpy as np
 
 from sslda._labels import is_missing
 from sslda._validation import from_arrow, is_arrow
-from sslda.text import MAX_LENGTH
+from sslda.text import MAX_LENGTH, check_elements
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,12 +35,13 @@ METADATA_COLUMNS |= set(GIVEN_INDEXES)
 
 Revision = tuple[datetime, str | None]  # its time and its author
 
+_MAX_ELEMENTS = 150_000  # fewer than the cleaner takes, as each is walked in Python
 _DAY, _RECENT = timedelta(days=1), timedelta(days=30)
 # MediaWiki's own 20240131120000, in which fromisoformat would take the ninth digit for the "T".
 _COMPACT_TIME = re.compile(r"^([0-9]{8})([0-9]{6})$")
 
 
-def as_article_table(X: Any) -> "pd.DataFrame":
+def as_article_table(X: Any, rules: int) -> "pd.DataFrame":
     """Return the columns that are read, under their own names, with None for what is missing."""
     import pandas as pd
 
@@ -75,7 +76,7 @@ def as_article_table(X: Any) -> "pd.DataFrame":
     is_read = [name in METADATA_COLUMNS for name in names]
     table = X.set_axis(names, axis=1).loc[:, is_read].astype(object)
     table = table.where(table.notna(), None)
-    _check_content(table)
+    _check_content(table, rules)
     return table
 
 
@@ -85,7 +86,7 @@ def _unwrap_single_column(row: Any) -> Any:
     return row[0] if is_wrapped else row
 
 
-def _check_content(table: "pd.DataFrame") -> None:
+def _check_content(table: "pd.DataFrame", rules: int) -> None:
     if len(table) == 0:
         raise ValueError("X has 0 samples. Pass at least one article.")
     for row, content in enumerate(table["content"]):
@@ -99,6 +100,8 @@ def _check_content(table: "pd.DataFrame") -> None:
                 f"{_name_row(table, row)} has {len(content or ''):,} characters, over the limit "
                 f"of {MAX_LENGTH:,}. Check that it is one article, or cut it shorter."
             )
+        if content and rules > 1:
+            check_elements(content, _name_row(table, row), _MAX_ELEMENTS)
 
 
 def _name_row(table: "pd.DataFrame", row: int) -> str:

@@ -40,6 +40,10 @@ class Article:
     templates: list[Template] | None = None
     categories: int | None = None
     languages: int | None = None
+    #: Whether the markup names its templates, as wikitext and Parsoid's HTML do.
+    names_templates: bool = field(default=False, compare=False)
+    #: The words for "Category" in its wikitext, which tell the wiki's language.
+    category_prefixes: set[str] = field(default_factory=set, compare=False)
 
     @property
     def text(self) -> str:

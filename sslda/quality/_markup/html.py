@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from sslda.quality._markup import Article, Block, html_rules, mediawiki
 from sslda.quality._markup.html_rules import BAIKE, GENERIC, UNFILTERED, WIKI, LinkResolver
 from sslda.quality._markup.html_walker import Walker
+from sslda.quality._markup.wiki import DEFAULT_WIKI, Wiki
 from sslda.text import Node, avoid_dask_profiler, parse, select
 
 _MAX_NOTICES = 20  # finding the elements of one may read the whole page
@@ -16,11 +17,13 @@ _MIN_PAGE_PROSE = 500  # bytes; with fewer, the main content is not guessed
 
 
 @avoid_dask_profiler
-def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
+def read_html(
+    source: str, namespaces: Mapping[str, int] | None = None, wiki: Wiki = DEFAULT_WIKI
+) -> Article:
     """Parse a page. `namespaces` adds a wiki's own names, each with its number."""
     has_wikitext = "{{" in source or "[[" in source
-    document = parse(mediawiki.without_grade_markers(source) if has_wikitext else source)
-    html_rules.remove_grade_markers(document)
+    document = parse(wiki.without_grade_markers(source) if has_wikitext else source)
+    html_rules.remove_grade_markers(document, wiki)
     site = html_rules.detect_site(document)
     root = document.query_selector("body")
     if root is None:  # a set of frames
@@ -29,35 +32,37 @@ def read_html(source: str, namespaces: Mapping[str, int] | None = None) -> Artic
         found = (document.query_selector(name) for name in ("#mw-content-text", "#bodyContent"))
         root = next((node for node in found if node is not None), root)
     links = LinkResolver(document, site, namespaces)
-    page = Walker(root, site, links)
+    page = Walker(root, site, links, wiki)
     if page.grade_notices:
         for node, text in page.grade_notices[:_MAX_NOTICES]:
             html_rules.remove_grade_notice(node, text)
-        page = Walker(root, site, links)
+        page = Walker(root, site, links, wiki)
 
     article = page.article
     if site is WIKI:
         article.blocks = [b._replace(level=2) if b.level == 1 else b for b in article.blocks]
         article.templates = page.templates
-        article.categories = _categories(document, page.page_properties["mw:PageProp/Category"])
+        article.names_templates |= document.query_selector("[data-mw-section-id]") is not None
+        linked = page.page_properties["mw:PageProp/Category"]
+        article.categories = _categories(document, linked, wiki)
         article.languages = _languages(document, page.page_properties["mw:PageProp/Language"])
         return article
     if site is BAIKE:
         if article.blocks:
             return article
         links = LinkResolver(document, GENERIC, namespaces)
-        page = Walker(root, GENERIC, links)
-    article = _main_content(root, page, links)
+        page = Walker(root, GENERIC, links, wiki)
+    article = _main_content(root, page, links, wiki)
     article.blocks = _without_title(article.blocks, document)
     return article
 
 
-def _categories(document: Node, linked: list[str]) -> int | None:
+def _categories(document: Node, linked: list[str], wiki: Wiki) -> int | None:
     listed = select(document, "#catlinks li, #catlinks span[dir]")
     names = {node.text.strip() for node in listed}
     names |= {unquote(address.partition("#")[0]).partition(":")[2] for address in linked}
     # No zero: a stub's category may be the only reason that the page has a list.
-    return sum(not mediawiki.is_grade_category(name) for name in names) or None
+    return sum(not wiki.is_grade_category(name) for name in names) or None
 
 
 def _languages(document: Node, linked: list[str]) -> int | None:
@@ -73,11 +78,11 @@ def _languages(document: Node, linked: list[str]) -> int | None:
 # Main content extraction, for a site whose markup is not known
 
 
-def _main_content(body: Node, page: Walker, links: LinkResolver) -> Article:
+def _main_content(body: Node, page: Walker, links: LinkResolver, wiki: Wiki) -> Article:
     """Read the innermost element that holds most of the prose, or else the whole page."""
     site = GENERIC
     if page.has_skipped and page.prose < _MIN_PAGE_PROSE:
-        everything = Walker(body, UNFILTERED, links)
+        everything = Walker(body, UNFILTERED, links, wiki)
         if not page.article.blocks or 5 * page.prose < everything.prose:
             site, page = UNFILTERED, everything
     declared = [
@@ -89,7 +94,7 @@ def _main_content(body: Node, page: Walker, links: LinkResolver) -> Article:
     guessed = [node for node, prose in page.containers if prose >= enough]
     sections = [i for i, node in enumerate(guessed) if _is_section(node)]
     main = next(iter(declared + guessed[max(sections, default=-1) + 1 :]), None)
-    article = page.article if main is None else Walker(main, site, links).article
+    article = page.article if main is None else Walker(main, site, links, wiki).article
     article.notes = page.article.notes
     return article
 
@@ -164,20 +169,20 @@ _SHOWN_OR_TAG = re.compile(
 _WIKI_SYNTAX = re.compile(r"\[\[|\{\{|'''|<ref[\s>]|^(?:==|\{\||\*)|\[https?://", re.MULTILINE)
 
 
-def looks_like_html(source: str) -> bool:
+def looks_like_html(source: str, wiki: Wiki = DEFAULT_WIKI) -> bool:
     """A whole document is HTML. A fragment is if it has more of HTML's syntax than of a wiki's."""
     if _DOCUMENT.match(source):
         return True
     if not (_OPENS_WITH_TAG.match(source) or _HINT_OF_HTML.search(source)):
         return False
-    source = mediawiki.without_stub_notices(mediawiki.without_grade_markers(source))
-    return _is_more_html(_LITERAL.sub("", source))
+    source = mediawiki.without_stub_notices(wiki.without_grade_markers(source))
+    return _is_more_html(_LITERAL.sub("", source), wiki)
 
 
 @avoid_dask_profiler
-def _is_more_html(source: str) -> bool:
+def _is_more_html(source: str, wiki: Wiki) -> bool:
     document = parse(source)
-    html_rules.remove_grade_markers(document)
+    html_rules.remove_grade_markers(document, wiki)
     n_html = len(document.query_selector_all(_HTML_ONLY)) + len(_DOCUMENT_TAG.findall(source))
     n_wiki = len(_WIKI_SYNTAX.findall(_SHOWN_OR_TAG.sub(" ", source)))
     if n_html or n_wiki:

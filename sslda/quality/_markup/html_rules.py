@@ -8,12 +8,15 @@ from urllib.parse import unquote, unquote_plus
 from sslda.quality._markup import Article, Picture
 from sslda.quality._markup.mediawiki import (
     ARTICLE,
+    MAX_TITLE,
     STUB_NOTICE,
     Namespaces,
+    fold_title,
     is_grade_picture,
     is_image,
     normalize_title,
 )
+from sslda.quality._markup.wiki import Wiki
 from sslda.text import Node, remove, select
 
 # Elements
@@ -161,9 +164,28 @@ _BADGE = re.compile(
 )
 
 
-def remove_grade_markers(document: Node) -> None:
+_BANNERS = "[class*=mbox], .metadata, .messagebox, .bandeau-container, .stubbox, .stub-box"
+_BOX_PREFIX = re.compile(r"^\w*box-|-?box$")
+
+
+def remove_grade_markers(document: Node, wiki: Wiki) -> None:
     for node in select(document, _GRADE_SELECTORS):
         remove(node)
+    if wiki.rules > 1:
+        for node in [node for node in select(document, _BANNERS) if _states_grade(node, wiki)]:
+            remove(node)
+
+
+def _states_grade(banner: Node, wiki: Wiki) -> bool:
+    """Tell a banner by a class that is named after its template, or else by its words."""
+    for name in [*banner.getattr("class", "").split(), banner.getattr("id", "")]:
+        name = fold_title(_BOX_PREFIX.sub("", name[:MAX_TITLE]))
+        if "grade" in map(wiki.template_kind, (name, name.replace("-", " "))):
+            return True
+    # Only the innermost box is read, so that no text is read twice.
+    is_box = "ambox" in banner.getattr("class", "").split()
+    is_innermost = is_box and banner.query_selector(".ambox") is None
+    return is_innermost and is_grade_notice(" ".join(banner.text.split()))
 
 
 def is_grade_notice(text: str) -> bool:

@@ -8,7 +8,8 @@ from typing import Literal
 
 from sslda.quality._markup import CITATION, Article, Block, Template, html_rules
 from sslda.quality._markup.html_rules import BAIKE, WIKI, LinkResolver, Site
-from sslda.quality._markup.mediawiki import fold_title, template_kind, without_stub_notices
+from sslda.quality._markup.mediawiki import fold_title, without_stub_notices
+from sslda.quality._markup.wiki import Wiki
 from sslda.text import Node
 
 _LINE_BREAK = "\x02"
@@ -20,6 +21,9 @@ _BLOCKS = {*_HEADINGS, *_ITEMS, *_CELLS, *_CONTAINERS, "p", "section", "blockquo
 _BLOCKS |= {"ul", "ol", "dl", "table", "tr", "center", "address", "figure", "form", "fieldset"}
 _BLOCKS |= {"header", "footer", "aside", "nav", "details", "summary", "body"}
 _ATTRIBUTES = {"class", "id", "name", "role", "style", "hidden", "href", "rel", "about"}
+_ROLE_OF_KIND = {"infobox": "aside"} | dict.fromkeys(
+    ["cleanup", "citation_needed", "inline_cleanup", "dead_link"], "banner"
+)
 
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\ufeff\u200e\u200f]")
 _BLANK_LINE = re.compile(rf"{_LINE_BREAK}\s*+{_LINE_BREAK}")
@@ -56,7 +60,7 @@ class _Context:
 class Walker:
     """Reads what is under `root` into `article`."""
 
-    def __init__(self, root: Node, site: Site, links: LinkResolver) -> None:
+    def __init__(self, root: Node, site: Site, links: LinkResolver, wiki: Wiki) -> None:
         self.article = Article()
         self.templates: list[Template] = []
         #: Parsoid's links to categories and languages, by their "rel".
@@ -66,12 +70,15 @@ class Walker:
         self.has_skipped = False
         #: The elements that may be the main content, innermost first, each with its prose.
         self.containers: list[tuple[Node, int]] = []
-        self._site, self._links = site, links
+        self._site, self._links, self._wiki = site, links, wiki
         self._words: list[str] = []
         self._unlinked_bytes = 0
         self._classified: dict[tuple[str, str, str, str], tuple[str, str]] = {}
         self._transclusions: dict[tuple[str, str], list[Template]] = defaultdict(list)
         self._grade_transclusions: set[str] = set()
+        #: By transclusion, the kinds that were counted by a given name and not by a class.
+        self._given_kinds: dict[str, set[str]] = defaultdict(set)
+        self._given_roles: dict[str, str] = {}
         self._ids_seen: set[str] = set()
         self._ids_of_notes: set[str] = set()
         self._stack = [_Context(root, site is not BAIKE, None if site is BAIKE else self._words)]
@@ -112,7 +119,11 @@ class Walker:
         classes = attributes.get("class", "")
         role, kind = self._classify(node, tag, attributes, outer)
         about = attributes.get("about", "")
-        if role == "skip" or (about and self._is_grade_transclusion(node, about)):
+        # A transclusion's name is on its first element, which may be a hidden one.
+        if about and (role != "skip" or self._wiki.rules > 1):
+            self._add_transclusion(node, about)
+            role = role or self._given_roles.get(about, "")
+        if role == "skip" or about in self._grade_transclusions:
             self.has_skipped = True
             return None
         about = about or outer.about
@@ -204,16 +215,26 @@ class Walker:
             return True
         return False
 
-    def _is_grade_transclusion(self, node: Node, about: str) -> bool:
-        if "mw:Transclusion" in node.getattr("typeof", ""):
-            templates, is_grade = _read_transclusion(node.getattr("data-mw", ""))
-            if is_grade:
-                self._grade_transclusions.add(about)
-            for template in reversed(templates):
+    def _add_transclusion(self, node: Node, about: str) -> None:
+        if "mw:Transclusion" not in node.getattr("typeof", ""):
+            return
+        named, is_whole = _read_transclusion(node.getattr("data-mw", ""), self._wiki)
+        if is_whole and {template.kind for _, template in named} == {"grade"}:
+            self._grade_transclusions.add(about)
+            return
+        self.article.names_templates |= bool(named)
+        for name, template in reversed(named):
+            if template.kind != self._wiki.given_kind(name):
                 self._transclusions[about, template.kind].append(template)
-        return about in self._grade_transclusions
+                continue
+            self.templates.append(template)
+            self._given_kinds[about].add(template.kind)
+            if is_whole and len(named) == 1:
+                self._given_roles[about] = _ROLE_OF_KIND.get(template.kind, "")
 
     def _add_template(self, node: Node, kind: str, about: str) -> None:
+        if kind in self._given_kinds.get(about, ()) or self._given_roles.get(about) == "banner":
+            return
         if kind == "inline_cleanup" and _DEAD_LINK.search(node.text):
             kind = "dead_link"
         named = self._transclusions.get((about, kind))
@@ -310,21 +331,21 @@ def _holds_data(table: Node) -> bool:
     return 1 < rows < cells and cells < len("".join(table.text.split())) + 1 < 150 * cells
 
 
-def _read_transclusion(data_mw: str) -> tuple[list[Template], bool]:
-    """Return the templates that Parsoid names, and whether they are grade markers alone."""
+def _read_transclusion(data_mw: str, wiki: Wiki) -> tuple[list[tuple[str, Template]], bool]:
+    """Return the templates that Parsoid lists, by name, and whether they are all that it holds."""
     templates, has_text = [], False
     try:
         for part in json.loads(data_mw)["parts"]:
             if isinstance(part, str):
                 has_text |= bool(part.strip())
                 continue
-            name = fold_title(part["template"]["target"]["wt"])
+            name = fold_title(part["template"]["target"]["wt"]).removeprefix("template:")
             fields = tuple(
                 key.strip().lower()
                 for key, value in part["template"].get("params", {}).items()
                 if not key.isdecimal() and value.get("wt", "").strip()
             )
-            templates.append(Template(template_kind(name.removeprefix("template:")), fields))
+            templates.append((name, Template(wiki.template_kind(name), fields)))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return templates, False
-    return templates, not has_text and {template.kind for template in templates} == {"grade"}
+    return templates, not has_text

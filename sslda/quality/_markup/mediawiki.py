@@ -23,12 +23,12 @@ _OTHER_SITE = re.compile(
 )
 
 
-def normalize_title(title: str) -> str:
-    """Spell a title as the wiki stores it, without any #fragment."""
+def normalize_title(title: str, capitalize: bool = True) -> str:
+    """Spell a title as most wikis store it, without any #fragment."""
     if "&" in title or "%" in title:
         title = unescape(unquote(title))
     title = " ".join(title.partition("#")[0].replace("_", " ").split())
-    first = title[:1].upper()
+    first = title[:1].upper() if capitalize else ""
     return first + title[1:] if len(first) == 1 else title  # the capital of ß is two letters
 
 
@@ -69,6 +69,10 @@ class Namespaces:
         if _LANGUAGE_CODE.fullmatch(prefix.strip()):
             return LANGUAGE
         return FILE if is_image(rest.rstrip()) else ARTICLE
+
+
+def is_standard_namespace(prefix: str) -> bool:
+    return _fold_namespace(prefix) in _standard_namespaces()
 
 
 def _fold_namespace(name: str) -> str:
@@ -156,9 +160,6 @@ STUB_NOTICE = re.compile(
 _STUB_TABLE = re.compile(
     r'\{\|(?>[^\n]{0,200}?(?:class|id)="(?:[^"\n]{0,80} )?stub[ "]).{0,1500}?\n\|\}', re.DOTALL
 )
-_TEMPLATE_OR_LINK = re.compile(
-    r"\{\{([^{}|]*+)[^{}]*+\}\}|\[\[[^\[\]:]*+:([^\[\]|]*+)[^\[\]]*+\]\]|</?indicator[^<>]*+>"
-)
 
 
 def is_grade_category(name: str) -> bool:
@@ -173,16 +174,3 @@ def without_stub_notices(wikitext: str, placeholder: str = "") -> str:
     if "stub" not in wikitext and "小作品" not in wikitext:
         return wikitext
     return STUB_NOTICE.sub(placeholder, _STUB_TABLE.sub(placeholder, wikitext))
-
-
-def without_grade_markers(source: str) -> str:
-    """Drop the markers that are written in wikitext from a source that may be HTML."""
-
-    def unless_marker(match: re.Match[str]) -> str:
-        template, title = match.groups()
-        if template is not None:
-            return "" if _GRADE_TEMPLATE.search(fold_title(template)) else match[0]
-        is_marker = title is None or is_grade_category(title) or is_grade_picture(title)
-        return "" if is_marker else match[0]
-
-    return _TEMPLATE_OR_LINK.sub(unless_marker, source)

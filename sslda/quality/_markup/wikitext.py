@@ -10,8 +10,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import regex
+
 from sslda.quality._markup import CITATION, Article, Block, Picture, Template, mediawiki
 from sslda.quality._markup.mediawiki import Namespaces, is_grade_picture, is_image, normalize_title
+from sslda.quality._markup.wiki import DEFAULT_WIKI, Wiki
 
 # The placeholder for markup that shows no text. A line of it does not end a paragraph.
 _REMOVED = "\x00"
@@ -19,14 +22,39 @@ _REMOVED = "\x00"
 _UNEXPANDED = "\x02"
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff\u200e\u200f]")
 _URL = re.compile(r"(?:https?|ftp)://[^\s\x00-\x02<>\[\]|\"]+")
+# A behaviour switch, such as __NOTOC__, in any language. Lower case is left to words like __init__.
+_SWITCH = regex.compile(
+    r"[_\uff3f]{2}(?:(?i:(?:no|force)?toc|noeditsection|nogallery)"
+    r"|(?=\p{L})[[\p{L}\p{M}_\u200c\u200d]--\p{Changes_When_Titlecased}]{2,60}?)[_\uff3f]{2}",
+    regex.V1,
+)
+# A stub's banner that is written out as a table or as HTML.
+_STUB_BOX = re.compile(
+    r"""(?:\{\||<(table|div)\b)(?>[^\n<>]{0,200}?(?:class|id)=["'](?:[^"'\n]{0,80} )?"""
+    r"""(?:\w*box-)?stub[ "'])(?:(?!\{\||<\1\b).){0,1500}?(?(1)</\1>|\n\|\})""",
+    re.DOTALL,
+)
 
 
-def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> Article:
-    """Parse a page. `namespaces` adds a wiki's own names, each with its number."""
+def read_wikitext(
+    source: str,
+    namespaces: Mapping[str, int] | None = None,
+    wiki: Wiki = DEFAULT_WIKI,
+    *,
+    capitalize: bool = True,
+) -> Article:
+    """Parse a page. `namespaces` adds a wiki's own names, each with its number.
+
+    Without `capitalize`, the titles of links keep their first letter as it is written.
+    """
     source = _CONTROLS.sub("", source).replace("\r\n", "\n").replace("\r", "\n")
-    scanner = _Scanner(Namespaces(namespaces))
-    text = scanner.flatten(mediawiki.without_stub_notices(_without_comments(source), _REMOVED))
-    blocks, tables = _read_lines(text)
+    source = _without_comments(source)
+    if wiki.rules > 1 and "stub" in source:
+        source = _STUB_BOX.sub(_REMOVED, source)
+    scanner = _Scanner(Namespaces(namespaces), wiki, capitalize)
+    text = scanner.flatten(mediawiki.without_stub_notices(source, _REMOVED))
+    has_switches = wiki.rules > 1 and ("__" in text or "\uff3f" in text)
+    blocks, tables = _read_lines(_SWITCH.sub(_REMOVED, text) if has_switches else text)
 
     found = defaultdict(list)
     for kind, value in scanner.found:
@@ -43,6 +71,8 @@ def read_wikitext(source: str, namespaces: Mapping[str, int] | None = None) -> A
         categories=len(set(found["category"])),
         # Most wikis keep these links outside the page now, so none found means unknown.
         languages=len(set(found["language"])) or None,
+        names_templates=True,
+        category_prefixes=set(filter(mediawiki.is_standard_namespace, found["prefix"])),
     )
 
 
@@ -121,10 +151,10 @@ class _OpenBracket:
 class _Scanner:
     """Replaces each nested construct with the text it shows, innermost first."""
 
-    def __init__(self, namespaces: Namespaces) -> None:
+    def __init__(self, namespaces: Namespaces, wiki: Wiki, capitalize: bool) -> None:
         #: What was met, as (kind, value). One list, so that an outer template can undo its part.
         self.found: list[tuple[str, Any]] = []
-        self._namespaces = namespaces
+        self._namespaces, self._wiki, self._capitalize = namespaces, wiki, capitalize
 
     def flatten(self, source: str) -> str:
         pieces: list[str] = []
@@ -189,9 +219,9 @@ class _Scanner:
         prefix, _, name = target.partition(":")
         may_state_grade = namespace in (mediawiki.CATEGORY, mediawiki.OTHER)
         if namespace == mediawiki.ARTICLE:
-            if _UNEXPANDED not in target and (title := normalize_title(target)):
+            if _UNEXPANDED not in target and (title := normalize_title(target, self._capitalize)):
                 self.found.append(("link", title))
-        elif may_state_grade and mediawiki.is_grade_category(name):
+        elif may_state_grade and self._wiki.is_grade_category(name):
             return _REMOVED
         elif is_plain_link:
             pass
@@ -199,7 +229,10 @@ class _Scanner:
             self._read_picture(name, *labels)
             return _REMOVED
         elif namespace == mediawiki.CATEGORY:
-            self.found.append(("category", normalize_title(name)))
+            self.found += [
+                ("category", normalize_title(name)),
+                ("prefix", prefix.strip().casefold()),
+            ]
             return _REMOVED
         elif namespace == mediawiki.LANGUAGE:
             self.found.append(("language", prefix))
@@ -217,7 +250,7 @@ class _Scanner:
     def _read_template(self, inside: str, opened: _OpenBracket) -> str:
         name, *arguments = inside.replace(_REMOVED, "").split("|")
         name = mediawiki.fold_title(name).removeprefix("subst:").removeprefix("template:").lstrip()
-        kind = mediawiki.template_kind(name)
+        kind = self._wiki.template_kind(name)
         if kind == "grade":
             del self.found[opened.first_found :]
             return _REMOVED
