@@ -121,6 +121,17 @@ def test_a_passing_failure_is_waited_out(name, wiki):
     assert wiki.waits == [wait]
 
 
+@pytest.mark.parametrize("fault", ["429", "rate limit"])
+@pytest.mark.parametrize(("agent", "hints"), [(None, 1), ("Study", 1), ("S (a@example.org)", 0)])
+def test_waits_are_shown_and_the_first_asks_for_a_contact(fault, agent, hints, wiki, capsys):
+    wiki.faults = [PASSING[fault][0], None, PASSING[fault][0], PASSING["maxlag"][0]]
+    fetch_mediawiki(wiki.url, ["Page 1"], user_agent=agent)
+    lines = capsys.readouterr().err.splitlines()
+    assert [line.count("user_agent") for line in lines] == [hints, 0, 0]
+    for line, wait in zip(lines, wiki.waits, strict=True):
+        assert f"Waiting {wait:g} s." in line
+
+
 def test_retries_are_bounded(wiki):
     wiki.faults = [api_error("maxlag")] * 9
     with pytest.raises(ConnectionError, match=r"127\.0\.0\.1.* try 4: maxlag.*cache_dir"):
@@ -288,6 +299,10 @@ def test_bad_addresses(url, wiki):
         ({"Birds": "B", "Owls": "B", "Project-independent assessment": "GA"}, "GA"),
         ({"Birds": "C", "Owls": "B", "Night": "B", "X": "", "Y": "", "Z": ""}, "B"),
         ({"Birds": "Unassessed"}, ""),
+        ({"鸟类": "未评", "动物": "未評級", "生物": "未评", "夜": "乙"}, "乙"),
+        ({"Oiseaux": "inconnu", "Nuit": "Inconnu", "Zoologie": "BD"}, "BD"),
+        ({"Project-independent assessment": "Unassessed-Class", "Birds": "C"}, "C"),
+        ({"Oiseaux": "inconnu"}, ""),
         ({}, ""),
     ],
 )

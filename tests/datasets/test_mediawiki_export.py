@@ -170,11 +170,49 @@ def test_other_slots_and_uploads_are_passed_over(read):
     assert (owl["content"], owl["as_of"]) == ("Text.", utc("2020-01-01"))
 
 
-def test_links_that_cannot_be_counted_are_unknown(read):
+def test_a_case_sensitive_wiki_tells_titles_apart(read):
     pages = plain_page("polish", "[[Polish]]"), plain_page("Polish"), redirect_page("p", "polish")
     articles = read(export(*pages, case="case-sensitive"))
     assert articles["redirects"].tolist() == [1, 0]
-    assert articles["in_degree"].isna().all()
+    assert articles["in_degree"].tolist() == [0, 1]
+
+
+def test_the_main_namespace_may_have_its_own_case(read):
+    xml = export(plain_page("Owl", "[[vole]]"), plain_page("Vole"))
+    own = xml.replace('key="0"', 'key="0" case="case-sensitive"')
+    assert [read(each)["in_degree"]["Vole"] for each in (xml, own)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("language", "link", "title", "other"),
+    [
+        ("ka", "თბილისი", "თბილისი", "ბათუმი"),
+        ("tr", "ilik", "İlik", "Ilik"),
+        ("en", "ilik", "Ilik", "İlik"),
+        ("de", "ß", "ß", "SS"),
+        ("hr", "ǆep", "ǅep", "Džep"),
+        ("fr", "e\u0301te\u0301", "Été", "Ete"),
+    ],
+)
+def test_a_link_finds_its_title_however_the_wiki_capitalises(language, link, title, other, read):
+    moved = page("Old", *history(("2020-01-01", f"#REDIRECT [[{link}]]"), ("2020-09-01", "New.")))
+    pages = plain_page("A", f"[[{link}]]"), plain_page("B", "[[old]]"), moved
+    xml = export(*pages, plain_page(title), plain_page(other))
+    articles = read(xml.replace(" version=", f' xml:lang="{language}" version='), now="2020-06-01")
+    counts = articles.loc[[title, other], ["in_degree", "redirects"]]
+    assert counts.to_numpy().tolist() == [[2, 1], [0, 0]]
+
+
+@pytest.mark.parametrize(
+    "word", ["#पुनर्प्रेषित", "#تغییر_مسیر", "#ail-cyfeirio", "#வழிமாற்று", "#เปลี่ยนทาง", "\uff03転送"]
+)
+def test_an_old_revision_redirects_in_any_language(word, read):
+    moved = page("B", *history(("2020-01-01", f"{word} [[A]]"), ("2020-09-01", "New.")))
+    articles = read(export(plain_page("A"), moved), now="2020-06-01")
+    assert articles["redirects"].to_dict() == {"A": 1}
+
+
+def test_links_that_cannot_be_counted_are_unknown(read):
     nests = read(BIRDS, namespace=100)
     assert nests.index.tolist() == ["Nest:Hawk"]
     for articles in nests, read(BIRDS, links=False):

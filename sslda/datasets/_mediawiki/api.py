@@ -12,7 +12,7 @@ from sslda._parallel import with_progress
 from sslda._validation import check_choice, check_integer
 from sslda.datasets._mediawiki.client import Client, Reply
 from sslda.datasets._mediawiki.rows import Row, as_table, batched, history_cells, redirect_target
-from sslda.quality import ARTICLE, CATEGORY, TALK, History, as_utc
+from sslda.quality import ARTICLE, CATEGORY, TALK, History, as_utc, is_unassessed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,11 +85,13 @@ def fetch_mediawiki(
         A folder that keeps every reply, so that the same call goes on after an interruption.
         Replies never expire: delete the folder to get fresh ones.
     user_agent : str, optional
-        Your project's name and contact address, which Wikimedia's sites ask for.
+        Your project's name and contact address, which Wikimedia's sites ask for. They allow
+        far fewer requests without one.
     timeout : float, default=60.0
         The seconds that the server may stay silent.
     max_retries : int, default=5
-        How often to repeat a request after a failure that may pass.
+        How often to repeat a request after a failure that may pass. Each wait is reported on
+        standard error.
     maxlag : int or None, default=5
         Wait while the wiki's databases lag by more than these seconds. None never waits.
     verbose : int, default=0
@@ -415,7 +417,7 @@ def _grade_of(page: Page) -> str:
     grades = {
         project: assessment["class"]
         for project, assessment in (page.get("pageassessments") or {}).items()
-        if assessment.get("class") and assessment["class"] != "Unassessed"
+        if not is_unassessed(assessment.get("class") or "")
     }
     votes = Counter(grades.values())
     commonest = max(votes, key=votes.__getitem__, default="")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 import warnings
 from array import array
 from collections import Counter
@@ -28,6 +29,7 @@ _MAX_TEXT_CHARACTERS = 2**26
 _MAX_TAG_BYTES = 2**22
 _MAX_DEPTH = 20
 _OLDEST_SCHEMA = (0, 8)
+_DOTTED_I_LANGUAGES = "tr", "az", "kaa", "kk"  # in which MediaWiki's capital of i is İ
 _ARCHIVES = {b"7z\xbc\xaf": "7z", b"PK\x03\x04": "zip"}
 
 _SITE, _PAGE = "/mediawiki/siteinfo", "/mediawiki/page"
@@ -196,9 +198,25 @@ class _Export:
             )
         self._now = now or latest or _END_OF_TIME
         self._namespaces = parser.namespaces
-        # Links come with a capital first letter, so they cannot tell "polish" from "Polish".
-        if parser.is_case_sensitive or not has_text:
+        self._is_case_sensitive = parser.is_case_sensitive
+        self._has_dotted_i = parser.language.partition("-")[0] in _DOTTED_I_LANGUAGES
+        self._redirects = {title: self._find(to) for title, to in self._redirects.items()}
+        if not has_text:
             self._in_degrees = {}
+
+    def _find(self, link: str) -> str:
+        """Return the title that a link leads to.
+
+        Which first letters a wiki leaves small, as it does Georgian ones, depends on its version
+        and settings. So the export's own titles decide.
+        """
+        link = unicodedata.normalize("NFC", link)
+        first, rest = link[:1], link[1:]
+        capitals = [] if self._is_case_sensitive else [first.upper(), first.title()]
+        if capitals and first == "i":
+            capitals = ["İ"] if self._has_dotted_i else ["I"]
+        titles = (letter + rest for letter in [first, *capitals])
+        return next((t for t in titles if t in self._in_degrees or t in self._redirects), link)
 
     def rows(self) -> Iterator[Row]:
         pages = _ExportParser(self._path, self._now).pages()
@@ -208,7 +226,8 @@ class _Export:
 
     def count_links(self, rows: Iterable[Row]) -> None:
         for row in rows if self._in_degrees else ():
-            links = read_wikitext(row["content"] or "", self._namespaces).links
+            article = read_wikitext(row["content"] or "", self._namespaces, capitalize=False)
+            links = map(self._find, set(article.links))
             for target in {self._redirects.get(link, link) for link in links} - {row["title"]}:
                 if target in self._in_degrees:
                     self._in_degrees[target] += 1
@@ -306,6 +325,7 @@ class _ExportParser:
     def __init__(self, path: Path, now: datetime) -> None:
         self.namespaces: dict[str, int] = {}
         self.is_case_sensitive = False
+        self.language = ""
         self._path, self._now = path, now
         self._open_paths = [""]
         self._fields: dict[str, str] = {}
@@ -368,6 +388,7 @@ class _ExportParser:
         if name != "mediawiki":
             self._fail(f"it starts with <{name[:80]}>, not <mediawiki>")
         self._has_begun = True
+        self.language = attributes.get("xml:lang", "")
         schema = re.fullmatch(r"(\d{1,3})\.(\d{1,3})", attributes.get("version", ""))
         if schema and (int(schema[1]), int(schema[2])) < _OLDEST_SCHEMA:
             self._fail(
@@ -420,6 +441,8 @@ class _ExportParser:
         elif name == "namespace":
             if value:
                 self.namespaces[value] = self._number(attributes.get("key"), "namespace's key")
+            elif "case" in attributes:  # the main namespace may differ from the rest of the wiki
+                self.is_case_sensitive = attributes["case"] == "case-sensitive"
         elif name == "title":
             self._title = self._fields[name] = value
         elif name != "text" or value or not _is_withheld(attributes):

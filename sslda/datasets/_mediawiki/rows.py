@@ -1,9 +1,10 @@
 """What both readers of MediaWiki share: the table that they return, and what a redirect is."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
+
+import regex
 
 from sslda.quality import History, normalize_title
 
@@ -33,13 +34,15 @@ _COLUMNS: dict[str, Any] = {
 }
 
 # Each language has its own word for REDIRECT, and an export does not list them.
-_REDIRECT = re.compile(r"\s*+[#\uff03][^\W\d]++\s*+:?\s*+\[\[:?([^\[\]|#\n]++)[^\]\n]*+\]\]")
+_REDIRECT = regex.compile(
+    r"\s*+[#\uff03]\p{L}[\p{L}\p{M}_\u200c\u200d-]*+\s*+:?\s*+\[\[:?([^\[\]|#\n]++)[^\]\n]*+\]\]"
+)
 
 
 def redirect_target(text: str | None) -> str | None:
-    """Return where an old revision redirected to. Wikis record it for the newest one only."""
+    """Return where an old revision redirected to, as written. Wikis record only the newest."""
     match = _REDIRECT.match(text or "")
-    return normalize_title(match[1]) if match else None
+    return normalize_title(match[1], capitalize=False) if match else None
 
 
 def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
