@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from itertools import chain
 
+import regex
+
 from sslda.quality import _version1
 from sslda.quality._markup import Article
 from sslda.quality._markup.wiki import Wiki
@@ -13,7 +15,9 @@ _DATE = re.compile(
     r"\b(20\d\d)-[01]\d-[0-3]\d|(20\d\d)年\d"
     r"|(?:[A-Z][a-z]{2,8} [0-3]?\d,|\d [^\W\d]{3,9}) (20\d\d)\b"
 )
-_KNOWN_PREFIXES = {"category", "分类", "分類"}
+_CHINESE_PREFIXES = {"分类", "分類"}
+_CHINESE_PARTICLE = re.compile("[是的为為于於]")
+_NAME_OR_NUMBER = regex.compile(r"[\p{Lu}\p{N}][\p{Cased}\p{M}\p{N}'\u2019]*")
 _ENGLISH_HEADINGS = {"References", "External links", "See also", "Further reading"}
 _ENGLISH_SHARE = 0.2  # of stop words, at the least; English prose has about half
 _FEW_WORDS = 20
@@ -85,14 +89,16 @@ class Profile:
     def _has_known_names(self) -> bool:
         """Tell an English or a Chinese page. No mark of the grade is left in what this reads."""
         prefixes = self.article.category_prefixes
-        if prefixes and prefixes.isdisjoint(_KNOWN_PREFIXES):
+        if prefixes and prefixes.isdisjoint({"category", *_CHINESE_PREFIXES}):
             return False
-        if self.is_chinese or is_chinese(self.prose):
-            return True
         # Names and numbers tell no language. A page without prose is judged by its lists.
-        chunks = (self.prose or self.text)[:_SAMPLE].split()
-        small = running_words(" ".join(chunk for chunk in chunks if chunk == chunk.lower()))
-        words = Counter(word for word in small if word[0].isalpha())
+        sample = (self.prose or self.text)[:_SAMPLE]
+        small = _NAME_OR_NUMBER.sub(" ", sample)
+        if self.is_chinese or prefixes & _CHINESE_PREFIXES:
+            return True
+        if is_chinese(" ".join(small.split())) and _CHINESE_PARTICLE.search(small):
+            return True
+        words = Counter(running_words(small))
         if 2 * sum(count for word, count in words.items() if word.isascii()) < words.total():
             return False
         n_english, n_rival = count_stop_words(words)
@@ -103,6 +109,6 @@ class Profile:
             # Other wikis have these too, in pages that were translated, so the prose may object.
             is_plausible = 2 * share > _ENGLISH_SHARE or words.total() < _FEW_WORDS
             return not self.words or (is_plausible and n_rival <= n_english + 1)
-        # A few words may be in any language, so the page's templates decide.
+        # A few words may be in any language, but a count is right if no template is unknown.
         kinds = {template.kind for template in self.article.templates or []}
-        return words.total() < _FEW_WORDS and n_english >= n_rival and kinds != {"other"}
+        return words.total() < _FEW_WORDS and n_english >= n_rival and "other" not in kinds

@@ -65,6 +65,8 @@ def test_commas_of_other_scripts():
     [
         "{{Bron?}}",
         "Uilen jagen.{{Bron?}}",
+        "Uilen jagen.{{Bron?}}{{reflist}}",
+        DUTCH + " Hij heet 仓鸮的名字.",
         DUTCH,
         DUTCH + "{{Bron?}}\n== References ==\n[[Category:Uilen]]",
         "The Dark Side of the Moon är ett album av Pink Floyd.",
@@ -88,6 +90,8 @@ def test_what_depends_on_unknown_names_is_unknown(page):
         "{{Tennis}}\n* Juan de la Cruz\n* Jan van der Berg\n[[Category:Tennis]]",
         "Santa Cruz, Chile.{{coord}}\n== References ==",
         "仓鸮是一种鸟。{{鸟}}",
+        "Abax parallelepipedus (Piller & Mitterpacher, 1783)是一种甲虫。{{甲虫}}",
+        "Abax{{甲虫}}[[分类:甲虫]]",
         "倉鴞是一種鳥。{{鳥}}[[分類:鳥]]",
         wiki_page(f"<p>{ENGLISH}"),
     ],
