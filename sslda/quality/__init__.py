@@ -3,7 +3,7 @@
 from sslda.quality._classifier import QualityForestClassifier
 from sslda.quality._cohesion import DocumentFrequencies
 from sslda.quality._content import ContentIndexes, ContentModels
-from sslda.quality._grades import order_of_categories, rank_grades
+from sslda.quality._grades import is_unassessed, order_of_categories, rank_grades
 from sslda.quality._importance import OutOfBag
 from sslda.quality._indexes import QUALITY_DIMENSIONS, QualityIndexes, as_texts, find_text
 from sslda.quality._markup.mediawiki import ARTICLE, CATEGORY, TALK, normalize_title

@@ -30,7 +30,8 @@ class NgramCounts(NamedTuple):
     parents: np.ndarray
     tokens: np.ndarray
     counts: np.ndarray  # nodes x groups
-    #: By order from 1. An n-gram that all groups together have less often counts as unseen.
+    #: By order from 1. An n-gram that all groups together have less often counts as unseen, and
+    #: so do those that start with it.
     min_counts: np.ndarray
 
     @classmethod
@@ -153,7 +154,9 @@ def smooth(
         for group in range(n_groups):
             total += counts[node, group]
         orders[node] = 0 if node == ROOT else orders[parent] + 1
-        is_kept = node == ROOT or total >= min_counts[orders[node] - 1]
+        is_kept = node == ROOT or (
+            total >= min_counts[orders[node] - 1] and kept[parent, n_groups] > _CONCENTRATION
+        )
         for group in range(n_groups + 1):
             count = is_kept * (counts[node, group] if group < n_groups else total)
             kept[node, group] = left[node, group] = count + _CONCENTRATION
