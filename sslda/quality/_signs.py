@@ -14,18 +14,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 import regex
 
+from sslda.text import ending_of
+
 _KINDS = regex.compile(
     r"(?P<broken>[\ufffd\p{Co}\p{Cs}\p{Cc}--\s])|(?P<space>[\s\p{Cf}])|(?P<upper>[\p{Lu}\p{Lt}])"
     r"|(?P<lower>\p{Ll})|(?P<caseless>[\p{L}\p{M}])|(?P<digit>\p{N})"
     r"|(?P<symbol>[\p{S}#*@_\\{}•])|(?P<punctuation>\p{P})",
     regex.VERSION1,
-)
-# It is matched backwards from a line's end. Tibetan's stop and the Greek question mark are not
-# Unicode's Sentence_Terminal, and Thai and Lao write no stop.
-_ENDING = regex.compile(
-    r"(?:(?P<ellipsis>\.\.\.|…|⋯)|(?P<stop>[\p{Sentence_Terminal}\u0f0d]|\p{Greek};)"
-    r"|(?P<stopless>[\p{Thai}\p{Lao}]))[\s\p{Pe}\p{Pf}\p{Pi}\p{Cf}\"']*",
-    regex.REVERSE,
 )
 _BULLET = regex.compile(r"[•‣\u2043∙·・\u25a0-\u25ff★☆✓✔➢➤→]|[-*+\N{EN DASH}]\s")
 _MENU_SEPARATOR = regex.compile(r"[|\uff5c¦•]|\s[·/>»\u203a]\s")
@@ -57,8 +52,11 @@ class Text:
         self.text, self.words = "\n".join(self.lines), words
         self.sizes = np.array([len(line) for line in self.lines], int)
         self.is_short = np.array(list(map(_is_short, self.lines)), bool)
-        self.endings = np.array([_ending(line) for line in self.lines], str)
-        self.is_sentence = (self.endings == "stop") | (self.endings == "stopless") & ~self.is_short
+        self.endings = np.array([ending_of(line) for line in self.lines], str)
+        self.is_menu = self.endings != "stop"
+        for row in np.flatnonzero(self.is_menu & ~self.is_short):
+            self.is_menu[row] = _is_row_of_links(self.lines[row])
+        self.is_sentence = np.isin(self.endings, ["stop", "stopless"]) & ~self.is_menu
 
         counts = np.bincount(code_points(self.text))
         self.kinds: Counter[str] = Counter()
@@ -70,15 +68,6 @@ class Text:
     def is_repeat(self) -> np.ndarray:
         first: dict[str, int] = {}
         return np.array([first.setdefault(line, n) < n for n, line in enumerate(self.lines)], bool)
-
-    @cached_property
-    def is_menu(self) -> np.ndarray:
-        """Tell the lines that are no sentence, and are short or a row of short pieces."""
-        is_menu = ~self.is_sentence & self.is_short
-        for row in np.flatnonzero(~self.is_sentence & ~self.is_short):
-            pieces = _MENU_SEPARATOR.split(self.lines[row])
-            is_menu[row] = len(pieces) > 2 and 2 * sum(map(_is_short, pieces)) > len(pieces)
-        return is_menu
 
     @cached_property
     def ngrams(self) -> list[np.ndarray]:
@@ -99,16 +88,16 @@ def _kind(code: int) -> str:
     return (match and match.lastgroup) or ""
 
 
-def _ending(line: str) -> str:
-    match = _ENDING.match(line)
-    return (match and match.lastgroup) or ""
-
-
 def _is_short(line: str) -> bool:
     """A character that stands for a syllable counts as three letters."""
     if len(line) >= _SHORT_LINE or line.isascii():
         return len(line) < _SHORT_LINE
     return len(line) + 2 * len(_SYLLABIC.findall(line)) < _SHORT_LINE
+
+
+def _is_row_of_links(line: str) -> bool:
+    pieces = _MENU_SEPARATOR.split(line)
+    return len(pieces) > 2 and 2 * sum(map(_is_short, pieces)) > len(pieces)
 
 
 Sign = Callable[[Text], float]

@@ -16,7 +16,14 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sslda.text._cleaner import as_documents, materialize, read_words
 from sslda.text._languages import OTHER, is_known
 from sslda.text._terms import Reading, TermFinder
-from sslda.text._tokenize import find_plain_words, mark_plain_words, plain_words
+from sslda.text._tokenize import (
+    find_plain_words,
+    is_keyword_candidate,
+    keyword_candidates,
+    mark_keyword_candidates,
+    mark_plain_words,
+    plain_words,
+)
 from sslda.text._unicode import normalize
 
 # Under these patterns an ASCII character is either a separator or part of a token wherever it
@@ -251,9 +258,11 @@ class WordCounter(CountVectorizer):
     def _is_quick(self) -> bool:
         return (
             type(self) is WordCounter  # a subclass may have an analyzer of its own
-            and (self.input, self.analyzer, self.tokenizer) == ("content", "word", None)
-            and self.ngram_range == (1, 1)
-            and self.token_pattern in _QUICK_PATTERNS
+            and (self.input, self.analyzer, self.ngram_range) == ("content", "word", (1, 1))
+            and (
+                self.tokenizer is keyword_candidates
+                or (self.tokenizer is None and self.token_pattern in _QUICK_PATTERNS)
+            )
         )
 
     def _count_tokens(self, documents: list[Any]) -> tuple[list[str], csr_array]:
@@ -265,17 +274,24 @@ class WordCounter(CountVectorizer):
 
         texts = map(self.build_preprocessor(), map(self.decode, documents))
         tokenize, stop_words = self.build_tokenizer(), self.get_stop_words() or ()
-        if self._has_own_words():
+        pattern, wants_keywords = self.token_pattern, self.tokenizer is keyword_candidates
+        if wants_keywords:
+            texts, tokenize = map(mark_keyword_candidates, texts), find_plain_words
+            pattern = _DEFAULT_PATTERN
+        elif self._has_own_words():
             language = str(self.language)
             texts = map(mark_plain_words, texts, repeat(language), repeat(self._given_words()))
             tokenize = find_plain_words
-        chunks, counts = count_chunks(texts, _separators_to_spaces(self.token_pattern), tokenize)
+        chunks, counts = count_chunks(texts, _separators_to_spaces(pattern), tokenize)
         is_token = [len(each) > 1 and (each.isascii() or each.isalnum()) for each in chunks]
         others = np.flatnonzero(np.logical_not(is_token))
         found = [tokenize(chunks[column]) for column in others.tolist()]
         tokens = [*compress(chunks, is_token), *chain.from_iterable(found)]
         columns = np.append(np.flatnonzero(is_token), others.repeat(list(map(len, found))))
-        is_kept = [token not in stop_words for token in tokens]
+        is_kept = [
+            token not in stop_words and (not wants_keywords or is_keyword_candidate(token))
+            for token in tokens
+        ]
         tokens, counts = (
             list(compress(tokens, is_kept)),
             counts[:, columns[np.array(is_kept, bool)]],

@@ -19,6 +19,12 @@ _END = regex.compile(
     rf"(?=[{_TERMINAL};:|\u1361])((?:{_TERMINAL}|{_TYPED_TERMINAL})++)((?:{_CLOSER})*+)(\s*+)",
     regex.V1,
 )
+# Matched backwards from the end of a line. Thai and Lao may write no stop.
+_LINE_END = regex.compile(
+    rf"(?:(?P<ellipsis>\.\.\.|…|⋯)|(?P<stop>{_TERMINAL}|\p{{Greek}};)"
+    r"""|(?P<stopless>[\p{Thai}\p{Lao}]))[\s\p{Pe}\p{Pf}\p{Pi}\p{Cf}"']*""",
+    regex.V1 | regex.REVERSE,
+)
 _NEXT_WORD = regex.compile(r"[^\w]{0,5}+(?:(\p{Sentence_Break=Lower})|(\w{1,12}+\.?))")
 _LAST_WORD = regex.compile(r"""(?r)[^\s\p{Ps}\p{Pi}"\x00-\x08]{0,20}""")
 _FOOTNOTE_MARK = regex.compile(r"[\x00-\x08]")
@@ -84,6 +90,12 @@ def split_sentences(paragraph: str, language: str = "auto") -> list[str]:
         cuts = sorted(cuts + [end.end() for end in _SPACE_AS_END.finditer(paragraph)])
     spans = zip([0, *cuts], [*cuts, None], strict=True)
     return [sentence for start, end in spans if (sentence := paragraph[start:end].strip())]
+
+
+def ending_of(line: str) -> str:
+    """Return how a line ends: "stop", "ellipsis", "stopless" in a script with no stop, or ""."""
+    match = _LINE_END.match(line)
+    return (match and match.lastgroup) or ""
 
 
 def _is_end(end: regex.Match[str], language: str) -> bool:

@@ -84,8 +84,15 @@ def find_plain_words(text: str) -> list[str]:
 
 def keyword_candidates(text: str) -> list[str]:
     """The `plain_words` of `TopicCoverage`, where years and figures would crowd out keywords."""
-    words, stop_words = plain_words(text, "zh" if is_chinese(text) else "auto"), stop_words_of("zh")
-    return [word for word in words if word[0].isalpha() and word[1:] and word not in stop_words]
+    return list(filter(is_keyword_candidate, find_plain_words(mark_keyword_candidates(text))))
+
+
+def mark_keyword_candidates(text: str) -> str:
+    return mark_plain_words(text, "zh" if is_chinese(text) else "auto", ())
+
+
+def is_keyword_candidate(word: str) -> bool:
+    return word[0].isalpha() and len(word) > 1 and word not in stop_words_of("zh")
 
 
 def split_words(text: str) -> list[str]:

@@ -210,7 +210,7 @@ def test_a_row_is_the_same_alone_in_processes_and_after_pickling(prose, monkeypa
         ({}, ["Owls hunt.", None], None, "Row 1 of X is None"),
         ({}, np.eye(2), None, "holds no text"),
         ({}, ["", "x" * 10_000_001], None, "Row 1 of X has 10,000,001"),
-        ({}, ["Owls hunt."], ["a", "b"], "1 rows"),
+        ({}, ["Owls hunt."], ["a", "b"], "samples: 1 and 2"),
         ({"word_order": 1}, ["Owls hunt."], None, "word_order must be"),
         ({"letter_order": 11}, ["Owls hunt."], None, "letter_order must be"),
         ({"n_jobs": 0}, ["Owls hunt."], None, "n_jobs must be"),

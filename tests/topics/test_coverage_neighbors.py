@@ -123,7 +123,7 @@ def test_relevance_passes_over_a_word_that_all_topics_have():
     [
         ({}, None, "needs graded documents"),
         ({}, [""] * 12, "needs graded documents"),
-        ({}, GRADES[:3], "12 rows"),
+        ({}, GRADES[:3], "samples: 12 and 3"),
         ({"n_neighbors": 0}, GRADES, "n_neighbors must be"),
         ({"relevance": 2}, GRADES, "relevance must be"),
     ],
