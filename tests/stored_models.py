@@ -19,6 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import sslda
 from sslda import (
+    ContentIndexes,
     HierarchicalForestClassifier,
     PageClassifier,
     QualityForestClassifier,
@@ -159,6 +160,7 @@ MAKERS = {
     "lda": lambda: on_pages(lda()),
     "lda_dask": lambda: on_pages(lda(DaskSemiSupervisedLDA)),
     "coverage": lambda: on_pages(TopicCoverage(2, similarity="corpus", random_state=0)),
+    "content": lambda: on_pages(ContentIndexes(letter_order=3, random_state=0)),
     "cleaner": lambda: on_pages(TextCleaner(extra_stop_words={"rook"})),
     "indexes": lambda: (QualityIndexes(extended=False), ARTICLES[:2]),
     "forest": lambda: (forest(n_estimators=3).fit(TABLE, PATHS[:12] * 5), TABLE[:8]),

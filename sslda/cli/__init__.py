@@ -132,12 +132,22 @@ def _add_label_delimiter(command: Parser, summary: str) -> None:
 
 
 def _add_grade_commands(commands: Any) -> None:
-    _train(commands, "learn grades from articles, or from a table of numbers").add_argument(
+    add = _train(commands, "learn grades from documents, or from a table of numbers").add_argument
+    add(
         "--grades",
         type=lambda names: [name.strip() for name in names.split(",")],
         metavar="WORST,...,BEST",
-        help="their order, unless they are Wikipedia's or numbers",
+        help="their order, unless they are Wikipedia's, numbers, or low, medium and high",
     )
+    add(
+        "--template",
+        type=partial(_condition, example="citation_needed=Bron?"),
+        action="append",
+        default=[],
+        metavar="KIND=NAME",
+        help="a template of your wiki, such as grade=Etalage; repeat it for several",
+    )
+    add("--appendix", action="append", metavar="HEADING", help="likewise, such as Bronnen")
     predict = _model_command(commands, "predict", "write each article's grade and score")
     _add_data(predict, has_labels=False)
     predict.add_argument(
@@ -315,8 +325,8 @@ def _mark(text: str) -> str:
     return text.replace(r"\t", "\t").replace(r"\n", "\n")
 
 
-def _condition(text: str) -> tuple[str, str]:
+def _condition(text: str, example: str = "split=train") -> tuple[str, str]:
     column, equals, value = text.partition("=")
     if not (column and equals):
-        raise argparse.ArgumentTypeError(f"must be like split=train, not {text!r}")
+        raise argparse.ArgumentTypeError(f"must be like {example}, not {text!r}")
     return column.strip(), value.strip()

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from string import ascii_lowercase, digits
 from typing import Any, ClassVar, Self
@@ -224,13 +224,21 @@ class TopicTask(PageTask):
             ) from None
 
 
+@dataclass
 class GradeTask(Task):
+    #: What `QualityIndexes` is told of the wiki in training.
+    wiki: dict[str, Any] = field(default_factory=dict)
     noun = "articles"
 
     @classmethod
     def from_options(cls, options: Namespace) -> Self:
         trees = {} if options.n_estimators is None else {"n_estimators": options.n_estimators}
-        return cls(QualityForestClassifier(grades=options.grades, **trees))
+        templates: dict[str, list[str]] = {}
+        for kind, name in options.template:
+            templates.setdefault(kind, []).append(name)
+        wiki = {"templates": templates or None, "appendices": options.appendix}
+        QualityIndexes(**wiki).fit([])  # refuses a wrong name before DATA is read
+        return cls(QualityForestClassifier(grades=options.grades, **trees), wiki)
 
     def read(self, path: str, in_batches: bool, **options: Any) -> Iterable[pd.DataFrame]:
         return iter_articles(path, **options) if in_batches else [read_articles(path, **options)]
@@ -245,7 +253,7 @@ class GradeTask(Task):
         with suppress(ValueError):  # numbers rise with quality
             grader.grades = grader.grades or sorted(grades, key=float)
         if "content" in rows:
-            indexes = QualityIndexes(n_jobs=grader.n_jobs, verbose=grader.verbose)
+            indexes = QualityIndexes(n_jobs=grader.n_jobs, verbose=grader.verbose, **self.wiki)
             self.model = make_pipeline(indexes, grader).fit(rows, rows["label"])
         else:
             grader.fit(_numeric_columns(rows), rows["label"])

@@ -17,6 +17,7 @@ _KNOWN_SCALES = (
     "születő < vázlatos < bővítendő < jól használható < teljes < színvonalas < kitüntetett",
     "بذرة < بداية|قائمة < ج < ب|ب.قائمة < ب+ < م.ج < أ < م.مخ|ق.مخ",  # Arabic
     "stub < outline < usable < guide < star",  # Wikivoyage
+    "low < medium < high",
 )
 #: What those wikis record for an article that nobody has graded.
 _UNASSESSED = {

@@ -81,7 +81,7 @@ def test_coverage_can_be_off_or_by_topic():
     pd.testing.assert_frame_equal(off.importances_, plain.importances_)
 
     with sklearn.config_context(transform_output="pandas"):
-        model = forest(coverage=TopicCoverage(2, per_topic=True)).fit(table, GRADES)
+        model = forest(coverage=TopicCoverage(2, per_topic=True), content=None).fit(table, GRADES)
     covered = model.importances_.filter(like="topic_coverage", axis=0)
     assert covered["dimension"].tolist() == ["integrity"] * 3
     by_column = pd.Series(model.feature_importances_, table.columns)

@@ -31,6 +31,8 @@ class Article:
 
     #: The running text: no footnotes, captions, infoboxes, banners or navigation.
     blocks: list[Block] = field(default_factory=list)
+    #: The same for plain text, whose lines the signs of poor text need apart.
+    lines: list[Block] | None = None
     citations: int = 0  # footnote marks, anywhere on the page
     notes: list[str] = field(default_factory=list)  # the text of each footnote
     pictures: list[Picture] = field(default_factory=list)
@@ -47,5 +49,6 @@ class Article:
 
     @property
     def text(self) -> str:
-        lines = (" ".join(block.text.replace(CITATION, "").split()) for block in self.blocks)
+        blocks = self.lines or self.blocks
+        lines = (" ".join(block.text.replace(CITATION, "").split()) for block in blocks)
         return "\n".join(filter(None, lines))

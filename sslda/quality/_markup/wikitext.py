@@ -54,13 +54,16 @@ def read_wikitext(
     scanner = _Scanner(Namespaces(namespaces), wiki, capitalize)
     text = scanner.flatten(mediawiki.without_stub_notices(source, _REMOVED))
     has_switches = wiki.rules > 1 and ("__" in text or "\uff3f" in text)
-    blocks, tables = _read_lines(_SWITCH.sub(_REMOVED, text) if has_switches else text)
+    text_shown = _SWITCH.sub(_REMOVED, text) if has_switches else text
+    blocks, tables = _read_lines(text_shown)
+    is_plain = wiki.rules > 1 and not (scanner.found or tables or any(b.level for b in blocks))
 
     found = defaultdict(list)
     for kind, value in scanner.found:
         found[kind].append(value)
     return Article(
         blocks=blocks,
+        lines=_read_lines(text_shown.replace("\n", "\n\n"))[0] if is_plain else None,
         citations=len(found["citation"]),
         notes=found["note"],
         pictures=found["picture"],
