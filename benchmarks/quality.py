@@ -1,15 +1,19 @@
 """Grade articles: what each group of indexes adds, and the source paper's tables."""
 
 from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from corpora import articles_file, existing, parser_with_data, print_header, print_row, read_rows
+from corpora import existing, parser_with_data, print_header, print_row, read_rows
 from joblib import Parallel, delayed
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from sslda import QUALITY_DIMENSIONS, QualityForestClassifier, QualityIndexes, TopicCoverage
 
@@ -28,11 +32,19 @@ OUR_NAMES = {
         **{"img": "pictures_and_tables", "ref": "citations"},
     },
 }
+TEXT_COLUMNS = {"enwiki": "wikitext", "tq_is": "text"}
+COVERAGES = {
+    "the paper's coverage": TopicCoverage(),
+    "30 topics": TopicCoverage(30),
+    "30 topics, relevance 0.5": TopicCoverage(30, relevance=0.5),
+    "neighbours": "auto",
+}
 TASKS = {
     "enwiki6": ("enwiki", SIX_GRADES),
     "enwiki3": ("enwiki", SIX_GRADES[3:]),
     "enwiki_features6": ("enwiki_features", SIX_GRADES),
     "enwiki_features3": ("enwiki_features", SIX_GRADES[3:]),
+    "tq_is": ("tq_is", ["low", "high"]),
     "baike": ("baike_features", ["ordinary", "featured"]),
 }
 
@@ -49,9 +61,9 @@ class Run(NamedTuple):
 
 
 def read_table(data: Path, name: str, n_jobs: int) -> pd.DataFrame:
-    if name == "enwiki":
-        rows = pd.DataFrame(read_rows(articles_file(data)))
-        indexes = QualityIndexes(n_jobs=n_jobs).transform(rows["wikitext"])
+    if name in TEXT_COLUMNS:
+        rows = pd.DataFrame(read_rows(data / "quality" / f"{name}.jsonl.gz"))
+        indexes = QualityIndexes(n_jobs=n_jobs).transform(rows[TEXT_COLUMNS[name]])
         return indexes.join(rows[["label", "split"]])
     table = pd.read_csv(existing(data / "quality" / f"{name}.csv"))
     return table.drop(columns="Title", errors="ignore").rename(columns=OUR_NAMES[name])
@@ -73,18 +85,24 @@ def run(train: pd.DataFrame, test: pd.DataFrame, grades: list[str], seed: int) -
 
     paper = [name for name in PAPER if name in columns]
     numeric = [name for name in columns if name != "text"]
-    rivals = {"length": ["length"], "paper": paper, "all": numeric}
+    rivals = {"length": (["length"], {}), "paper": (paper, {}), "all": (numeric, {})}
     if "text" in columns:
-        coverage = TopicCoverage(random_state=seed)
-        train = train.assign(topic_coverage=coverage.fit_transform(train["text"]))
-        test = test.assign(topic_coverage=coverage.transform(test["text"]))
-        rivals |= {f"{name} + coverage": [*rivals[name], "topic_coverage"] for name in rivals}
-        del rivals["length + coverage"]
+        for name, coverage in COVERAGES.items():
+            rivals[f"paper + {name}"] = [*paper, "text"], {"coverage": coverage, "content": None}
+        rivals["all + neighbours"] = columns, {"content": None}
     accuracies, importances = {}, {}
-    for name, used in rivals.items():
-        forest = QualityForestClassifier(blend=False, random_state=seed)
+    for name, (used, params) in rivals.items():
+        forest = QualityForestClassifier(blend=False, random_state=seed, **params)
         accuracies[name] = forest.fit(train[used], train["label"]).score(test[used], test["label"])
         importances[name] = forest.importances_
+    if "text" in columns:
+        for name, used in ("default, content=None", columns), ("default, text alone", ["text"]):
+            model = QualityForestClassifier(
+                content=None if used is columns else "auto", random_state=seed
+            )
+            accuracies[name] = model.fit(train[used], train["label"]).score(
+                test[used], test["label"]
+            )
     accuracies["default"] = float(np.mean(predicted == test["label"]))
 
     scores = precision_recall_fscore_support(test["label"], predicted, labels=grades)[:3]
@@ -95,8 +113,14 @@ def run(train: pd.DataFrame, test: pd.DataFrame, grades: list[str], seed: int) -
         default.oob_error_curve_["overall"].loc[[10, 50, 100, 500]],
         default.importances_[["gini", "permutation"]],
         default.dimension_importances_,
-        importances.get("paper + coverage", importances["paper"])[["gini", "permutation"]],
+        importances.get("paper + neighbours", importances["paper"])[["gini", "permutation"]],
     )
+
+
+def letter_svm(train: pd.DataFrame, test: pd.DataFrame) -> float:
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    svm = make_pipeline(vectorizer, LinearSVC()).fit(train["text"], train["label"])
+    return svm.score(test["text"], test["label"])
 
 
 def print_table(corner: str, table: pd.DataFrame) -> None:
@@ -141,6 +165,13 @@ def main() -> None:
         print(f"\n## {task}")
         jobs = (delayed(run)(*pair, grades, seed) for seed, pair in enumerate(pairs))
         report(Parallel(options.jobs)(jobs))
+        if name == "tq_is":
+            pairs = splits(
+                table, options.runs if options.cross_validate else 1, options.cross_validate
+            )
+            print(
+                f"\nA linear SVM on letter n-grams: {np.mean(list(starmap(letter_svm, pairs))):.3f}"
+            )
 
 
 if __name__ == "__main__":

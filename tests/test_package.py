@@ -14,7 +14,7 @@ from sslda.datasets import load_api_docs
 # A part imports only from itself and from those before it.
 ORDER = [
     *["_atomic", "_decoding", "_jit", "_parallel", "_gibbs", "_linear_svm", "_trees"],
-    *["_validation", "_labels", "metrics", "model_selection"],
+    *["_validation", "_labels", "_folds", "metrics", "model_selection"],
     *["text", "topics", "hierarchy", "pages", "quality", "datasets"],
     *["diagnostics", "plot", "dask", "_storage", "benchmark"],
     *["__init__", "cli", "__main__"],

@@ -1,6 +1,6 @@
 """Small n-gram language models, one for each group of documents and one for all of them.
 
-They interpolate the orders with absolute discounting (Ney, Essen and Kneser, 1994). Only the
+They interpolate the orders with absolute discounting (Ney and Essen, 1991). Only the
 commonest n-grams are kept, and the mass of the rest goes to the order below.
 """
 
@@ -180,7 +180,7 @@ def log_likelihoods(nodes: np.ndarray, direct: np.ndarray, backoff: np.ndarray) 
         for n in range(min(len(nodes), at + 1)):
             node, context = nodes[n, at], nodes[n - 1, at - 1] if n else ROOT
             if context == UNSEEN:
-                break
+                continue
             for model in range(n_models):
                 # The root's own probability is 0, as is that of an unseen n-gram.
                 own = direct[max(node, ROOT), model]

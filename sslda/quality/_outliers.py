@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 # The quartiles of fewer rows are too unsteady, and those of texts from one template too close.
-_MIN_ROWS, _MIN_MARGIN = 10, 0.3
+_MIN_VALUES, _MIN_MARGIN = 15, 0.3
 
 
 class FluencyFences(NamedTuple):
@@ -22,9 +22,11 @@ class FluencyFences(NamedTuple):
     @classmethod
     def fit(cls, table: np.ndarray, column: int, codes: np.ndarray) -> Self:
         fences = np.full(codes.max() + 1, np.nan)
-        for code in np.flatnonzero(np.bincount(codes) >= _MIN_ROWS):
-            low, high = np.quantile(table[codes == code, column], [0.25, 0.75])
-            fences[code] = low - max(3 * (high - low), _MIN_MARGIN)
+        for code in range(len(fences)):
+            values = np.unique(table[codes == code, column])  # copies count once
+            if len(values) >= _MIN_VALUES:
+                low, high = np.quantile(values, [0.25, 0.75])
+                fences[code] = low - max(3 * (high - low), _MIN_MARGIN)
         return cls(column, fences)
 
     def warn(self, table: np.ndarray, predicted: np.ndarray, row_names: Any) -> None:

@@ -61,7 +61,7 @@ def signs():
 @pytest.fixture(scope="module")
 def prose():
     """Return real English documents, and grades that say nothing of them."""
-    texts = [text for text in dict.fromkeys(load_api_docs().data) if len(text) > 500][:240]
+    texts = [text for text in dict.fromkeys(load_api_docs().data) if len(text) > 500][::6][:240]
     return texts, np.random.default_rng(0).permutation(["poor", "fair", "good"] * 80)
 
 
