@@ -36,7 +36,7 @@ _LEARNED = {
 _BY_GRADE = {FLUENCY: "readability", "word_odds": "readability", "letter_odds": "correctness"}
 
 # Of a long text, the letter models read so many characters, in so many evenly spaced pieces.
-_MAX_LETTERS, _N_PIECES = 4000, 8
+_MAX_LETTERS, _N_PIECES = 2000, 8
 _MAX_TRAINING_TOKENS = 2**22  # words, and again letters
 # Under this many characters in all, starting processes costs more than they save.
 _MIN_PARALLEL_CHARACTERS = 8_000_000
