@@ -317,7 +317,7 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         Returns
         -------
         keywords : Series
-            By keyword, its share of the subject's keywords, the largest first.
+            By keyword, its weight in the subject, the largest first.
         """
         ranks = self._known_ranks()
         if self.coverage_ is None:

@@ -44,7 +44,7 @@ PAPER_INDEXES = {
     "recent_edits": "uniformity",
     "recent_authors": "uniformity",
 }
-#: The quality dimension of every index.
+#: The quality dimension of every index but those of `ContentIndexes`.
 QUALITY_DIMENSIONS: Mapping[str, str] = MappingProxyType(
     PAPER_INDEXES
     | {"topic_coverage": "integrity"}

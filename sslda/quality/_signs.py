@@ -37,6 +37,7 @@ _MOJIBAKE = re.compile(
     f"|(?<![Â-ï])[{_TRAIL_1251}](?:[\u0420\u0421][{_TRAIL_1251}]){{2,}})"
 )
 _MARKUP = re.compile(r"&#?\w{2,8};|</?[a-zA-Z][^<>\n]{0,200}>|\[/[a-z]{1,8}\]|\{|\}")
+_RUN_OF_MARKS = regex.compile(r"\p{M}{30}")
 _SHORT_LINE = 30  # letters, as in FineWeb
 _LONGEST_NGRAM = 10
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -47,7 +48,7 @@ class Text:
 
     def __init__(self, text: str, words: np.ndarray) -> None:
         # A text gives the same signs however its accents, line ends and blank lines were saved.
-        lines = unicodedata.normalize("NFC", text.removeprefix("\ufeff")).splitlines()
+        lines = _composed(text.removeprefix("\ufeff")).splitlines()
         self.lines = [line for line in map(str.strip, lines) if line]
         self.text, self.words = "\n".join(self.lines), words
         self.sizes = np.array([len(line) for line in self.lines], int)
@@ -80,6 +81,13 @@ class Text:
 
 def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def _composed(text: str) -> str:
+    """Sorting a run of marks takes quadratic time, so a long one is broken as in UAX #15."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return unicodedata.normalize("NFC", _RUN_OF_MARKS.sub("\\g<0>\u034f", text))
 
 
 @lru_cache(maxsize=2**16)

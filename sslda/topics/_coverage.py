@@ -215,7 +215,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         Returns
         -------
         keywords : Series
-            By keyword, its share of the subject's keywords. It is empty if no subject fits.
+            By keyword, its weight in the subject. It is empty if the document has no known word.
         """
         import pandas as pd
 
@@ -233,8 +233,9 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
             ):
                 weights[columns] += bool(counts.nnz) * share / max(1, len(columns))
         else:
-            references = self._references.select(np.isin(self._references.grades, wanted))
-            weights = references.subject_keywords(counts, self.idf_, self._n_neighbors)
+            weights = self._references.subject_keywords(
+                counts, self.idf_, wanted, self._n_neighbors
+            )
         weights[counts.indices] = 0
         best = top_columns(weights, 0, n_keywords)
         words = pd.Index(self.lda_._vocabulary().words_of(best), name="keyword")

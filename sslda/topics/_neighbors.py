@@ -48,20 +48,24 @@ class References(NamedTuple):
         means = by_grade.mean(axis=1, keepdims=True)
         return by_grade / np.where(means > 0, means, 1)
 
-    def subject_keywords(self, counts: csr_array, idf: np.ndarray, n_neighbors: int) -> np.ndarray:
-        """Return each word's weight among the references that are nearest to one document.
+    def subject_keywords(
+        self, counts: csr_array, idf: np.ndarray, grades: list[int], n_neighbors: int
+    ) -> np.ndarray:
+        """Weigh each word by how typical it is of one document's nearest references in some grades.
 
-        The weight is a squared mean of square roots, so that a word that the neighbours agree on
-        outranks the names that only one of them has.
+        A word's share among them is a squared mean of square roots, so that one that they agree on
+        outranks the names that only one has. Its weight is the chi-squared term of its excess over
+        all references, which leaves out stop words in any language.
         """
         norms = np.sqrt(self.keywords.power(2).sum(axis=0))
-        cosines = (sublinear_tf_idf(counts, idf) @ self.keywords).toarray()[0] / np.where(
-            norms, norms, 1
-        )
+        products = (sublinear_tf_idf(counts, idf) @ self.keywords).toarray()[0]
+        cosines = products * np.isin(self.grades, grades) / np.where(norms, norms, 1)
         nearest = np.argsort(-cosines, kind="stable")[:n_neighbors]
-        if not cosines[nearest].any():
+        if not cosines.any():
             return np.zeros(counts.shape[1])
-        return (self.keywords[:, nearest].sqrt() @ cosines[nearest] / cosines[nearest].sum()) ** 2
+        shares = (self.keywords[:, nearest].sqrt() @ cosines[nearest] / cosines[nearest].sum()) ** 2
+        excess = np.maximum(shares - self.keywords.mean(axis=1), 0)
+        return excess**2 / np.where(shares, shares, 1)
 
 
 def choose_references(codes: np.ndarray, random_state: object) -> np.ndarray:

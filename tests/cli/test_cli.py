@@ -1,6 +1,7 @@
 """The commands do what the library does, on files."""
 
 import csv
+import html
 import io
 import json
 import re
@@ -17,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 
 import sslda
 from sslda.cli import main
-from sslda.datasets import make_articles, read_pages
+from sslda.datasets import load_api_docs, make_articles, read_pages
 
 run, table = commands.run, commands.table
 
@@ -123,6 +124,51 @@ def test_the_quality_commands(run):
     assert len(table(run("quality topics wiki.sslda"))) == 3
     by_dimension = table(run("quality importances wiki.sslda --by dimension"))
     assert by_dimension["dimension"].tolist() == grader.dimension_importances_.index.tolist()
+
+
+def test_folders_of_ordinary_pages_are_graded_and_explained(run, tmp_path):
+    texts = [text[:1500] for text in load_api_docs().data if len(text) > 1500][:60]
+    for number, text in enumerate(texts):
+        is_spoiled = number % 4 < 2
+        lines = [text[:20], "Home | Log in | Cart", "BUY NOW"] * 5 if is_spoiled else [text]
+        folder = tmp_path / "graded" / ("low" if is_spoiled else "high")
+        folder.mkdir(parents=True, exist_ok=True)
+        if number % 2:
+            (folder / f"{number}.txt").write_text("\n".join(lines), "utf-16")
+        else:
+            page = "".join(f"<p>{html.escape(line)}" for line in lines)
+            (folder / f"{number}.html").write_text(f"<html>{page}", "utf-8")
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / "menu.txt").write_text("Fourier\nHome | Log in | Cart\nBUY NOW\n" * 4)
+    run("quality train TMP/graded --n-estimators 20 -o TMP/m")
+    (found,) = table(run("quality predict TMP/m TMP/new --explain")).itertuples()
+    indexes, grader = sslda.load(tmp_path / "m")
+    row = indexes.transform([(tmp_path / "new" / "menu.txt").read_text()])
+    assert grader.content_.transform(row["text"])["menu_line_share"].tolist() == [1]
+    assert (found.id, found.label) == ("menu.txt", "low")
+    named = re.findall(r"(\w+) is \S+ \(high: \S+\)", found.reasons)
+    assert named == grader.explain(row, n_indexes=3).index.tolist() != []
+    assert found.missing_keywords.split(", ") == grader.missing_keywords(row, 5).index.tolist()
+
+
+def test_explaining_needs_the_order_of_the_grades_and_no_text(run, tmp_path):
+    rows = pd.DataFrame({"size": range(40), "grade": ["poor"] * 20 + ["fine"] * 20})
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    run("quality train TMP/t.csv --n-estimators 5 -o TMP/m")
+    assert run("quality predict TMP/m TMP/t.csv --explain", status=1) == ""
+    assert "Train with --grades" in run.errors
+    run("quality train TMP/t.csv --n-estimators 5 --grades poor,fine -o TMP/m")
+    found = table(run("quality predict TMP/m TMP/t.csv --explain"))
+    assert (found.columns[-1], found["reasons"][0]) == ("reasons", "size is 0 (fine: 29.5)")
+
+
+def test_a_wikis_names_are_given_at_training(run, tmp_path):
+    names = "--template grade=Etalage --template grade=Ster --appendix Bronnen"
+    run(f"quality train wiki.csv {names} --n-estimators 5 -o TMP/m")
+    indexes = sslda.load(tmp_path / "m")[0]
+    assert (indexes.templates, indexes.appendices) == ({"grade": ["Etalage", "Ster"]}, ["Bronnen"])
+    run("quality train wiki.csv --template star=Ster -o TMP/m", status=1)
+    assert "has the key 'star'" in run.errors
 
 
 def test_a_table_of_numbers_is_graded_and_a_warning_comes_once(run, tmp_path):

@@ -29,7 +29,7 @@ from sslda import (
 )
 from sslda.datasets import load_api_docs
 from sslda.quality import _content
-from sslda.quality._signs import SIGNS
+from sslda.quality._signs import SIGNS, Text
 
 SENTENCES = {
     "en": "The owl hunts voles and mice in the fields at night.",
@@ -127,12 +127,27 @@ def test_a_text_gives_the_same_row_however_it_was_saved(signs):
         pd.testing.assert_series_equal(signs(each), signs(text))
 
 
+def test_a_long_run_of_marks_is_broken_before_it_is_sorted():
+    text = Text("e" + "\u0301\u0316" * 100, np.empty(0, np.uint32)).text
+    assert max(map(len, text.split("\u034f"))) <= 31
+
+
 @given(st.lists(st.text(st.characters(exclude_categories=[])), min_size=1, max_size=4))
 def test_any_text_gives_numbers(texts):
     table = ContentIndexes(random_state=0).fit_transform(texts, ["a", "", "b", "a"][: len(texts)])
     assert np.isfinite(table).all(axis=None)
     shares = table[[*SIGNS, "cohesion", "local_cohesion"]]
     assert ((shares >= 0) & (shares <= 1 + 1e-9)).all(axis=None)
+
+
+def test_plain_text_keeps_its_lines_whatever_marks_its_grade():
+    plain = "Home\nLog in\nOwls hunt."
+    table = QualityIndexes().transform(
+        [plain, f"{{{{good article}}}}\n{plain}", f"{plain} [[Vole]]"]
+    )
+    assert table["text"].tolist() == [plain, plain, "Home Log in Owls hunt. Vole"]
+    assert table["paragraphs"].tolist() == [1, 1, 1]
+    assert QualityIndexes(rules=1).transform([plain])["text"][0] == "Home Log in Owls hunt."
 
 
 def test_every_column_has_a_dimension_and_a_definition():

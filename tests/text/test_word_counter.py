@@ -52,6 +52,22 @@ def test_seeds_match_as_if_the_lda_had_counted_the_text():
     np.testing.assert_array_equal(behind[-1].transform(D), inside.transform(D))
 
 
+@pytest.mark.parametrize("n_copies", [1, 3000])  # in Python, and by the kernel
+def test_the_keywords_of_coverage_are_counted_as_their_tokenizer_finds_them(n_copies):
+    texts = [
+        "The 2 owls_hunt 3d e-mail, 1990s café—naïve a é _x x9 " * n_copies,
+        "猫头鹰是一种鸟, 夜里捕捉老鼠。 我们 owl",
+        "किसान खेती करता है। フクロウは夜に狩る м'ясо 한 국어",
+    ]
+    counter = TopicCoverage()._part("lda").vectorizer.set_params(max_features=None)
+    slow = CountVectorizer(analyzer=counter.build_analyzer())
+    texts *= 8
+    np.testing.assert_array_equal(
+        counter.fit_transform(texts).toarray(), slow.fit_transform(texts).toarray()
+    )
+    assert counter.vocabulary_ == slow.vocabulary_
+
+
 def test_the_error_behind_a_count_vectorizer_names_it():
     with pytest.raises(ValueError, match=r"sslda\.text\.WordCounter"):
         make_pipeline(CountVectorizer(), make_lda()).fit(D)

@@ -88,6 +88,11 @@ def test_the_missing_keywords_are_those_that_the_neighbours_share():
     assert model.missing_keywords("rain").empty
 
 
+def test_stop_words_of_any_language_are_not_missed():
+    model = coverage().fit([f"og og og {text}" for text in TEXTS], GRADES)
+    assert "og" not in model.missing_keywords("owl bird", grades="FA")
+
+
 def test_without_neighbours_they_are_those_of_the_topics():
     texts = ["disk raid backup cache", "pawn rook gambit bishop"] * 5
     model = TopicCoverage(2, random_state=0).fit(texts)
