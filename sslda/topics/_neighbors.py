@@ -12,6 +12,8 @@ from sslda.topics._similarity import sublinear_tf_idf
 _N_KEYWORDS = 300
 # A document is compared with every reference, so a cap keeps the time linear in the corpus.
 _MAX_REFERENCES = 6000
+# Words that over a tenth of the documents have weigh less. Rarer ones are often mere names.
+_MAX_RARITY = np.log(10)
 _CELLS_PER_BATCH = 2**20
 
 
@@ -53,9 +55,9 @@ class References(NamedTuple):
     ) -> np.ndarray:
         """Weigh each word by how typical it is of one document's nearest references in some grades.
 
-        A word's share among them is a squared mean of square roots, so that one that they agree on
-        outranks the names that only one has. Its weight is the chi-squared term of its excess over
-        all references, which leaves out stop words in any language.
+        The weight is its term in the Hellinger distance from all references, times its rarity, so a
+        stop word of any language has little. Square roots are averaged, so a word that the
+        neighbours agree on outranks the names that only one has.
         """
         norms = np.sqrt(self.keywords.power(2).sum(axis=0))
         products = (sublinear_tf_idf(counts, idf) @ self.keywords).toarray()[0]
@@ -63,9 +65,10 @@ class References(NamedTuple):
         nearest = np.argsort(-cosines, kind="stable")[:n_neighbors]
         if not cosines.any():
             return np.zeros(counts.shape[1])
-        shares = (self.keywords[:, nearest].sqrt() @ cosines[nearest] / cosines[nearest].sum()) ** 2
-        excess = np.maximum(shares - self.keywords.mean(axis=1), 0)
-        return excess**2 / np.where(shares, shares, 1)
+        roots = self.keywords.sqrt()
+        of_subject = roots[:, nearest] @ cosines[nearest] / cosines[nearest].sum()
+        rarity = np.minimum(idf - 1, _MAX_RARITY)
+        return np.maximum(of_subject - roots.mean(axis=1), 0) ** 2 * rarity
 
 
 def choose_references(codes: np.ndarray, random_state: object) -> np.ndarray:

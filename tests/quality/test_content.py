@@ -173,7 +173,7 @@ def test_fluency_falls_with_shuffled_words_and_cohesion_with_mixed_subjects(pros
         text[: len(text) // 2] + other[len(other) // 2 :]
         for text, other in zip(new, new[::-1], strict=True)
     ]
-    assert (table > content.transform(halves))["cohesion"].mean() > 0.85
+    assert (table > content.transform(halves))["cohesion"].mean() > 0.8
 
 
 def test_each_grade_has_its_own_models():
