@@ -78,7 +78,8 @@ def test_a_large_grade_is_sampled(monkeypatch):
 
 
 def test_the_missing_keywords_are_those_that_the_neighbours_share():
-    model = coverage().fit(TEXTS, GRADES)
+    others = [f"subject{number}" for number in range(48)]  # so that no keyword is a common word
+    model = coverage().fit(TEXTS + others, GRADES * 5)
     missing = model.missing_keywords("The owl is a bird.", grades=["FA"])
     assert set(missing.index[:2]) == {"nest", "prey"}
     assert set(missing.index[2:]) == {"talon", "hawk", "wingspan"}
