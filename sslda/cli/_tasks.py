@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+from sslda._decoding import decode
 from sslda.cli._output import DIGITS
 from sslda.datasets import (
     iter_articles,
@@ -277,7 +278,11 @@ class GradeTask(Task):
             raise ValueError(
                 "This model's columns have no names to find in DATA. Fit it on a frame."
             )
-        rows = rows.rename(columns={"content": "text"})
+        if "content" in rows:  # a folder's files come as bytes
+            texts = rows["content"].map(
+                lambda each: decode(each) if isinstance(each, bytes) else each
+            )
+            rows = rows.drop(columns="content").assign(text=texts)
         return pd.DataFrame({name: find_column(rows, name) for name in first.feature_names_in_})
 
     def predict(self, rows: pd.DataFrame, explain: bool = False) -> dict[str, Any]:

@@ -321,7 +321,9 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         """
         ranks = self._known_ranks()
         if self.coverage_ is None:
-            raise ValueError("This model has no coverage. Fit it on a table with a 'text' column.")
+            raise ValueError(
+                "This model has no coverage. Fit it with coverage='auto', on a column named 'text'."
+            )
         texts = check_table(self, _one_row(X), reset=False)[1]
         better = self.classes_[ranks >= np.median(ranks)] if len(self.coverage_.classes_) else None
         return self.coverage_.missing_keywords(texts, n_keywords, grades=better)
@@ -389,7 +391,8 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
 
     def _dimensions(self) -> list[str]:
         of_content = {} if self.content_ is None else self.content_.dimensions_
-        return [of_content.get(name) or dimension_of(name) for name in self.index_names_]
+        added = of_content.keys() - set(getattr(self, "feature_names_in_", []))
+        return [of_content[n] if n in added else dimension_of(n) for n in self.index_names_]
 
     def _check_parameters(self) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
@@ -421,8 +424,8 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
         names = list(getattr(self, "feature_names_in_", unnamed))
         if texts is not None:
             names.remove(find_text(names))
-        is_read = self.coverage is not None and any(texts or [])
-        used = [n for n in _READERS if getattr(self, n) not in (None, None if is_read else "auto")]
+        off = [None] if self.coverage is not None and any(texts or []) else [None, "auto"]
+        used = [name for name in _READERS if getattr(self, name) not in off]
         if used and texts is None:
             raise ValueError(f"{used[0]} needs a column named 'text' in X. Add it, or pass None.")
         if "coverage" in used and "topic_coverage" in names:

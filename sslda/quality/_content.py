@@ -15,7 +15,7 @@ from sslda._decoding import decode
 from sslda._folds import cross_fitting_folds
 from sslda._labels import NONE, check_one_label_a_row, read_labels
 from sslda._parallel import starmap_in_processes, with_progress
-from sslda._validation import check_integer, check_real, count_threads
+from sslda._validation import check_integer, count_threads
 from sslda.quality._cohesion import DocumentFrequencies, cohesion
 from sslda.quality._ngrams import MAX_ORDER, NgramCounts, NgramModels
 from sslda.quality._signs import BY_DIMENSION, SIGNS, Text, code_points
@@ -26,14 +26,15 @@ if TYPE_CHECKING:
 
 #: The column that falls when a text's words are in an order that the training documents lack.
 FLUENCY = "fluency"
-_LEARNED = {
+#: The quality dimension of each column, and of those that have a grade's name after theirs.
+DIMENSIONS = {name: dimension for dimension, group in BY_DIMENSION.items() for name in group} | {
     FLUENCY: "readability",
     "letter_fluency": "correctness",
     "word_familiarity": "readability",
     "cohesion": "uniformity",
     "local_cohesion": "uniformity",
 }
-_BY_GRADE = {FLUENCY: "readability", "word_odds": "readability", "letter_odds": "correctness"}
+BY_GRADE = {FLUENCY: "readability", "word_odds": "readability", "letter_odds": "correctness"}
 
 # Of a long text, the letter models read so many characters, in so many evenly spaced pieces.
 _MAX_LETTERS, _N_PIECES = 2000, 8
@@ -125,11 +126,12 @@ class ContentIndexes(TransformerMixin, BaseEstimator):
         y : array-like of shape (n_samples,), default=None
             The grades, in no order. "", None and NaN mark a row as unlabelled.
         """
-        texts = _read_texts(X)
-        documents, groups, is_learned = self._fit(texts, y)
+        documents, groups, is_learned = self._fit(_read_texts(X), y)
         codes = np.where(groups < len(self.classes_), groups, NONE)
-        folds = cross_fitting_folds(texts, codes, self.random_state)
-        values = np.empty((len(texts), len(self.dimensions_)))
+        folds = cross_fitting_folds(
+            (crc32(each.words.data) for each in documents), codes, self.random_state
+        )
+        values = np.empty((len(documents), len(self.dimensions_)))
         for fold in np.unique(folds):
             rows = np.flatnonzero(folds == fold)
             seen = rows[is_learned[rows]]
@@ -162,16 +164,16 @@ class ContentIndexes(TransformerMixin, BaseEstimator):
     @property
     def dimensions_(self) -> dict[str, str]:
         check_is_fitted(self)
-        signs = {name: dimension for dimension, group in BY_DIMENSION.items() for name in group}
         grades = self.classes_.tolist()
-        by_grade = {f"{name}_{grade}": _BY_GRADE[name] for name in _BY_GRADE for grade in grades}
-        return signs | _LEARNED | by_grade
+        by_grade = {f"{name}_{grade}": BY_GRADE[name] for name in BY_GRADE for grade in grades}
+        return DIMENSIONS | by_grade
 
     def _fit(self, texts: list[str], y: Any) -> tuple[list["Document"], np.ndarray, np.ndarray]:
         """Return the documents, their groups, and which of them the models learned from."""
         for name in "word_order", "letter_order":
-            check_integer(name, getattr(self, name), 2)
-            check_real(name, getattr(self, name), 2, MAX_ORDER)
+            check_integer(name, order := getattr(self, name), 2)
+            if order > MAX_ORDER:
+                raise ValueError(f"{name} must be at most {MAX_ORDER}, not {order}.")
         classes, codes = read_labels([""] * len(texts) if y is None else y)
         check_one_label_a_row(len(texts), len(codes))
         groups = np.where(codes == NONE, len(classes), codes)  # the unlabelled come last

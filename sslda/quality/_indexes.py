@@ -15,6 +15,7 @@ from sslda._decoding import decode
 from sslda._labels import is_missing
 from sslda._parallel import starmap_in_processes, with_progress
 from sslda._validation import check_choice, count_threads, from_arrow
+from sslda.quality._content import BY_GRADE, DIMENSIONS
 from sslda.quality._extended import BY_DIMENSION, MEASURES
 from sslda.quality._markup.html import looks_like_html, read_html
 from sslda.quality._markup.wiki import Wiki
@@ -44,11 +45,25 @@ PAPER_INDEXES = {
     "recent_edits": "uniformity",
     "recent_authors": "uniformity",
 }
-#: The quality dimension of every index but those of `ContentIndexes`.
+
+
+class _Dimensions(dict[str, str]):
+    """It also finds the indexes that a grader adds, whose names cannot all be listed."""
+
+    def __missing__(self, name: str) -> str:
+        for prefix, dimension in {"topic_coverage": "integrity", **BY_GRADE}.items():
+            if str(name).startswith(f"{prefix}_"):
+                return dimension
+        return DIMENSIONS[name]
+
+
+#: The quality dimension of every index.
 QUALITY_DIMENSIONS: Mapping[str, str] = MappingProxyType(
-    PAPER_INDEXES
-    | {"topic_coverage": "integrity"}
-    | {name: dimension for dimension, group in BY_DIMENSION.items() for name in group}
+    _Dimensions(
+        PAPER_INDEXES
+        | {"topic_coverage": "integrity"}
+        | {name: dimension for dimension, group in BY_DIMENSION.items() for name in group}
+    )
 )
 
 # Under this many characters in all, starting processes costs more than they save.

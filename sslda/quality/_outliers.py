@@ -10,11 +10,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 # The quartiles of fewer rows are too unsteady, and those of texts from one template too close.
-_MIN_VALUES, _MIN_MARGIN = 15, 0.3
+_MIN_VALUES, _MIN_MARGIN = 15, 0.2
+# A proper article that is mostly names or tables has a fluency of about 0.
+_HIGHEST = -0.15
 
 
 class FluencyFences(NamedTuple):
-    """By grade, the lower outer fence (Tukey, 1977) of the training rows' fluency, or NaN."""
+    """By grade, the lower fence (Tukey, 1977) of the training rows' fluency, or NaN."""
 
     column: int
     fences: np.ndarray
@@ -26,15 +28,15 @@ class FluencyFences(NamedTuple):
             values = np.unique(table[codes == code, column])  # copies count once
             if len(values) >= _MIN_VALUES:
                 low, high = np.quantile(values, [0.25, 0.75])
-                fences[code] = low - max(3 * (high - low), _MIN_MARGIN)
+                fences[code] = min(low - max(1.5 * (high - low), _MIN_MARGIN), _HIGHEST)
         return cls(column, fences)
 
     def warn(self, table: np.ndarray, predicted: np.ndarray, row_names: Any) -> None:
-        rows = np.flatnonzero(table[:, self.column] < self.fences[predicted])
+        rows = np.flatnonzero(table[:, self.column] <= self.fences[predicted])
         if names := np.asarray(row_names)[rows].tolist():
             warnings.warn(
                 f"{len(names):,} of the texts are unlike the training documents of the grade that "
-                "they get: far less fluent, as scrambled text or another language is. Do not "
+                "they get: far less fluent, as scrambled text is. Do not "
                 f"trust the grades of the rows {names!r:.300}.",
                 UserWarning,
                 stacklevel=4,

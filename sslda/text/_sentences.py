@@ -21,7 +21,7 @@ _END = regex.compile(
 )
 # Matched backwards from the end of a line. Thai and Lao may write no stop.
 _LINE_END = regex.compile(
-    rf"(?:(?P<ellipsis>\.\.\.|…|⋯)|(?P<stop>{_TERMINAL}|\p{{Greek}};)"
+    rf"(?:(?P<ellipsis>\.\.\.|…|⋯)|(?P<stop>{_TERMINAL}|{_TYPED_TERMINAL})"
     r"""|(?P<stopless>[\p{Thai}\p{Lao}]))[\s\p{Pe}\p{Pf}\p{Pi}\p{Cf}"']*""",
     regex.V1 | regex.REVERSE,
 )
@@ -59,6 +59,8 @@ _OPENERS = frozenset(
     From During When While However But Although Der Die Das Ein Eine Er Sie Es Im Am Nach Dann
     Danach Le Les Il Elle Ils En Los Het Hij Он Она Они Это""".split()  # noqa: SIM905
 )
+#: Words that look like an initial, and often end a sentence.
+_FINAL_WORDS = frozenset("है हैं था थी थे थीं हो हूँ हूं हों की दी ली छ છે ਹੈ ਸੀ না é è".split())  # noqa: SIM905
 _LONGEST_ABBREVIATION = 3  # letters, of those before a number that no list holds
 
 _THAI_OR_LAO = r"[[\p{Thai}\p{Lao}]&&[\p{L}\p{M}]]"
@@ -118,7 +120,7 @@ def _is_end(end: regex.Match[str], language: str) -> bool:
         return False
     if word[0].isdigit():
         return len(last) > _LONGEST_ABBREVIATION and last.isalpha() and last not in _ABBREVIATIONS
-    if word in _OPENERS:
+    if word in _OPENERS or last in _FINAL_WORDS:
         return True
     is_ordinal = language != "en" and _ORDINAL.fullmatch(last)
     return not (is_ordinal or last in _ABBREVIATIONS or _INITIAL.fullmatch(last))

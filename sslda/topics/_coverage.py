@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sslda._folds import cross_fitting_folds
-from sslda._labels import NONE, Labels, check_one_label_a_row, read_labels
+from sslda._labels import NONE, check_one_label_a_row, read_labels
 from sslda._parallel import Threads
 from sslda._validation import (
     EstimatorWithParts,
@@ -70,7 +70,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
     per_topic : bool, default=False
         Whether to add each topic's ``COT[i]`` as a column.
     n_neighbors : int, default=None
-        If set, `fit` needs grades, and each gets a column: the coverage of so many training
+        If set, each grade in `y` gets a column: the coverage of so many training
         documents of that grade on the nearest subject, over the mean of that among all grades.
     n_jobs : int, default=None
         The number of threads, or -1 for all cores. It never changes a result.
@@ -84,7 +84,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
     lda_ : SemiSupervisedLDA
         The fitted topic model.
     classes_ : ndarray of shape (n_classes,)
-        The distinct grades, sorted. It is empty without `n_neighbors`.
+        The distinct grades, sorted. It is empty without `n_neighbors` or `y`.
     topic_keywords_ : dict
         Each topic's keywords, by its name. Without a vocabulary, they are column numbers.
     idf_ : ndarray of shape (n_words,)
@@ -272,7 +272,9 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         self._forget_fit()
         self._check_parameters()
         X = materialize(X)
-        labels = None if self.n_neighbors is None else _read_grades_of(X, y)
+        labels = None if self.n_neighbors is None or y is None else read_labels(y)
+        if labels:
+            check_one_label_a_row(count_rows(X), len(labels.codes))
         lda = self._unfitted_lda()
         counts = _fit_topics(lda, X)
         n_docs, n_words = counts.shape
@@ -292,7 +294,7 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         classes, codes = labels or (np.empty(0, object), np.full(n_docs, NONE))
         self.classes_: np.ndarray = classes
         chosen = np.empty(0, int)
-        if labels:
+        if len(classes):
             chosen = choose_references(codes, self.random_state)
             self._references = References.of(counts[chosen], idf, codes[chosen])
         for name in "n_features_in_", "feature_names_in_":
@@ -399,14 +401,6 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True
         return tags
-
-
-def _read_grades_of(X: Any, y: Any) -> Labels:
-    labels = read_labels([""] if y is None else y)
-    if not len(labels.classes):
-        raise ValueError("n_neighbors needs graded documents. Pass y, or set n_neighbors=None.")
-    check_one_label_a_row(count_rows(X), len(labels.codes))
-    return labels
 
 
 def _fit_topics(lda: SemiSupervisedLDA, X: Any) -> csr_array:

@@ -150,6 +150,11 @@ def test_folders_of_ordinary_pages_are_graded_and_explained(run, tmp_path):
     assert named == grader.explain(row, n_indexes=3).index.tolist() != []
     assert found.missing_keywords.split(", ") == grader.missing_keywords(row, 5).index.tolist()
 
+    grader.set_params(n_estimators=5).fit(pd.DataFrame({"text": texts[:6]}), ["low", "high"] * 3)
+    sslda.save(grader, tmp_path / "bare")
+    found = table(run("quality predict TMP/bare TMP/new"))
+    assert found["label"].tolist() == grader.predict(row[["text"]]).tolist()
+
 
 def test_explaining_needs_the_order_of_the_grades_and_no_text(run, tmp_path):
     rows = pd.DataFrame({"size": range(40), "grade": ["poor"] * 20 + ["fine"] * 20})

@@ -184,10 +184,15 @@ def test_given_names_are_saved_and_cloned(tmp_path):
     ],
 )
 def test_a_behaviour_switch_is_dropped(switch):
-    assert one(f"{switch}\nEulen {switch}jagen.")["text"] == "Eulen jagen."
+    assert one(f"{switch}{switch}\nEulen __KEIN_INDEX__jagen.")["text"] == "Eulen jagen."
     assert (
-        one(f"<nowiki>__A_B__</nowiki> __init__ ____ {switch}")["text"] == "__A_B__ __init__ ____"
+        one(f"<nowiki>__A_B__</nowiki> __init__ ____\n{switch}")["text"] == "__A_B__ __init__ ____"
     )
+
+
+@pytest.mark.parametrize("text", ["这是__重要__的内容。", "यह __ज़रूरी__ है।"])
+def test_markdowns_bold_is_no_switch(text):
+    assert one(text)["text"] == text
 
 
 @pytest.mark.parametrize(

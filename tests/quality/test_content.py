@@ -41,6 +41,7 @@ SENTENCES = {
     "ru": "Сова охотится на мышей в полях России по ночам.",
     "hi": "किसान खेती करता है और खिलाड़ी मैदान में है।",
     "ur": "کسان کھیت میں کام کرتا ہے اور بارش ہوتی ہے۔",  # noqa: RUF001
+    "hy": "Բուն գիշերը դաշտերում մկներ է որսում:",
     "am": "ጉጉት በሌሊት በሜዳ ላይ አይጦችን ታድናለች።",
     "ja": "フクロウは夜に畑でネズミを狩る。",
     "zh": "猫头鹰夜里在田野上捕捉老鼠。",
@@ -184,10 +185,11 @@ def test_each_grade_has_its_own_models():
 
 
 def test_no_row_is_scored_by_a_model_that_saw_it_or_its_copy(prose):
-    texts, grades = [*prose[0][:30], prose[0][0]], np.append(prose[1][:30], "")
-    folds = _content.cross_fitting_folds(texts, np.unique(grades, return_inverse=True)[1] - 1, 0)
+    texts, grades = [*prose[0][:30], prose[0][0].upper() + "\n"], np.append(prose[1][:30], "")
+    folds = _content.cross_fitting_folds(
+        [*range(30), 0], np.unique(grades, return_inverse=True)[1] - 1, 0
+    )
     table = ContentIndexes(random_state=0).fit_transform(texts, grades)
-    assert folds[0] == folds[-1]
     for fold in folds[:2]:
         others, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         twin = ContentIndexes().fit([texts[row] for row in others], grades[others])
@@ -259,6 +261,8 @@ def test_the_grader_reads_what_a_text_says_and_explains_it(prose):
     assert forest(content=None).fit(table[::2], y[::2]).score(table[1::2], y[1::2]) < 0.75
     reasons = model.explain(table[1::2][y[1::2] == "poor"][:1])
     assert "fluency" in reasons.index[0]
+    dimensions = model.importances_["dimension"]
+    assert [QUALITY_DIMENSIONS[name] for name in dimensions.index] == dimensions.tolist()
     assert "other" not in model.dimension_importances_.index
     assert model.feature_importances_ == pytest.approx([1])
 
@@ -298,6 +302,7 @@ def test_a_users_column_wins_over_an_index_of_its_name():
     table = pd.DataFrame({"fluency": [7.0, 9.0] * 2, "text": list(SENTENCES.values())[:4]})
     model = forest().fit(table, ["poor", "good"] * 2)
     assert model.explain(table[:1], n_indexes=None).loc[["fluency"], "value"].tolist() == [7]
+    assert model.importances_.loc["fluency", "dimension"] == "other"
 
 
 @pytest.mark.parametrize("copies", [1, 2])

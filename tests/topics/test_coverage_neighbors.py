@@ -72,6 +72,11 @@ def test_without_neighbours_the_grades_are_not_read():
     assert model.get_feature_names_out().tolist() == ["topic_coverage"]
 
 
+@pytest.mark.parametrize("y", [None, [""] * 12])
+def test_without_grades_there_are_no_neighbours(y):
+    assert coverage().fit_transform(TEXTS, y).shape == (12, 1)
+
+
 def test_a_large_grade_is_sampled(monkeypatch):
     monkeypatch.setattr(_neighbors, "_MAX_REFERENCES", 10)
     assert np.bincount(coverage().fit(TEXTS, GRADES)._references.grades).tolist() == [4, 5]
@@ -127,8 +132,6 @@ def test_relevance_passes_over_a_word_that_all_topics_have():
 @pytest.mark.parametrize(
     ("params", "y", "message"),
     [
-        ({}, None, "needs graded documents"),
-        ({}, [""] * 12, "needs graded documents"),
         ({}, GRADES[:3], "samples: 12 and 3"),
         ({"n_neighbors": 0}, GRADES, "n_neighbors must be"),
         ({"relevance": 2}, GRADES, "relevance must be"),

@@ -22,10 +22,12 @@ _REMOVED = "\x00"
 _UNEXPANDED = "\x02"
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff\u200e\u200f]")
 _URL = re.compile(r"(?:https?|ftp)://[^\s\x00-\x02<>\[\]|\"]+")
-# A behaviour switch, such as __NOTOC__, in any language. Lower case is left to words like __init__.
+# A behaviour switch, such as __NOTOC__, in any language. Lower case is left to words like __init__,
+# and a word without case must start its line, since Markdown writes bold the same way.
 _SWITCH = regex.compile(
     r"[_\uff3f]{2}(?:(?i:(?:no|force)?toc|noeditsection|nogallery)"
-    r"|(?=\p{L})[[\p{L}\p{M}_\u200c\u200d]--\p{Changes_When_Titlecased}]{2,60}?)[_\uff3f]{2}",
+    r"|(?:(?=\p{Lu})|(?<=(?:^|[\n\x00_\uff3f])..)(?=\p{L}))"
+    r"[[\p{L}\p{M}_\u200c\u200d]--\p{Changes_When_Titlecased}]{2,60}?)[_\uff3f]{2}",
     regex.V1,
 )
 # A stub's banner that is written out as a table or as HTML.
