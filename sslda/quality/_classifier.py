@@ -469,11 +469,14 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
 
     def _grade(self, X: Any, row_names: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows' indexes and probabilities. `row_names` are for a warning."""
-        table = self._read(X)
+        check_is_fitted(self)
+        numbers, texts = check_table(self, X, reset=False)
+        read = [each.transform(texts) for each in (self.coverage_, self.content_) if each]
+        table = np.hstack([numbers, *read], dtype=np.float32)[:, self._is_known]
         proba = self._proba(table)
-        if self._fences is not None:
+        if self._fences is not None and texts is not None:
             names = range(len(table)) if row_names is None else row_names
-            self._fences.warn(table, proba.argmax(axis=1), names)
+            self._fences.warn(table, texts, proba.argmax(axis=1), names)
         return table, proba
 
     def _explain(
@@ -496,12 +499,6 @@ class QualityForestClassifier(ClassifierMixin, EstimatorWithParts):
             index=self.index_names_,
         ).sort_values("gain", ascending=False, kind="stable")
         return reasons if n_indexes is None else reasons[reasons["gain"] > 1e-9].head(n_indexes)
-
-    def _read(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        table, texts = check_table(self, X, reset=False)
-        read = [each.transform(texts) for each in (self.coverage_, self.content_) if each]
-        return np.hstack([table, *read], dtype=np.float32)[:, self._is_known]
 
     def _proba(self, table: np.ndarray) -> np.ndarray:
         proba = self.estimator_.predict_proba(table)

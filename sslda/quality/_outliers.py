@@ -13,6 +13,7 @@ import numpy as np
 _MIN_VALUES, _MIN_MARGIN = 15, 0.2
 # A proper article that is mostly names or tables has a fluency of about 0.
 _HIGHEST = -0.15
+_MIN_CHARACTERS = 300  # a sentence or two can be that low by chance
 
 
 class FluencyFences(NamedTuple):
@@ -31,8 +32,11 @@ class FluencyFences(NamedTuple):
                 fences[code] = min(low - max(1.5 * (high - low), _MIN_MARGIN), _HIGHEST)
         return cls(column, fences)
 
-    def warn(self, table: np.ndarray, predicted: np.ndarray, row_names: Any) -> None:
-        rows = np.flatnonzero(table[:, self.column] <= self.fences[predicted])
+    def warn(
+        self, table: np.ndarray, texts: list[str], predicted: np.ndarray, row_names: Any
+    ) -> None:
+        is_long = np.array([len(text) >= _MIN_CHARACTERS for text in texts])
+        rows = np.flatnonzero(is_long & (table[:, self.column] <= self.fences[predicted]))
         if names := np.asarray(row_names)[rows].tolist():
             warnings.warn(
                 f"{len(names):,} of the texts are unlike the training documents of the grade that "

@@ -342,6 +342,8 @@ def test_a_scrambled_article_is_found_out(enwiki):
     with warnings.catch_warnings(action="error"):
         model.predict(new)
     scrambled = new.assign(text=[shuffle_words(text, rng) for text in new["text"]])
+    with warnings.catch_warnings(action="error"):
+        model.predict(scrambled.assign(text=scrambled["text"].str[:299]))
     with pytest.warns(UserWarning, match="unlike the training documents") as caught:
         model.predict(scrambled)
     assert int(str(caught[0].message).split()[0]) >= 0.9 * len(new)
