@@ -27,8 +27,8 @@ class FluencyFences(NamedTuple):
         fences = np.full(codes.max() + 1, np.nan)
         for code in range(len(fences)):
             values = np.unique(table[codes == code, column])  # copies count once
-            if len(values) >= _MIN_VALUES:
-                low, high = np.quantile(values, [0.25, 0.75])
+            low, high = np.quantile(values, [0.25, 0.75])
+            if len(values) >= _MIN_VALUES and low > _HIGHEST:  # or such text belongs in the grade
                 fences[code] = min(low - max(1.5 * (high - low), _MIN_MARGIN), _HIGHEST)
         return cls(column, fences)
 

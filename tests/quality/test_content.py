@@ -5,6 +5,7 @@ import re
 import unicodedata
 import warnings
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,6 @@ from sslda import (
     QualityIndexes,
     TopicCoverage,
 )
-from sslda.datasets import load_api_docs
 from sslda.quality import _content
 from sslda.quality._signs import SIGNS, Text
 
@@ -61,9 +61,19 @@ def signs():
 
 @pytest.fixture(scope="module")
 def prose():
-    """Return real English documents, and grades that say nothing of them."""
-    texts = [text for text in dict.fromkeys(load_api_docs().data) if len(text) > 500][::6][:240]
-    return texts, np.random.default_rng(0).permutation(["poor", "fair", "good"] * 80)
+    """Return documents of set phrases on 40 subjects, and grades that say nothing of them."""
+    rng = np.random.default_rng(0)
+
+    def phrases(n):
+        words = ["".join(letters) for letters in rng.choice([*ascii_lowercase], (3 * n, 5))]
+        return [" ".join(words[at : at + 3]) for at in range(0, 3 * n, 3)]
+
+    common, subjects = phrases(200), [phrases(15) for _ in range(40)]
+    texts = [
+        " ".join(f"{rng.choice(common)} {rng.choice(subjects[subject])}." for _ in range(30))
+        for subject in rng.integers(40, size=240)
+    ]
+    return texts, rng.permutation(["poor", "fair", "good"] * 80)
 
 
 def forest(**params):
@@ -174,7 +184,7 @@ def test_fluency_falls_with_shuffled_words_and_cohesion_with_mixed_subjects(pros
         text[: len(text) // 2] + other[len(other) // 2 :]
         for text, other in zip(new, new[::-1], strict=True)
     ]
-    assert (table > content.transform(halves))["cohesion"].mean() > 0.8
+    assert (table > content.transform(halves))["cohesion"].mean() > 0.9
 
 
 def test_each_grade_has_its_own_models():
