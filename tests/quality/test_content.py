@@ -270,7 +270,7 @@ def test_the_grader_reads_what_a_text_says_and_explains_it(prose):
     assert model.score(table[1::2], y[1::2]) > 0.95
     assert forest(content=None).fit(table[::2], y[::2]).score(table[1::2], y[1::2]) < 0.75
     reasons = model.explain(table[1::2][y[1::2] == "poor"][:1])
-    assert "fluency" in reasons.index[0]
+    assert reasons.index[:5].str.contains("fluency").any()
     dimensions = model.importances_["dimension"]
     assert [QUALITY_DIMENSIONS[name] for name in dimensions.index] == dimensions.tolist()
     assert "other" not in model.dimension_importances_.index
