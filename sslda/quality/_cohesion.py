@@ -61,6 +61,7 @@ def cohesion(document: np.ndarray, frequencies: DocumentFrequencies) -> tuple[fl
 
 
 def _count_documents(documents: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    # Asked for counts, NumPy sorts, which is faster here than the hashing that it does otherwise.
     distinct = [np.unique(each, return_counts=True)[0] for each in documents]
     return np.unique(np.concatenate([np.empty(0, np.uint32), *distinct]), return_counts=True)
 

@@ -228,10 +228,9 @@ class TopicCoverage(TransformerMixin, EstimatorWithParts):
         wanted = self._read_grades(grades)
         if self._references is None:
             weights = np.zeros(counts.shape[1])
-            for share, columns in zip(
-                self.lda_._infer(counts)[0], self._topic_columns, strict=True
-            ):
-                weights[columns] += bool(counts.nnz) * share / max(1, len(columns))
+            shares = self.lda_._infer(counts)[0] * bool(counts.nnz)  # no known word, no subject
+            for share, columns in zip(shares, self._topic_columns, strict=True):
+                weights[columns] += share / max(1, len(columns))
         else:
             weights = self._references.subject_keywords(
                 counts, self.idf_, wanted, self._n_neighbors

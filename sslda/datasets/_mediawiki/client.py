@@ -139,9 +139,8 @@ class Client:
                         f"cache_dir, the same call goes on from where it stopped.{hint}"
                     ) from error
                 retry = retry.increment("GET", url, error=error)
-            self._wait(
-                max(wait, retry.get_backoff_time(), 1), cause, hint
-            )  # the first backoff is 0
+            seconds = max(wait, retry.get_backoff_time(), 1)  # the first backoff is 0
+            self._wait(seconds, cause, hint)
 
     def _wait(self, seconds: float, cause: BaseException, hint: str) -> None:
         # Not a warning, which Python shows only once, and which a filter may turn into an error.
